@@ -1,0 +1,22 @@
+# Everything but the `transom` command lies in this folder, and finds its siblings there.
+set(TRANSOM_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib/transom)
+file(MAKE_DIRECTORY ${TRANSOM_LIBRARY_DIR})
+file(CREATE_LINK ${ROCM_LIBRARY_DIR} ${TRANSOM_LIBRARY_DIR}/rocm SYMBOLIC)
+
+# Generated headers depend on this target, so that clang-tidy can run before a build.
+add_custom_target(generated-sources)
+
+set(TRANSOM_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address or thread")
+if(TRANSOM_SANITIZE)
+  add_compile_options(-fsanitize=${TRANSOM_SANITIZE} -g1 -O1)
+  add_link_options(-fsanitize=${TRANSOM_SANITIZE})
+endif()
+
+# A shared library that is loaded into applications. It carries its own C++ runtime, and is never
+# unloaded, because its threads and handlers outlive dlclose.
+function(transom_add_injected_library name)
+  add_library(${name} SHARED ${ARGN})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR})
+  target_link_options(${name} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL LINKER:-z,defs
+                      LINKER:-z,nodelete LINKER:--as-needed)
+endfunction()

@@ -1,0 +1,42 @@
+// What a translated kernel expects from whoever launches it. The device library includes this file too.
+//
+// The kernarg segment holds the PTX parameters at CUDA's offsets, then LaunchArguments at the next multiple
+// of 8. Kernels use none of AMD's hidden arguments. A workgroup has the block's shape, and dynamic shared
+// memory follows the kernel descriptor's fixed group segment.
+#pragma once
+
+namespace transom::abi {
+
+using U32 = __UINT32_TYPE__;
+using U64 = __UINT64_TYPE__;
+
+struct LaunchArguments {
+  U32 block[3];
+  U32 dynamic_shared_bytes;
+  U32 grid[3];
+  U32 first_block_x;      // Added to the workgroup id: AQL's grid has 32 bits, so large launches are split.
+  U64 variables;          // The module's .global and .const variables, in device memory.
+  U64 managed_variables;  // Its .managed variables, in memory that the host shares.
+  U64 services;           // The context's Services; null unless the kernel uses them.
+  U64 heap;               // For malloc: Services::heap_bytes of device memory, zeroed before its first use.
+  U64 shared_spill;       // With shared memory in global memory: one slice for each block of this dispatch.
+  U64 shared_spill_stride;
+  U64 grid_workspace;  // For cooperative launches: %envreg1 is its high half, %envreg2 its low half.
+  U64 grid_id;
+};
+
+// Why a kernel trapped, where it is not PTX's own `trap`.
+enum class Fault : U32 { kNone, kAssertion };
+
+// In fine-grained host memory, zeroed at first, and followed by `message_capacity` bytes for the
+// messages of printf and assert. The host drains them when it synchronises.
+struct Services {
+  U64 heap_bytes;
+  U64 message_capacity;
+  U64 message_bytes_written;
+  U64 message_bytes_read;
+  U32 messages_dropped;
+  Fault fault;
+};
+
+}  // namespace transom::abi

@@ -1,0 +1,123 @@
+// The translator as its callers see it. Nothing here loads LLVM: results come from the code cache, or from
+// transom-jit in a process of its own. Every function may be called from several threads at once.
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace transom::jit {
+
+// The message is one line that names the cause, with line and column where the PTX is at fault.
+class Error : public std::runtime_error {
+ public:
+  enum class Kind { kInvalidPtx, kUnsupported, kUnresolvedSymbol, kCompilerMissing, kCompilerFailed };
+  Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Kind kind() const { return kind_; }
+
+ private:
+  Kind kind_;
+};
+
+// One or more PTX texts, linked into one module.
+struct Source {
+  // Bytes that determine the texts, such as their compressed form: a cache hit then decompresses nothing.
+  Source(const std::vector<std::string_view>& identity, std::function<std::vector<std::string>()> read);
+  explicit Source(std::string ptx);
+
+  std::string digest;
+  std::function<std::vector<std::string>()> read;
+};
+
+struct Parameter {
+  uint32_t offset = 0;
+  uint32_t size = 0;
+};
+
+struct KernelInterface {
+  std::string name;
+  std::vector<Parameter> parameters;
+  uint32_t parameter_bytes = 0;
+  uint32_t static_shared_bytes = 0;      // As CUDA counts them.
+  uint32_t max_threads = 1024;           // From .maxntid or .reqntid.
+  std::vector<uint32_t> required_block;  // From .reqntid: three sizes, or none.
+};
+
+// A module's variables lie in two blocks, which are zero wherever no initialiser says otherwise.
+enum class Block { kDevice, kManaged };
+
+struct Location {
+  Block block = Block::kDevice;
+  uint64_t offset = 0;
+};
+
+struct Variable {
+  std::string name;
+  Location location;
+  uint64_t size = 0;
+  bool is_constant = false;
+  std::string initial_bytes;  // May be shorter than `size`.
+};
+
+// An initialiser that holds (some bytes of) a variable's address.
+struct Relocation {
+  Location place;
+  Location target;
+  uint32_t first_byte = 0;
+  uint32_t byte_count = 8;
+};
+
+struct ModuleInterface {
+  uint32_t target = 0;  // 80 for sm_80.
+  uint64_t device_bytes = 0;
+  uint64_t managed_bytes = 0;
+  uint64_t alignment = 1;
+  std::vector<KernelInterface> kernels;
+  std::vector<Variable> variables;
+  std::vector<Relocation> relocations;
+};
+
+struct Gpu {
+  std::string_view name;
+  uint32_t wave_size;
+  uint32_t shared_bytes;  // The most that one workgroup can have.
+};
+
+// Takes a name such as "gfx1100". Null if we cannot generate code for it.
+const Gpu* find_gpu(std::string_view name);
+std::vector<std::string> gpu_names();
+
+enum class Output { kCodeObject, kLlvm, kAssembly };
+
+struct Request {
+  std::string gpu;  // The code runs whatever the GPU's xnack and sramecc settings are.
+  std::vector<std::string> kernels;
+  bool shared_in_global = false;  // For launches that need more shared memory than the GPU has.
+  Output output = Output::kCodeObject;
+};
+
+// What a launch needs to know beyond the code object's symbol `NAME.kd`.
+struct KernelResources {
+  uint32_t vector_registers = 0;
+  uint32_t waves_per_simd = 0;  // As far as registers limit them.
+  uint32_t max_threads = 1024;
+  bool uses_messages = false;  // printf or assert.
+  bool uses_heap = false;
+};
+
+struct Translation {
+  std::string bytes;
+  std::vector<KernelResources> kernels;  // In the order of the request.
+};
+
+// Checks the syntax of the whole source, and lays out its variables and parameters.
+ModuleInterface describe(const Source& source);
+Translation translate(const Source& source, const Request& request);
+
+// The version of transom-jit and of its LLVM and comgr, for `transom info`.
+std::string compiler_version();
+
+}  // namespace transom::jit

@@ -1,0 +1,59 @@
+#include "support/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <set>
+
+#include "support/settings.h"
+
+namespace transom::log {
+namespace {
+
+constexpr size_t kMostRemembered = 1000;
+
+Level threshold() {
+  constexpr std::array kNames{"trace", "debug", "info", "warning", "error", "off"};
+  static const Level level = [&] {
+    const auto* found = std::ranges::find(kNames, setting("TRANSOM_LOG").value_or(""));
+    return found == kNames.end() ? Level::kWarning : static_cast<Level>(found - kNames.begin());
+  }();
+  return level;
+}
+
+// Never destroyed: static destructors of the application may still call us.
+spdlog::logger& logger() {
+  static auto* const instance = [] {
+    auto* made = new spdlog::logger("transom", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    made->set_pattern("%n: %v");
+    made->set_level(spdlog::level::trace);
+    return made;
+  }();
+  return *instance;
+}
+
+}  // namespace
+
+bool enabled(Level level) { return level >= threshold(); }
+
+void write(Level level, std::string_view message) {
+  if (!enabled(level)) return;
+  // Messages quote names from binaries, which must not control the terminal.
+  std::string line(message);
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  logger().log(static_cast<spdlog::level::level_enum>(level), line);
+}
+
+void once(Level level, std::string_view message) {
+  if (!enabled(level)) return;
+  static std::mutex mutex;
+  static auto* const seen = new std::set<std::string, std::less<>>;
+  const std::lock_guard lock(mutex);
+  if (seen->size() == kMostRemembered) seen->clear();
+  if (seen->emplace(message).second) write(level, message);
+}
+
+}  // namespace transom::log

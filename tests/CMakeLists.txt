@@ -1,0 +1,25 @@
+find_package(Catch2 3 REQUIRED)
+
+add_custom_target(tests)
+
+# Tests never use the user's cache, and run with the emulator's checks on.
+set(TRANSOM_TEST_ENVIRONMENT TRANSOM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache TRANSOM_EMULATOR_CHECKS=1)
+
+function(transom_add_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${TRANSOM_TEST_ENVIRONMENT}" TIMEOUT 600)
+endfunction()
+
+# A Catch2 program, in build/tests so that library_directory() finds the build's libraries.
+function(transom_add_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE Catch2::Catch2WithMain transom-support ${arg_LIBRARIES})
+  add_dependencies(tests ${name})
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(emulator)
+add_subdirectory(ptx-jit)
