@@ -23,7 +23,11 @@ struct LaunchArguments {
   U64 shared_spill_stride;
   U64 grid_workspace;  // For cooperative launches: %envreg1 is its high half, %envreg2 its low half.
   U64 grid_id;
+  U32 multiprocessors;  // As the device reports them: %nsmid, and the bound on %smid.
+  U32 unused;
 };
+
+constexpr U32 launch_arguments_offset(U32 parameter_bytes) { return (parameter_bytes + 7) / 8 * 8; }
 
 // Why a kernel trapped, where it is not PTX's own `trap`.
 enum class Fault : U32 { kNone, kAssertion };

@@ -84,6 +84,11 @@ struct Gpu {
   std::string_view name;
   uint32_t wave_size;
   uint32_t shared_bytes;  // The most that one workgroup can have.
+  uint32_t generation;    // 9 for gfx942.
+  uint32_t registers_per_simd;
+  uint32_t register_granule;
+  uint32_t max_waves_per_simd;
+  uint32_t timer_period_ns;  // Of the counter that runs at a constant rate.
 };
 
 // Takes a name such as "gfx1100". Null if we cannot generate code for it.
@@ -116,6 +121,15 @@ struct Translation {
 // Checks the syntax of the whole source, and lays out its variables and parameters.
 ModuleInterface describe(const Source& source);
 Translation translate(const Source& source, const Request& request);
+
+struct KernelProblem {
+  std::string kernel;
+  Error::Kind kind = Error::Kind::kUnsupported;
+  std::string message;
+};
+
+// Lowers every kernel to verified IR without generating code, and lists those that cannot be translated.
+std::vector<KernelProblem> check(const Source& source, const std::string& gpu);
 
 // The version of transom-jit and of its LLVM and comgr, for `transom info`.
 std::string compiler_version();

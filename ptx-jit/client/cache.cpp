@@ -1,0 +1,120 @@
+#include "ptx-jit/client/cache.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <charconv>
+#include <tuple>
+#include <vector>
+
+#include "ptx-jit/client/digest.h"
+#include "support/files.h"
+#include "support/log.h"
+#include "support/settings.h"
+#include "support/text.h"
+
+namespace transom::jit {
+namespace {
+
+// An entry is this line, the digest of its key and value, and the value.
+constexpr std::string_view kEntryHeading = "transom code cache 1\n";
+constexpr uint64_t kDefaultMegabytes = 4096;
+
+bool is_trusted(const struct stat& status) {
+  return S_ISREG(status.st_mode) && (status.st_uid == geteuid() || status.st_uid == 0) &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+void create_private_folder(const std::filesystem::path& folder) {
+  std::filesystem::create_directories(folder.parent_path());
+  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
+    throw_system_error("cannot create " + folder.string());
+  }
+}
+
+void replace_file(const std::filesystem::path& path, std::string_view bytes) {
+  std::string temporary = path.string() + ".XXXXXX";
+  const FileDescriptor file(mkostemp(temporary.data(), O_CLOEXEC));
+  if (!file) throw_system_error("cannot write in " + path.parent_path().string());
+  try {
+    write_all(file.get(), bytes, path.parent_path());
+    fchmod(file.get(), 0644);  // The folder keeps it private, so opening the folder shares the cache.
+    std::filesystem::rename(temporary, path);
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
+}  // namespace
+
+CodeCache::CodeCache(const std::filesystem::path& root, uint64_t max_bytes)
+    : folder_(root / "code-v1"), max_bytes_(max_bytes) {}
+
+std::optional<CodeCache> CodeCache::from_settings() {
+  const auto root = cache_directory();
+  if (!root) return std::nullopt;
+  uint32_t megabytes = kDefaultMegabytes;
+  if (const auto chosen = setting("TRANSOM_CACHE_MAX_MB")) {
+    const char* end = chosen->data() + chosen->size();
+    if (const auto [stop, error] = std::from_chars(chosen->data(), end, megabytes);
+        stop != end || error != std::errc()) {
+      megabytes = kDefaultMegabytes;
+      log::once(log::Level::kWarning,
+                text("TRANSOM_CACHE_MAX_MB is not a whole number; using {}", megabytes));
+    }
+  }
+  return CodeCache(*root, uint64_t{megabytes} << 20);
+}
+
+std::optional<std::string> CodeCache::load(const std::string& key) const {
+  const FileDescriptor file(open((folder_ / key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0 || !is_trusted(status)) return std::nullopt;
+  std::string bytes;
+  try {
+    bytes = read_all(file.get(), key);
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
+  const size_t header = kEntryHeading.size() + kDigestLength;
+  if (bytes.size() < header || !bytes.starts_with(kEntryHeading)) return std::nullopt;
+  std::string value = bytes.substr(header);
+  if (bytes.compare(kEntryHeading.size(), kDigestLength, digest_of({key, value})) != 0) return std::nullopt;
+  futimens(file.get(), nullptr);
+  return value;
+}
+
+void CodeCache::store(const std::string& key, std::string_view value) const {
+  try {
+    create_private_folder(folder_);
+    replace_file(folder_ / key, text("{}{}{}", kEntryHeading, digest_of({key, value}), value));
+    // Listing the folder is slow, so only one key in sixteen does it, and any entry that is large.
+    if (key.ends_with('0') || value.size() > max_bytes_ / 256) trim(max_bytes_);
+  } catch (const std::system_error& error) {
+    log::once(log::Level::kWarning,
+              text("cannot keep compiled kernels in {}: {}; set TRANSOM_CACHE_DIR to a writable folder",
+                   folder_.string(), error.code().message()));
+  }
+}
+
+CodeCache::Usage CodeCache::trim(uint64_t max_bytes) const {
+  std::vector<std::tuple<time_t, long, uint64_t, std::string>> files;
+  Usage usage;
+  std::error_code error;
+  for (std::filesystem::directory_iterator file(folder_, error), end; file != end; file.increment(error)) {
+    struct stat status{};
+    if (lstat(file->path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    files.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size, file->path());
+    usage = {usage.entries + 1, usage.bytes + status.st_size};
+  }
+  std::ranges::sort(files);
+  for (const auto& [seconds, nanoseconds, size, path] : files) {
+    if (usage.bytes <= max_bytes && max_bytes != 0) break;
+    if (unlink(path.c_str()) == 0) usage = {usage.entries - 1, usage.bytes - size};
+  }
+  return usage;
+}
+
+}  // namespace transom::jit

@@ -1,0 +1,93 @@
+#include "ptx-jit/client/translator.h"
+
+#include <charconv>
+#include <memory>
+
+#include "ptx-jit/client/cache.h"
+#include "ptx-jit/client/compiler_process.h"
+#include "ptx-jit/client/digest.h"
+#include "ptx-jit/client/protocol.h"
+#include "support/files.h"
+#include "support/log.h"
+#include "support/settings.h"
+#include "support/text.h"
+
+namespace transom::jit {
+namespace {
+
+struct Compiler {
+  std::filesystem::path path;
+  std::string identity;  // Of its bytes, which name the LLVM and comgr that it was built with.
+};
+
+const Compiler& installed_compiler() try {
+  static const Compiler* const compiler = [] {
+    const std::filesystem::path path = library_directory() / "transom-jit";
+    return new Compiler{path, digest_of({read_file(path)})};
+  }();
+  return *compiler;
+} catch (const std::system_error& error) {
+  throw Error(Error::Kind::kCompilerMissing, text("{}; reinstall Transom", error.what()));
+}
+
+std::chrono::milliseconds compile_time_limit() {
+  constexpr std::chrono::minutes kDefault(30);
+  const auto chosen = setting("TRANSOM_COMPILE_TIMEOUT");
+  if (!chosen) return kDefault;
+  double seconds = 0;
+  const char* end = chosen->data() + chosen->size();
+  if (std::from_chars(chosen->data(), end, seconds).ptr == end && seconds > 0 && seconds < 1e9) {
+    return std::chrono::milliseconds(static_cast<int64_t>(seconds * 1000));
+  }
+  log::once(log::Level::kWarning, "TRANSOM_COMPILE_TIMEOUT is not a positive number of seconds; ignoring it");
+  return kDefault;
+}
+
+Reply decode_or_throw(std::string_view bytes) {
+  Reply reply = decode_reply(bytes);
+  if (reply.failed) throw Error(reply.error, reply.message);
+  return reply;
+}
+
+Reply ask(const Source& source, Task task, const Request& request) {
+  const Compiler& compiler = installed_compiler();
+  Job job{.task = task, .request = request};
+  const std::string key = digest_of({compiler.identity, source.digest, encode(job)});
+  const auto cache = CodeCache::from_settings();
+  if (const auto stored = cache ? cache->load(key) : std::nullopt) return decode_or_throw(*stored);
+
+  if (task == Task::kTranslate)
+    log::info(text("compiling {} for {}", join(request.kernels, ", "), request.gpu));
+  job.texts = source.read();
+  const std::string bytes = run_compiler(compiler.path, encode(job), compile_time_limit());
+  Reply reply = decode_or_throw(bytes);
+  if (cache) cache->store(key, bytes);
+  return reply;
+}
+
+}  // namespace
+
+Source::Source(const std::vector<std::string_view>& identity, std::function<std::vector<std::string>()> read)
+    : digest(digest_of(identity)), read(std::move(read)) {}
+
+Source::Source(std::string ptx)
+    : digest(digest_of({ptx})), read([shared = std::make_shared<const std::string>(std::move(ptx))] {
+        return std::vector<std::string>{*shared};
+      }) {}
+
+ModuleInterface describe(const Source& source) { return ask(source, Task::kDescribe, {}).module; }
+
+Translation translate(const Source& source, const Request& request) {
+  return ask(source, Task::kTranslate, request).translation;
+}
+
+std::vector<KernelProblem> check(const Source& source, const std::string& gpu) {
+  return ask(source, Task::kCheck, {.gpu = gpu}).problems;
+}
+
+std::string compiler_version() {
+  return decode_or_throw(run_compiler(installed_compiler().path, encode(Job{}), compile_time_limit()))
+      .message;
+}
+
+}  // namespace transom::jit
