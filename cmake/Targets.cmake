@@ -20,3 +20,11 @@ function(transom_add_injected_library name)
   target_link_options(${name} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL LINKER:-z,defs
                       LINKER:-z,nodelete LINKER:--as-needed)
 endfunction()
+
+# Only headers from outside the tree, so that ccache can share the result between checkouts.
+function(transom_precompile_common_headers target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <atomic> <chrono> <deque> <format> <functional> <map>
+                            <memory> <mutex> <optional> <set> <shared_mutex> <span> <thread> <unordered_map>
+                            <vector> ${ARGN})
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+endfunction()

@@ -1,3 +1,3 @@
-add_library(transom-support STATIC files.cpp log.cpp settings.cpp text.cpp)
+add_library(transom-support STATIC api_error.cpp files.cpp log.cpp settings.cpp text.cpp)
 target_link_libraries(transom-support PRIVATE spdlog::spdlog_header_only PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(transom-support PRIVATE FMT_HEADER_ONLY)

@@ -1,0 +1,109 @@
+#include "cli/environment.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/platform.h"
+#include "ptx-jit/client/translator.h"
+#include "support/files.h"
+#include "support/settings.h"
+#include "support/text.h"
+
+namespace transom::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The loader resolves a program's own dependencies first, so each soname has to be preloaded.
+constexpr std::array kPreloaded{"libcuda.so.1", "libcudart.so.13", "libcudart.so.12"};
+constexpr const char* kLibstdcxx = "libstdc++.so.6";
+
+// Looks where the loader would for a program without an RPATH.
+std::optional<fs::path> system_libstdcxx() {
+  std::vector<std::string> folders = split(setting("LD_LIBRARY_PATH").value_or(""), ':');
+  folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"});
+  for (const std::string& folder : folders) {
+    std::error_code error;
+    const fs::path found = fs::canonical(fs::path(folder) / kLibstdcxx, error);
+    if (!error) return found;
+  }
+  return std::nullopt;
+}
+
+// The loader splits its lists at spaces and colons, and has no quoting.
+fs::path without_separators(const fs::path& folder) {
+  const auto is_plain = [](const fs::path& path) {
+    return path.string().find_first_of(" :;$") == std::string::npos;
+  };
+  if (is_plain(folder)) return folder;
+  fs::path base = setting("XDG_RUNTIME_DIR").value_or(setting("TMPDIR").value_or("/tmp"));
+  if (!is_plain(base) || !fs::is_directory(base)) base = "/tmp";
+  const fs::path own = base / text("transom-{}", getuid());
+  mkdir(own.c_str(), 0700);
+  struct stat status{};
+  if (lstat(own.c_str(), &status) != 0) throw_system_error("cannot make " + own.string());
+  if (!S_ISDIR(status.st_mode) || status.st_uid != getuid() || (status.st_mode & 077) != 0) {
+    throw std::runtime_error(
+        text("{} is not private to this user, so libraries cannot be loaded through it", own.string()));
+  }
+  const fs::path link = own / text("{:x}", std::hash<std::string>()(folder));
+  if (symlink(folder.c_str(), link.c_str()) != 0 && errno != EEXIST)
+    throw_system_error("cannot make " + link.string());
+  return link;
+}
+
+// Ours come first, and once, so that applying the environment again changes nothing.
+std::string prepend(std::vector<std::string> ours, const char* variable) {
+  for (const std::string& entry : split(setting(variable).value_or(""), ':')) {
+    if (std::ranges::count(ours, entry) == 0) ours.push_back(entry);
+  }
+  return join(ours, ":");
+}
+
+void check_options() {
+  core::compute_capability();
+  const std::string emulated = setting("TRANSOM_EMULATE").value_or("never");
+  if (emulated == "never") return;
+  for (const std::string& gpu : split(emulated, ',')) {
+    if (jit::find_gpu(gpu) == nullptr) {
+      throw std::runtime_error(
+          text("cannot emulate '{}'; name GPUs such as gfx1100 or gfx942,gfx942, or 'never'", gpu));
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<fs::path> libstdcxx_to_preload() {
+  std::error_code error;
+  const fs::path ours = fs::canonical(library_directory() / "rocm" / kLibstdcxx, error);
+  if (error || !core::choose_platform().is_own_rocr) return std::nullopt;
+  const auto system = system_libstdcxx();
+  if (system && strverscmp(system->filename().c_str(), ours.filename().c_str()) >= 0) return std::nullopt;
+  return ours;
+}
+
+Variables injected_environment() {
+  check_options();
+  const fs::path folder = without_separators(library_directory());
+  std::vector<std::string> preloaded;
+  for (const char* name : kPreloaded) {
+    if (!fs::exists(folder / name)) throw std::runtime_error(text("{} is missing", (folder / name).string()));
+    preloaded.push_back(folder / name);
+  }
+  if (libstdcxx_to_preload()) preloaded.push_back(folder / "rocm" / kLibstdcxx);
+  // The path serves programs that dlopen a name without its version.
+  Variables variables{{"LD_PRELOAD", prepend(preloaded, "LD_PRELOAD")},
+                      {"LD_LIBRARY_PATH", prepend({folder}, "LD_LIBRARY_PATH")}};
+  for (const Option& option : kOptions) {
+    // Paths become absolute, since the program may change its directory.
+    if (const auto value = setting(option.variable)) {
+      variables.emplace_back(option.variable, option.is_path ? fs::absolute(*value).string() : *value);
+    }
+  }
+  return variables;
+}
+
+}  // namespace transom::cli

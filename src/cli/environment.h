@@ -1,0 +1,38 @@
+// The environment in which a program uses Transom instead of NVIDIA's libraries.
+#pragma once
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace transom::cli {
+
+// Each is a flag of `run` and `env`, and the variable that carries it to the libraries.
+struct Option {
+  const char* flag;
+  const char* variable;
+  const char* value_name;
+  const char* help;
+  bool is_path = false;
+};
+
+inline constexpr std::array<Option, 5> kOptions{{
+    {"--emulate", "TRANSOM_EMULATE", "GPUS",
+     "Emulate these GPUs, such as gfx1100 or gfx942,gfx942; or 'never'"},
+    {"--stats", "TRANSOM_STATS", "FILE", "Write what the emulator executed for each kernel, as JSON", true},
+    {"--cache-dir", "TRANSOM_CACHE_DIR", "DIR", "Keep compiled kernels here instead of in the XDG cache",
+     true},
+    {"--compute-capability", "TRANSOM_COMPUTE_CAPABILITY", "X.Y", "Report this instead of 8.9"},
+    {"--log", "TRANSOM_LOG", "LEVEL", "trace, debug, info, warning (the default), error or off"},
+}};
+
+using Variables = std::vector<std::pair<std::string, std::string>>;
+
+// Checks the options, which the caller has put in this process's environment.
+Variables injected_environment();
+
+// Our libstdc++, if ROCr needs it and the system's is older.
+std::optional<std::filesystem::path> libstdcxx_to_preload();
+
+}  // namespace transom::cli

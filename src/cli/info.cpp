@@ -1,0 +1,88 @@
+#include <iostream>
+#include <utility>
+
+#include "cli/commands.h"
+#include "cli/environment.h"
+#include "core/platform.h"
+#include "ptx-jit/client/translator.h"
+#include "support/files.h"
+#include "support/settings.h"
+#include "support/text.h"
+
+namespace transom::cli {
+namespace {
+
+void print_row(std::string_view label, std::string_view value) {
+  std::cout << text("{:<12}{}\n", label, value);
+}
+
+void print_gpus(std::vector<std::string>& problems) {
+  core::Platform platform = core::choose_platform();
+  std::error_code error;
+  print_row("ROCr", text("{} ({})", std::filesystem::weakly_canonical(platform.rocr, error).string(),
+                         platform.is_own_rocr ? "Transom's own" : "the system's"));
+  if (const auto libstdcxx = libstdcxx_to_preload())
+    print_row("libstdc++", libstdcxx->string() + " (preloaded: the system's is older)");
+  if (!platform.why_no_real_gpu.empty() && !platform.emulated_gpus.empty()) {
+    print_row("Hardware", "none: " + std::exchange(platform.why_no_real_gpu, {}));
+  }
+  core::start_platform(platform, [](hsa_agent_t, uint64_t) {});
+  int usable = 0;
+  for (const hsa::Gpu& gpu : hsa::system().gpus) {
+    const auto description = text("{}: {}, {} compute units, {} MiB", gpu.product, gpu.isa, gpu.compute_units,
+                                  gpu.memory_bytes >> 20);
+    if (const auto cause = core::why_unusable(gpu)) {
+      print_row("Skipped", text("{}; {}", description, *cause));
+    } else {
+      print_row(text("GPU {}", usable++), description);
+    }
+  }
+  if (usable == 0) problems.push_back("no GPU is supported; these are: " + join(jit::gpu_names(), ", "));
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES"))
+    print_row("Visible", text("CUDA_VISIBLE_DEVICES={}", visible));
+}
+
+void print_cache() {
+  const auto folder = cache_directory();
+  if (!folder) return print_row("Cache", "none, so every run compiles again; set TRANSOM_CACHE_DIR");
+  size_t files = 0;
+  uint64_t bytes = 0;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(*folder, error)) {
+    if (!entry.is_regular_file(error)) continue;
+    ++files;
+    bytes += entry.file_size(error);
+  }
+  auto existing = std::filesystem::absolute(*folder);
+  while (!std::filesystem::exists(existing, error)) existing = existing.parent_path();
+  const bool is_writable =
+      std::filesystem::is_directory(existing, error) && access(existing.c_str(), W_OK) == 0;
+  print_row("Cache", text("{} ({} entries, {} KiB{})", folder->string(), files, bytes >> 10,
+                          is_writable ? "" : "; not writable, so new kernels are compiled on every run"));
+}
+
+}  // namespace
+
+int print_info() {
+  std::vector<std::string> problems;
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      problems.emplace_back(error.what());
+    }
+  };
+  print_row("Transom", text("{} in {}", TRANSOM_VERSION, library_directory().string()));
+  attempt([] {
+    print_row("Reports", text("compute capability {}.{}", core::compute_capability() / 10,
+                              core::compute_capability() % 10));
+  });
+  attempt([] { print_row("Compiler", jit::compiler_version()); });
+  attempt(print_cache);
+  attempt([&] { print_gpus(problems); });
+  attempt(injected_environment);
+  for (const std::string& problem : problems) print_row("Problem", problem);
+  return problems.empty() ? 0 : kFailed;
+}
+
+}  // namespace transom::cli

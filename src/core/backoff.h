@@ -1,0 +1,36 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+namespace transom::core {
+
+// Paces a polling loop. Sleeping for a fraction of the time waited so far bounds both the added latency
+// and the CPU that a long wait takes.
+class Backoff {
+ public:
+  std::chrono::nanoseconds next_sleep() const {
+    return std::min<std::chrono::nanoseconds>(waited() / 16, std::chrono::milliseconds(1));
+  }
+
+  void pause() const {
+    if (waited() < std::chrono::microseconds(200)) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(next_sleep());
+    }
+  }
+
+ private:
+  std::chrono::nanoseconds waited() const { return std::chrono::steady_clock::now() - start_; }
+
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+template <class Condition>
+void wait_until(const Condition& condition) {
+  if (condition()) return;
+  for (const Backoff backoff; !condition();) backoff.pause();
+}
+
+}  // namespace transom::core

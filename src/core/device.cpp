@@ -1,0 +1,95 @@
+#include "core/device.h"
+
+#include <cstring>
+
+#include "core/context.h"
+#include "ptx-jit/client/translator.h"
+#include "support/text.h"
+
+namespace transom::core {
+namespace {
+
+Multiprocessors multiprocessors_of(const hsa::Gpu& gpu, const jit::Gpu& target) {
+  constexpr uint32_t kBarriersPerUnit = 16;
+  constexpr uint32_t kLeastRegistersPerUnit = 64 << 10;
+  const uint32_t units = target.wave_size == kWarpSize ? 2 : 1;
+  return {.count = std::max(gpu.compute_units / units, 1U),
+          .simds = gpu.simds_per_unit * units,
+          .waves = gpu.waves_per_unit * units,
+          .blocks = kBarriersPerUnit * units,
+          .shared_bytes = target.shared_bytes * units,
+          .registers = kLeastRegistersPerUnit * units};
+}
+
+}  // namespace
+
+Device::Device(int ordinal, const hsa::Gpu& gpu)
+    : ordinal(ordinal),
+      gpu(gpu),
+      wave_size(jit::find_gpu(gpu.isa)->wave_size),
+      shared_bytes_per_block(jit::find_gpu(gpu.isa)->shared_bytes),
+      multiprocessors(multiprocessors_of(gpu, *jit::find_gpu(gpu.isa))),
+      primary_(std::make_shared<Context>(*this, Context::Kind::kPrimary)) {
+  publish(primary_);
+}
+
+std::string Device::name() const { return gpu.product.empty() ? "AMD " + gpu.isa : gpu.product; }
+
+std::string Device::pci_bus_id() const {
+  return text("{:04X}:{:02X}:{:02X}.{:X}", gpu.pci_domain, gpu.pci_location >> 8 & 0xff,
+              gpu.pci_location >> 3 & 0x1f, gpu.pci_location & 7);
+}
+
+bool Device::can_access_peer(const Device& peer) const {
+  return &peer != this && gpu.can_reach_memory_of(peer.gpu);
+}
+
+std::shared_ptr<Context> Device::primary_context() {
+  const std::lock_guard lock(primary_mutex_);
+  return primary_;
+}
+
+std::shared_ptr<Context> Device::retain_primary_context() {
+  const std::lock_guard lock(primary_mutex_);
+  if (!primary_->is_active()) primary_->activate();
+  ++primary_references_;
+  return primary_;
+}
+
+void Device::release_primary_context() {
+  const std::lock_guard lock(primary_mutex_);
+  require(primary_references_ > 0, "the primary context has not been retained", CUDA_ERROR_INVALID_CONTEXT);
+  if (--primary_references_ == 0) reset_primary_context();
+}
+
+void Device::reset_primary_context() {
+  const std::lock_guard lock(primary_mutex_);
+  const auto ended = primary_;
+  ended->destroy();
+  primary_ = std::make_shared<Context>(*this, Context::Kind::kPrimary, ended->id());
+  publish(primary_);
+}
+
+// The same in every process, whichever GPUs it sees.
+CUuuid uuid_of(const hsa::Gpu& gpu) {
+  const struct {
+    uint32_t location, chip;
+    uint64_t serial;
+  } identity{
+      __builtin_bswap32(gpu.pci_domain << 16 | gpu.pci_location),
+      __builtin_bswap32(0x1002U << 16 | gpu.chip_id),
+      __builtin_bswap64(std::strtoull(gpu.unique_id.c_str() + gpu.unique_id.find('-') + 1, nullptr, 16))};
+  return std::bit_cast<CUuuid>(identity);
+}
+
+std::string uuid_text(const CUuuid& uuid) {
+  std::string result = "GPU";
+  for (int index = 0; const unsigned char byte : uuid.bytes) {
+    if (index == 0 || (index >= 4 && index <= 10 && index % 2 == 0)) result += '-';
+    result += text("{:02x}", byte);
+    ++index;
+  }
+  return result;
+}
+
+}  // namespace transom::core

@@ -1,0 +1,67 @@
+#pragma once
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "hsa/system.h"
+#include "stubs/cuda_driver.h"
+
+namespace transom::core {
+
+class Context;
+
+inline constexpr uint32_t kWarpSize = 32;
+inline constexpr uint32_t kMaxBlockThreads = 1024;
+inline constexpr std::array<uint32_t, 3> kMaxBlock{1024, 1024, 64};
+inline constexpr std::array<uint32_t, 3> kMaxGrid{0x7fffffff, 65535, 65535};
+// More shared memory than this needs the function's opt-in, as on NVIDIA's GPUs.
+inline constexpr uint32_t kDefaultSharedBytes = 48 << 10;
+// The scratch that every one of our GPUs can give each lane.
+inline constexpr uint32_t kMostStackBytes = 127 << 10;
+
+// What CUDA calls a multiprocessor: the unit that holds a whole workgroup. On RDNA that is two CUs.
+struct Multiprocessors {
+  uint32_t count;
+  uint32_t simds;
+  uint32_t waves;
+  uint32_t blocks;
+  uint32_t shared_bytes;
+  uint32_t registers;
+};
+
+class Device {
+ public:
+  Device(int ordinal, const hsa::Gpu& gpu);
+
+  std::string name() const;
+  std::string pci_bus_id() const;
+  int attribute(CUdevice_attribute attribute) const;
+  bool can_access_peer(const Device& peer) const;
+
+  // The primary context keeps its handle for good. It is usable from a retain until a reset or the last
+  // release.
+  std::shared_ptr<Context> primary_context();
+  std::shared_ptr<Context> retain_primary_context();
+  void release_primary_context();
+  void reset_primary_context();
+
+  const int ordinal;
+  const hsa::Gpu& gpu;
+  const uint32_t wave_size;
+  const uint32_t shared_bytes_per_block;
+  const Multiprocessors multiprocessors;
+  std::atomic<bool> has_faulted = false;
+
+ private:
+  // Recursive, because ending a context calls the static runtime, which calls back.
+  std::recursive_mutex primary_mutex_;
+  std::shared_ptr<Context> primary_;
+  unsigned primary_references_ = 0;
+};
+
+CUuuid uuid_of(const hsa::Gpu& gpu);
+std::string uuid_text(const CUuuid& uuid);
+
+}  // namespace transom::core

@@ -1,0 +1,53 @@
+#include "core/event.h"
+
+#include "core/context.h"
+
+namespace transom::core {
+
+Event::Event(std::shared_ptr<Context> context, unsigned flags)
+    : ContextObject(std::move(context)), flags(flags) {
+  require_flags(flags, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS);
+  require((flags & CU_EVENT_INTERPROCESS) == 0 || (flags & CU_EVENT_DISABLE_TIMING) != 0,
+          "an interprocess event must have timing disabled");
+}
+
+MarkerPointer Event::marker() const {
+  const std::lock_guard lock(mutex_);
+  return marker_;
+}
+
+void Event::set_marker(MarkerPointer marker) {
+  const std::lock_guard lock(mutex_);
+  marker_ = std::move(marker);
+  ticks_.reset();
+}
+
+bool Event::is_complete() const {
+  context->check();
+  const auto recorded = marker();
+  return !recorded || recorded->is_reached();
+}
+
+void Event::synchronize() const {
+  context->check();
+  if (const auto recorded = marker()) context->wait_for(*recorded);
+}
+
+uint64_t Event::ticks() const {
+  const std::lock_guard lock(mutex_);
+  if (!marker_->is_reached()) fail(CUDA_ERROR_NOT_READY);
+  if (!ticks_) ticks_ = marker_->signal->completion_time(context->device.gpu);
+  return *ticks_;
+}
+
+float Event::milliseconds_since(const Event& start) const {
+  context->check();
+  require(start.context == context, "the events belong to different contexts", CUDA_ERROR_INVALID_HANDLE);
+  require(((flags | start.flags) & CU_EVENT_DISABLE_TIMING) == 0, "an event has timing disabled",
+          CUDA_ERROR_INVALID_HANDLE);
+  require(marker() && start.marker(), "an event has not been recorded", CUDA_ERROR_INVALID_HANDLE);
+  const auto elapsed = static_cast<int64_t>(ticks() - start.ticks());
+  return static_cast<float>(1e3 * elapsed / hsa::system().ticks_per_second);
+}
+
+}  // namespace transom::core

@@ -1,0 +1,135 @@
+#include "core/hardware_queue.h"
+
+#include <cstring>
+
+#include "core/backoff.h"
+#include "support/arithmetic.h"
+#include "support/settings.h"
+
+namespace transom::core {
+namespace {
+
+constexpr size_t kArgumentRingBytes = 1 << 20;
+// A whole cache line, so that the GPU never holds a line that the host is still writing.
+constexpr size_t kArgumentAlignment = 128;
+
+size_t most_queues(hsa::Priority priority) {
+  static const size_t normal = std::clamp(
+      std::strtol(setting("CUDA_DEVICE_MAX_CONNECTIONS").value_or("8").c_str(), nullptr, 10), 1L, 16L);
+  return priority == hsa::Priority::kNormal ? normal : divide_up(normal, 2);
+}
+
+}  // namespace
+
+HardwareQueue::HardwareQueue(const hsa::Gpu& gpu, hsa::Priority priority, std::shared_ptr<Health> health,
+                             hsa::Queue::ErrorHandler on_error)
+    : priority(priority),
+      health_(std::move(health)),
+      argument_ring_(hsa::Memory::for_kernel_arguments(kArgumentRingBytes)),
+      queue_(std::in_place, gpu, priority, std::move(on_error)) {}
+
+uint64_t HardwareQueue::backlog() const {
+  const uint64_t sent = submitted();
+  return sent - std::min(sent, completed());
+}
+
+void HardwareQueue::wait_for_room(uint64_t arguments_end) {
+  wait_until([&] {
+    health_->check();
+    const uint64_t done = completed();
+    return submitted_ - done + 1 < kMostInFlight && queue_->has_room(2) &&
+           arguments_end - arguments_end_after_[done % kMostInFlight] <= kArgumentRingBytes;
+  });
+}
+
+uint64_t HardwareQueue::commit(Resource resource) {
+  const uint64_t sequence = ++submitted_;
+  arguments_end_after_[sequence % kMostInFlight] = arguments_end_;
+  if (!resources_.empty()) {
+    const uint64_t done = completed();
+    while (!resources_.empty() && resources_.front().first <= done) resources_.pop_front();
+  }
+  if (resource) resources_.emplace_back(sequence, std::move(resource));
+  return sequence;
+}
+
+uint64_t HardwareQueue::dispatch(const hsa::DispatchShape& shape, std::span<const std::byte> arguments,
+                                 Resource resource) {
+  const std::lock_guard lock(mutex_);
+  const uint64_t size = align_up(arguments.size(), kArgumentAlignment);
+  uint64_t start = arguments_end_;
+  if (start % kArgumentRingBytes + size > kArgumentRingBytes) start = align_up(start, kArgumentRingBytes);
+  wait_for_room(start + size);
+  arguments_end_ = start + size;
+  std::byte* slot = argument_ring_.data() + start % kArgumentRingBytes;
+  std::memcpy(slot, arguments.data(), arguments.size());
+  queue_->dispatch(shape, slot, countdown_);
+  return commit(std::move(resource));
+}
+
+uint64_t HardwareQueue::raise(std::shared_ptr<const hsa::Signal> signal) {
+  const std::lock_guard lock(mutex_);
+  wait_for_room(arguments_end_);
+  queue_->barrier(nullptr, *signal);
+  queue_->barrier(nullptr, countdown_);
+  return commit(std::move(signal));
+}
+
+uint64_t HardwareQueue::wait_for(std::shared_ptr<const hsa::Signal> signal) {
+  const std::lock_guard lock(mutex_);
+  wait_for_room(arguments_end_);
+  queue_->barrier(signal.get(), countdown_);
+  return commit(std::move(signal));
+}
+
+void HardwareQueue::release_finished() {
+  // Whoever holds the lock is submitting, and releases them itself.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return;
+  while (!resources_.empty() && resources_.front().first <= completed()) resources_.pop_front();
+}
+
+void HardwareQueue::stop() {
+  const std::lock_guard lock(mutex_);
+  queue_.reset();
+  resources_.clear();
+  argument_ring_ = {};
+}
+
+QueuePool::QueuePool(const hsa::Gpu& gpu, std::shared_ptr<Health> health, hsa::Queue::ErrorHandler on_error)
+    : gpu_(gpu), health_(std::move(health)), on_error_(std::move(on_error)) {}
+
+std::shared_ptr<HardwareQueue> QueuePool::least_busy(hsa::Priority priority) {
+  const std::lock_guard lock(mutex_);
+  health_->check();
+  std::shared_ptr<HardwareQueue> best;
+  size_t count = 0;
+  for (const auto& queue : queues_) {
+    if (queue->priority != priority) continue;
+    if (queue->backlog() == 0) return queue;
+    if (!best || queue->backlog() < best->backlog()) best = queue;
+    ++count;
+  }
+  if (count == most_queues(priority)) return best;
+  try {
+    return queues_.emplace_back(std::make_shared<HardwareQueue>(gpu_, priority, health_, on_error_));
+  } catch (const ApiError&) {
+    if (!best) throw;
+    return best;  // Other processes or contexts have the rest.
+  }
+}
+
+std::vector<std::shared_ptr<HardwareQueue>> QueuePool::snapshot() {
+  const std::lock_guard lock(mutex_);
+  return queues_;
+}
+
+void QueuePool::release_finished() {
+  for (const auto& queue : snapshot()) queue->release_finished();
+}
+
+void QueuePool::stop() {
+  for (const auto& queue : snapshot()) queue->stop();
+}
+
+}  // namespace transom::core

@@ -1,0 +1,92 @@
+// The few HSA queues that a context's streams share.
+#pragma once
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "core/health.h"
+#include "hsa/memory.h"
+#include "hsa/queue.h"
+
+namespace transom::core {
+
+// Whatever must stay alive until the GPU has finished with it.
+using Resource = std::shared_ptr<const void>;
+
+// Numbers its submissions from 1. They finish in order and all count down one signal, so the host can tell
+// exactly how far the queue has come without adding packets of its own.
+class HardwareQueue {
+ public:
+  HardwareQueue(const hsa::Gpu& gpu, hsa::Priority priority, std::shared_ptr<Health> health,
+                hsa::Queue::ErrorHandler on_error);
+
+  uint64_t dispatch(const hsa::DispatchShape& shape, std::span<const std::byte> arguments, Resource resource);
+  // Brings a signal from 1 to 0 once everything before has finished.
+  uint64_t raise(std::shared_ptr<const hsa::Signal> signal);
+  uint64_t wait_for(std::shared_ptr<const hsa::Signal> signal);
+
+  uint64_t submitted() const { return submitted_; }
+  uint64_t completed() const { return kCountdownStart - countdown_.load(); }
+  uint64_t backlog() const;
+
+  void release_finished();
+  // Abandons whatever is still running. The health must have failed by then.
+  void stop();
+
+  const hsa::Priority priority;
+
+ private:
+  static constexpr hsa_signal_value_t kCountdownStart = INT64_MAX;
+  static constexpr uint32_t kMostInFlight = hsa::Queue::kPackets / 2;
+
+  void wait_for_room(uint64_t arguments_end);
+  uint64_t commit(Resource resource);
+
+  const std::shared_ptr<Health> health_;
+  const hsa::Signal countdown_{kCountdownStart};
+  std::atomic<uint64_t> submitted_ = 0;
+
+  std::mutex mutex_;
+  hsa::Memory argument_ring_;
+  uint64_t arguments_end_ = 0;  // Counts bytes without wrapping.
+  std::array<uint64_t, kMostInFlight> arguments_end_after_{};
+  std::deque<std::pair<uint64_t, Resource>> resources_;
+  std::optional<hsa::Queue> queue_;
+};
+
+// A point in a queue. The empty position has been reached.
+struct Position {
+  std::shared_ptr<HardwareQueue> queue;
+  uint64_t sequence = 0;
+
+  bool is_reached() const { return !queue || queue->completed() >= sequence; }
+};
+
+class QueuePool {
+ public:
+  QueuePool(const hsa::Gpu& gpu, std::shared_ptr<Health> health, hsa::Queue::ErrorHandler on_error);
+
+  // An idle queue if there can be one, so that streams run side by side; otherwise the least busy.
+  std::shared_ptr<HardwareQueue> least_busy(hsa::Priority priority);
+  void release_finished();
+  void stop();
+
+  // Two grids that each need the whole GPU would starve one another, so they take turns.
+  struct {
+    std::mutex mutex;
+    Position last;
+  } cooperative;
+
+ private:
+  std::vector<std::shared_ptr<HardwareQueue>> snapshot();
+
+  const hsa::Gpu& gpu_;
+  const std::shared_ptr<Health> health_;
+  const hsa::Queue::ErrorHandler on_error_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<HardwareQueue>> queues_;
+};
+
+}  // namespace transom::core

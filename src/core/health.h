@@ -1,0 +1,31 @@
+#pragma once
+#include <atomic>
+#include <string_view>
+
+#include "support/api_error.h"
+#include "support/log.h"
+
+namespace transom::core {
+
+// A context's sticky error. It outlives the context, for the sake of whoever still waits on it.
+class Health {
+ public:
+  int error() const { return error_.load(std::memory_order_acquire); }
+
+  void check() const {
+    if (const int code = error()) transom::fail(code);
+  }
+
+  // The first failure stays. The user hears of it before anyone can see the code and exit.
+  void fail(int code, std::string_view cause = {}) {
+    if (is_claimed_.exchange(true)) return;
+    if (!cause.empty()) log::error(cause);
+    error_.store(code, std::memory_order_release);
+  }
+
+ private:
+  std::atomic<bool> is_claimed_ = false;
+  std::atomic<int> error_ = 0;
+};
+
+}  // namespace transom::core

@@ -1,0 +1,117 @@
+#include "core/host_threads.h"
+
+#include <condition_variable>
+#include <csignal>
+#include <deque>
+#include <list>
+#include <utility>
+
+#include "core/backoff.h"
+#include "core/process.h"
+#include "support/lifetime.h"
+
+namespace transom::core {
+namespace {
+
+constinit thread_local bool runs_tasks = false;
+
+void start_thread(const char* name, std::function<void()> body) {
+  struct SignalsBlocked {
+    sigset_t previous{};
+    SignalsBlocked() {
+      sigset_t all;
+      sigfillset(&all);
+      for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
+      pthread_sigmask(SIG_BLOCK, &all, &previous);
+    }
+    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous, nullptr); }
+  } const blocked;
+  std::thread([name, body = std::move(body)] {
+    pthread_setname_np(pthread_self(), name);
+    body();
+  }).detach();
+}
+
+class Poller {
+ public:
+  Poller() {
+    start_thread("transom-poller", [this] { run(); });
+  }
+
+  void add(std::function<bool()> attempt) {
+    const std::lock_guard lock(mutex_);
+    added_.push_back(std::move(attempt));
+    wake_.notify_one();
+  }
+
+ private:
+  void run() {
+    std::list<std::function<bool()>> attempts;
+    for (Backoff backoff; is_running();) {
+      if (attempts.remove_if([](const auto& attempt) { return attempt(); }) != 0) backoff = {};
+      std::unique_lock lock(mutex_);
+      const auto has_news = [&] { return !added_.empty(); };
+      if (attempts.empty()) {
+        wake_.wait(lock, has_news);
+      } else {
+        wake_.wait_for(lock, backoff.next_sleep(), has_news);
+      }
+      if (has_news()) backoff = {};
+      attempts.splice(attempts.end(), added_);
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::list<std::function<bool()>> added_;
+};
+
+class Workers {
+ public:
+  void add(std::function<void()> task) {
+    const std::lock_guard lock(mutex_);
+    if (tasks_.size() >= idle_ && threads_ < kMostThreads) {
+      start_thread("transom-host", [this] { run(); });
+      ++threads_;
+      ++idle_;
+    }
+    tasks_.push_back(std::move(task));
+    wake_.notify_one();
+  }
+
+ private:
+  static constexpr size_t kMostThreads = 4096;
+  static constexpr auto kLongestIdle = std::chrono::seconds(5);
+
+  void run() {
+    runs_tasks = true;
+    std::unique_lock lock(mutex_);
+    while (wake_.wait_for(lock, kLongestIdle, [&] { return !tasks_.empty(); }) && is_running()) {
+      auto task = std::move(tasks_.front());
+      tasks_.pop_front();
+      --idle_;
+      lock.unlock();
+      std::exchange(task, nullptr)();
+      lock.lock();
+      ++idle_;
+    }
+    --idle_;
+    --threads_;
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<std::function<void()>> tasks_;
+  size_t threads_ = 0;
+  size_t idle_ = 0;
+};
+
+}  // namespace
+
+void poll_in_background(std::function<bool()> attempt) { immortal<Poller>().add(std::move(attempt)); }
+
+void run_in_background(std::function<void()> task) { immortal<Workers>().add(std::move(task)); }
+
+bool is_background_thread() { return runs_tasks; }
+
+}  // namespace transom::core

@@ -1,0 +1,101 @@
+#include "core/kernel.h"
+
+#include "core/platform.h"
+#include "core/process.h"
+#include "support/text.h"
+
+namespace transom::core {
+namespace {
+
+int first_set(std::initializer_list<int> values) {
+  return *std::ranges::find_if(values, [](int value) { return value != KernelSettings::kUnset; });
+}
+
+int constant_bytes(const jit::ModuleInterface& module) {
+  uint64_t bytes = 0;
+  for (const jit::Variable& variable : module.variables) bytes += variable.is_constant ? variable.size : 0;
+  return bytes;
+}
+
+}  // namespace
+
+Kernel::Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& interface)
+    : library(std::move(library)), interface(interface), on_device_(devices().size()) {}
+
+const KernelCode& Kernel::code(const Device& device, SharedIn place) {
+  return on_device_[device.ordinal].code[static_cast<int>(place)].get([&] {
+    jit::Translation translation;
+    try {
+      translation = jit::translate(library->source(), {.gpu = device.gpu.isa,
+                                                       .kernels = {interface.name},
+                                                       .shared_in_global = place == SharedIn::kGlobal});
+    } catch (...) {
+      rethrow_as_api_error(interface.name);
+    }
+    if (place == SharedIn::kGlobal) {
+      log::warning(
+          text("{} needs more than the {} bytes of shared memory that {} has; using global memory, which is "
+               "slower",
+               interface.name, device.shared_bytes_per_block, device.gpu.isa));
+    }
+    auto executable = std::make_unique<hsa::Executable>(device.gpu, std::move(translation.bytes));
+    const hsa::KernelSymbol symbol = executable->kernel(interface.name);
+    return KernelCode{std::move(executable), symbol, translation.kernels.at(0)};
+  });
+}
+
+SharedIn Kernel::shared_place(const Device& device, uint32_t dynamic_bytes) {
+  const auto fits = [&](uint64_t fixed) { return fixed + dynamic_bytes <= device.shared_bytes_per_block; };
+  // The translation may need some of its own, beyond what the PTX declares.
+  return fits(interface.static_shared_bytes) && fits(code(device, SharedIn::kLds).symbol.group_bytes)
+             ? SharedIn::kLds
+             : SharedIn::kGlobal;
+}
+
+bool Kernel::is_loaded(const Device& device) {
+  return std::ranges::any_of(on_device_[device.ordinal].code,
+                             [](auto& code) { return code.peek() != nullptr; });
+}
+
+uint32_t Kernel::max_dynamic_shared_bytes(const Device& device, const KernelSettings& own) {
+  const int rest = kDefaultSharedBytes - std::min(interface.static_shared_bytes, kDefaultSharedBytes);
+  return first_set({own.max_dynamic_shared_bytes, settings(device).max_dynamic_shared_bytes, rest});
+}
+
+int Kernel::attribute(CUfunction_attribute attribute, const Device& device, const KernelSettings& own) {
+  switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return usual_code(device).resources.max_threads;
+    case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return usual_code(device).symbol.private_bytes;
+    case CU_FUNC_ATTRIBUTE_NUM_REGS: return usual_code(device).resources.vector_registers;
+    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return interface.static_shared_bytes;
+    case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return constant_bytes(library->interface());
+    // CUB chooses its tuning from this, so it must be the target that the PTX was compiled for.
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION: return library->interface().target;
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return compute_capability();
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return max_dynamic_shared_bytes(device, own);
+    case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+      return first_set(
+          {own.shared_carveout, settings(device).shared_carveout, CU_SHAREDMEM_CARVEOUT_DEFAULT});
+    default:
+      require(attribute >= 0 && attribute < CU_FUNC_ATTRIBUTE_MAX, "there is no such attribute");
+      return 0;
+  }
+}
+
+void Kernel::set_attribute(CUfunction_attribute attribute, int value, KernelSettings& own) const {
+  if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
+    if (value < 0 || uint64_t{interface.static_shared_bytes} + value > kMostSharedBytes) {
+      fail(kInvalidValue, text("{} cannot have {} bytes of dynamic shared memory", interface.name, value));
+    }
+    own.max_dynamic_shared_bytes = value;
+  } else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
+    require(value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= 100, "the carveout is a percentage, or -1");
+    own.shared_carveout = value;
+  } else {
+    require(attribute > CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET && attribute < CU_FUNC_ATTRIBUTE_MAX,
+            "the attribute cannot be set");
+    require(value == 0, "AMD's GPUs have no thread block clusters", CUDA_ERROR_NOT_SUPPORTED);
+  }
+}
+
+}  // namespace transom::core

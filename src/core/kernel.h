@@ -1,0 +1,56 @@
+#pragma once
+#include "core/library.h"
+#include "hsa/executable.h"
+
+namespace transom::core {
+
+// The most that any NVIDIA GPU offers. Applications assume it from the compute capability, whatever limit
+// we report, so launches up to it run with their shared memory in global memory.
+inline constexpr uint32_t kMostSharedBytes = 227 << 10;
+
+enum class SharedIn { kLds, kGlobal };
+
+// Code on one GPU. It finds its variables through its arguments, so all contexts share it.
+struct KernelCode {
+  std::unique_ptr<hsa::Executable> executable;
+  hsa::KernelSymbol symbol;
+  jit::KernelResources resources;
+};
+
+// The attributes that an application may set. A function's own take precedence over its kernel's.
+struct KernelSettings {
+  static constexpr int kUnset = INT32_MIN;
+  std::atomic<int> max_dynamic_shared_bytes = kUnset;
+  std::atomic<int> shared_carveout = kUnset;
+};
+
+class Kernel : public Object {
+ public:
+  using Handle = CUkernel;
+  static constexpr const char* kNoun = "kernel";
+
+  Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& interface);
+
+  const KernelCode& code(const Device& device, SharedIn place);
+  // The variant that a launch with this much dynamic shared memory needs.
+  SharedIn shared_place(const Device& device, uint32_t dynamic_bytes);
+  const KernelCode& usual_code(const Device& device) { return code(device, shared_place(device, 0)); }
+  bool is_loaded(const Device& device);
+
+  KernelSettings& settings(const Device& device) { return on_device_[device.ordinal].settings; }
+  uint32_t max_dynamic_shared_bytes(const Device& device, const KernelSettings& own);
+  int attribute(CUfunction_attribute attribute, const Device& device, const KernelSettings& own);
+  void set_attribute(CUfunction_attribute attribute, int value, KernelSettings& own) const;
+
+  const std::shared_ptr<Library> library;
+  const jit::KernelInterface& interface;
+
+ private:
+  struct OnDevice {
+    std::array<Once<KernelCode>, 2> code;
+    KernelSettings settings;
+  };
+  std::vector<OnDevice> on_device_;
+};
+
+}  // namespace transom::core

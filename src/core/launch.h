@@ -1,0 +1,25 @@
+#pragma once
+#include "core/module.h"
+
+namespace transom::core {
+
+inline constexpr size_t kMostParameterBytes = 32764;
+
+struct KernelLaunch {
+  std::shared_ptr<Function> function;
+  std::array<uint32_t, 3> grid{1, 1, 1};
+  std::array<uint32_t, 3> block{1, 1, 1};
+  uint32_t dynamic_shared_bytes = 0;
+  bool is_cooperative = false;
+  std::span<const std::byte> parameters;  // At the offsets of the kernel's interface.
+};
+
+// Packs parameters from either of cuLaunchKernel's two forms. The result lasts until this thread's next call.
+std::span<const std::byte> pack_parameters(const jit::KernelInterface& kernel, void** parameters,
+                                           void** extra);
+
+// Compiles the kernel if need be, and throws if the launch exceeds a limit.
+void validate(const KernelLaunch& launch);
+void run(Stream& stream, const KernelLaunch& launch);
+
+}  // namespace transom::core

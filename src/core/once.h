@@ -1,0 +1,41 @@
+#pragma once
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "stubs/cuda_driver.h"
+#include "support/api_error.h"
+
+namespace transom::core {
+
+// A value that is made on first use. A failure is kept too, so that a loop of launches does not run the
+// compiler again and again; only a lack of memory is worth another try.
+template <class T>
+class Once {
+ public:
+  template <class Make>
+  T& get(const Make& make) {
+    if (T* value = peek()) return *value;
+    const std::lock_guard lock(mutex_);
+    if (failure_) throw ApiError(*failure_);
+    try {
+      if (!value_) value_.emplace(make());
+    } catch (const ApiError& error) {
+      if (error.code() != CUDA_ERROR_OUT_OF_MEMORY) failure_ = error;
+      throw;
+    }
+    is_made_.store(true, std::memory_order_release);
+    return *value_;
+  }
+
+  T* peek() { return is_made_.load(std::memory_order_acquire) ? &*value_ : nullptr; }
+
+ private:
+  std::atomic<bool> is_made_ = false;
+  std::mutex mutex_;
+  std::optional<T> value_;
+  std::optional<ApiError> failure_;
+};
+
+}  // namespace transom::core

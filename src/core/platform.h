@@ -1,0 +1,29 @@
+// Chooses between real and emulated GPUs, and starts ROCr. Nothing else may know which it chose.
+#pragma once
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hsa/system.h"
+
+namespace transom::core {
+
+struct Platform {
+  std::filesystem::path rocr;
+  bool is_own_rocr = false;
+  std::string emulated_gpus;    // Empty for real hardware.
+  std::string why_no_real_gpu;  // Empty unless we looked for one in vain.
+};
+
+// Decides from TRANSOM_EMULATE and the machine, without loading anything.
+Platform choose_platform();
+void start_platform(const Platform& platform, hsa::FaultHandler on_fault);
+
+// Why we cannot use a GPU, if we cannot.
+std::optional<std::string> why_unusable(const hsa::Gpu& gpu);
+
+// What we report to applications: 89 for 8.9.
+unsigned compute_capability();
+
+}  // namespace transom::core

@@ -1,0 +1,131 @@
+#include "core/process.h"
+
+#include <pthread.h>
+
+#include <charconv>
+
+#include "core/context.h"
+#include "core/device.h"
+#include "core/platform.h"
+#include "support/lifetime.h"
+#include "support/log.h"
+#include "support/text.h"
+
+namespace transom::core {
+namespace {
+
+enum class Phase { kNotStarted, kRunning, kForked, kExiting };
+std::atomic<Phase> phase = Phase::kNotStarted;
+
+using Devices = std::vector<std::unique_ptr<Device>>;
+
+// The kernel driver stops all of the process's queues on that GPU, so every context there has failed.
+void on_memory_fault(hsa_agent_t gpu, uint64_t address) {
+  for (const auto& context : all_objects<Context>()) {
+    if (context->device.gpu.agent.handle != gpu.handle) continue;
+    context->device.has_faulted = true;
+    context->health->fail(CUDA_ERROR_ILLEGAL_ADDRESS,
+                          text("a kernel accessed {:#x}, which is not memory that it may use", address));
+  }
+}
+
+// As CUDA does, keeps the entries of CUDA_VISIBLE_DEVICES that come before the first invalid one.
+std::vector<const hsa::Gpu*> visible_among(const std::vector<const hsa::Gpu*>& gpus) {
+  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (list == nullptr) return gpus;
+  std::vector<const hsa::Gpu*> visible;
+  for (std::string entry : split(list, ',')) {
+    std::erase(entry, ' ');
+    std::vector<const hsa::Gpu*> named;
+    size_t index = 0;
+    if (entry.starts_with("GPU-")) {
+      std::ranges::copy_if(gpus, std::back_inserter(named),
+                           [&](const hsa::Gpu* gpu) { return uuid_text(uuid_of(*gpu)).starts_with(entry); });
+    } else if (std::from_chars(entry.data(), entry.data() + entry.size(), index).ec == std::errc() &&
+               index < gpus.size()) {
+      named.push_back(gpus[index]);
+    }
+    if (named.size() != 1) break;
+    require(std::ranges::count(visible, named[0]) == 0, "CUDA_VISIBLE_DEVICES names a GPU twice",
+            CUDA_ERROR_INVALID_DEVICE);
+    visible.push_back(named[0]);
+  }
+  require(!visible.empty(), "CUDA_VISIBLE_DEVICES hides every GPU", CUDA_ERROR_NO_DEVICE);
+  return visible;
+}
+
+std::vector<const hsa::Gpu*> usable_gpus() {
+  std::vector<const hsa::Gpu*> usable;
+  for (const hsa::Gpu& gpu : hsa::system().gpus) {
+    if (const auto cause = why_unusable(gpu)) {
+      log::info(text("skipping {}: {}", gpu.product, *cause));
+    } else {
+      usable.push_back(&gpu);
+    }
+  }
+  require(!usable.empty(), "no AMD GPU here is supported; `transom info` says why", CUDA_ERROR_NO_DEVICE);
+  return usable;
+}
+
+// Registered after ROCr was loaded, so it runs before ROCr's own static destructors.
+void on_exit() {
+  if (phase != Phase::kRunning) return;
+  for (const auto& context : all_objects<Context>()) context->services.print_messages();
+  phase = Phase::kExiting;
+}
+
+void start() {
+  compute_capability();
+  // A child has none of ROCr's threads, and the kernel driver does not know it.
+  pthread_atfork(nullptr, nullptr, [] { phase = Phase::kForked; });
+  start_platform(choose_platform(), on_memory_fault);
+  auto& found = immortal<Devices>();
+  for (const hsa::Gpu* gpu : visible_among(usable_gpus())) {
+    found.push_back(std::make_unique<Device>(found.size(), *gpu));
+  }
+  std::atexit(on_exit);
+  phase = Phase::kRunning;
+}
+
+}  // namespace
+
+void initialize() {
+  if (phase == Phase::kNotStarted) {
+    static const int failure = [] {
+      try {
+        start();
+        return 0;
+      } catch (const ApiError& error) {
+        log::error(error.what());
+        return error.code();
+      }
+    }();
+    if (failure != 0) fail(failure);
+  }
+  require_running();
+}
+
+bool is_running() { return phase == Phase::kRunning; }
+
+void require_running() {
+  switch (phase) {
+    case Phase::kRunning: return;
+    case Phase::kNotStarted: fail(CUDA_ERROR_NOT_INITIALIZED);
+    case Phase::kExiting: fail(CUDA_ERROR_DEINITIALIZED);
+    case Phase::kForked:
+      fail(CUDA_ERROR_NOT_INITIALIZED,
+           "CUDA was initialised before this process was forked; fork first, or exec");
+  }
+}
+
+const Devices& devices() { return immortal<Devices>(); }
+
+Device& device_at(int ordinal) {
+  if (ordinal < 0 || ordinal >= std::ssize(devices())) {
+    fail(CUDA_ERROR_INVALID_DEVICE,
+         text("there is no device {}; the last is {}", ordinal, devices().size() - 1));
+  }
+  return *devices()[ordinal];
+}
+
+}  // namespace transom::core

@@ -1,0 +1,21 @@
+// The driver's life in a process: cuInit, fork and exit.
+#pragma once
+#include <memory>
+#include <vector>
+
+namespace transom::core {
+
+class Device;
+
+inline constexpr int kDriverVersion = 13000;
+
+// Only the first call does anything; later ones repeat its result.
+void initialize();
+// Throws unless the driver is initialised, in this process, and the process is not yet exiting.
+void require_running();
+bool is_running();
+
+const std::vector<std::unique_ptr<Device>>& devices();
+Device& device_at(int ordinal);
+
+}  // namespace transom::core

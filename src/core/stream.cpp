@@ -1,0 +1,204 @@
+#include "core/stream.h"
+
+#include "core/context.h"
+#include "core/host_threads.h"
+
+namespace transom::core {
+namespace {
+
+void require_stream_attribute(CUlaunchAttributeID id) {
+  require(std::ranges::count(kStreamAttributes, id) != 0, "streams do not have this attribute");
+}
+
+}  // namespace
+
+Stream::Stream(std::shared_ptr<Context> context, unsigned flags, int priority)
+    : ContextObject(std::move(context)),
+      flags(flags),
+      priority(std::clamp(priority, kGreatestPriority, kLeastPriority)),
+      health_(this->context->health) {}
+
+void Stream::submit(Step step) {
+  const std::lock_guard lock(mutex_);
+  if (!held_.empty() || !step()) hold(std::move(step));
+}
+
+void Stream::hold(Step step) {
+  held_.push_back(std::move(step));
+  if (is_watched_) return;
+  poll_in_background([self = shared_from_this()] {
+    if (self->advance()) return false;
+    const std::lock_guard lock(self->mutex_);
+    self->is_watched_ = !self->held_.empty();
+    return !self->is_watched_;
+  });
+  is_watched_ = true;
+}
+
+bool Stream::advance() {
+  const std::lock_guard lock(mutex_);
+  for (; !held_.empty(); held_.pop_front()) {
+    try {
+      if (!held_.front()()) return true;
+    } catch (const ApiError& error) {
+      health_->fail(error.code(), error.what());
+    } catch (const std::exception& error) {
+      health_->fail(CUDA_ERROR_UNKNOWN, error.what());
+    }
+  }
+  return false;
+}
+
+// A stream with unfinished work stays in its queue, which keeps its order. An idle one leaves a queue that
+// others have taken up.
+void Stream::choose_queue() {
+  if (position_.queue && (position_.queue->submitted() == position_.sequence || !position_.is_reached()))
+    return;
+  position_ = {
+      context->queues.least_busy(priority < kLeastPriority ? hsa::Priority::kHigh : hsa::Priority::kNormal)};
+}
+
+void Stream::follow(const Position& position, std::shared_ptr<const hsa::Signal> signal) {
+  if (position.is_reached()) return;
+  choose_queue();
+  if (position.queue == position_.queue) {
+    position_.sequence = std::max(position_.sequence, position.sequence);
+    return;
+  }
+  if (!signal) {
+    signal = std::make_shared<hsa::Signal>(1);
+    position.queue->raise(signal);
+  }
+  position_.sequence = position_.queue->wait_for(std::move(signal));
+}
+
+void Stream::dispatch_now(const Dispatch& dispatch) {
+  auto& cooperative = context->queues.cooperative;
+  std::unique_lock turn(cooperative.mutex, std::defer_lock);
+  if (dispatch.is_cooperative) {
+    turn.lock();
+    follow(cooperative.last, nullptr);
+  }
+  choose_queue();
+  position_.sequence = position_.queue->dispatch(dispatch.shape, dispatch.arguments, dispatch.resource);
+  if (dispatch.is_cooperative) cooperative.last = position_;
+}
+
+void Stream::dispatch(const Dispatch& dispatch) {
+  const std::lock_guard lock(mutex_);
+  ++steps;
+  if (held_.empty()) return dispatch_now(dispatch);
+  hold([this, held = dispatch,
+        arguments = std::vector(dispatch.arguments.begin(), dispatch.arguments.end())]() mutable {
+    held.arguments = arguments;
+    dispatch_now(held);
+    return true;
+  });
+}
+
+void Stream::wait_for(MarkerPointer marker) {
+  if (marker->is_reached()) return;
+  submit([this, marker = std::move(marker)] {
+    if (health_->error() != 0 || marker->health->error() != 0) return true;
+    // Another context may fail and never raise its signal, so no queue of ours waits for it.
+    if (marker->health != health_) return marker->is_reached();
+    if (!marker->is_placed()) return false;
+    follow(marker->position(), marker->signal);
+    return true;
+  });
+  ++steps;
+}
+
+void Stream::call_on_host(std::function<void(int error)> function) {
+  enum class State { kWaiting, kRunning, kDone };
+  submit([this, function = std::move(function), state = std::make_shared<std::atomic<State>>()]() mutable {
+    if (*state == State::kWaiting && (health_->error() != 0 || position_.is_reached())) {
+      *state = State::kRunning;
+      run_in_background([self = shared_from_this(), function = std::move(function), state] {
+        self->context->services.print_messages();
+        function(self->health_->error());
+        *state = State::kDone;
+        self->advance();
+      });
+    }
+    return *state == State::kDone;
+  });
+  ++steps;
+}
+
+void Stream::wait_on_host(std::function<bool()> condition) {
+  submit([this, condition = std::move(condition)] {
+    return health_->error() != 0 || (position_.is_reached() && condition());
+  });
+  ++steps;
+}
+
+MarkerPointer Stream::mark() {
+  auto marker = std::make_shared<Marker>(health_, nullptr);
+  submit([this, marker] {
+    marker->place(position_);
+    return true;
+  });
+  return marker;
+}
+
+MarkerPointer Stream::mark_with_signal() {
+  auto marker = std::make_shared<Marker>(health_, std::make_shared<hsa::Signal>(1));
+  submit([this, marker] {
+    choose_queue();
+    position_.sequence = position_.queue->raise(marker->signal);
+    marker->place(position_);
+    return true;
+  });
+  ++steps;
+  return marker;
+}
+
+bool Stream::is_idle() {
+  const std::lock_guard lock(mutex_);
+  return held_.empty() && position_.is_reached();
+}
+
+void Stream::synchronize() { context->wait_for(*mark()); }
+
+std::shared_ptr<const hsa::Memory> Stream::shared_spill(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (!shared_spill_ || shared_spill_->size() < bytes) {
+    shared_spill_ = std::make_shared<hsa::Memory>(hsa::Memory::on_gpu(context->device.gpu, bytes));
+  }
+  return shared_spill_;
+}
+
+// Cooperative groups keep their barrier in its second word, and leave it ready for the next launch.
+std::shared_ptr<const hsa::Memory> Stream::grid_workspace() {
+  const std::lock_guard lock(mutex_);
+  if (!grid_workspace_)
+    grid_workspace_ = std::make_shared<hsa::Memory>(hsa::zeroed_on_gpu(context->device.gpu, 64));
+  return grid_workspace_;
+}
+
+CUlaunchAttributeValue Stream::attribute(CUlaunchAttributeID id) {
+  require_stream_attribute(id);
+  const std::lock_guard lock(mutex_);
+  CUlaunchAttributeValue value{};
+  const auto found = std::ranges::find(attributes_, id, &CUlaunchAttribute::id);
+  if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY) {
+    value.priority = priority;
+  } else if (found != attributes_.end()) {
+    value = found->value;
+  } else if (id == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY) {
+    value.syncPolicy = CU_SYNC_POLICY_AUTO;
+  }
+  return value;
+}
+
+void Stream::set_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue& value) {
+  require_stream_attribute(id);
+  const std::lock_guard lock(mutex_);
+  if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY)
+    priority = std::clamp(value.priority, kGreatestPriority, kLeastPriority);
+  std::erase_if(attributes_, [&](const CUlaunchAttribute& kept) { return kept.id == id; });
+  attributes_.push_back({.id = id, .value = value});
+}
+
+}  // namespace transom::core

@@ -1,0 +1,35 @@
+#pragma once
+#include "core/stream.h"
+
+namespace transom::core {
+
+// A context's streams, and the order that the legacy default stream imposes on them.
+class StreamSet {
+ public:
+  void open(const std::shared_ptr<Context>& context);
+  void close();
+
+  std::shared_ptr<Stream> create(unsigned flags, int priority);
+  std::shared_ptr<Stream> legacy();
+  std::shared_ptr<Stream> per_thread();
+  bool is_legacy(const Stream& stream) const { return &stream == legacy_identity_; }
+
+  // Makes the legacy stream wait for the blocking streams, or a blocking stream for the legacy one.
+  void order(Stream& stream);
+
+  // Holds back all further work, also that of streams which do not exist yet.
+  void hold_all_until(const MarkerPointer& marker);
+
+  // Includes destroyed streams that still have work.
+  std::vector<std::shared_ptr<Stream>> all();
+
+ private:
+  std::mutex mutex_;
+  std::shared_ptr<Stream> legacy_;
+  const Stream* legacy_identity_ = nullptr;
+  std::vector<std::shared_ptr<Stream>> others_;
+  std::vector<MarkerPointer> holds_;
+  size_t size_at_next_sweep_ = 0;
+};
+
+}  // namespace transom::core

@@ -1,0 +1,27 @@
+add_library(transom-driver OBJECT
+  contexts.cpp
+  copies.cpp
+  devices.cpp
+  entry_points.cpp
+  events.cpp
+  fills.cpp
+  functions.cpp
+  jit_options.cpp
+  launches.cpp
+  libraries.cpp
+  linking.cpp
+  managed_memory.cpp
+  memory.cpp
+  modules.cpp
+  pointers.cpp
+  streams.cpp
+  private/export_tables.cpp
+  private/md2.cpp
+  private/runtime_handshake.cpp)
+target_link_libraries(transom-driver PUBLIC transom-core transom-stubs)
+transom_precompile_common_headers(transom-driver)
+
+transom_add_cuda_library(cuda cuda 1 driver)
+target_link_libraries(cuda PRIVATE transom-driver)
+# Some programs dlopen the name that has no version.
+file(CREATE_LINK libcuda.so.1 ${TRANSOM_LIBRARY_DIR}/libcuda.so SYMBOLIC)

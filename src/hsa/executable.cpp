@@ -1,0 +1,43 @@
+#include "hsa/executable.h"
+
+#include "hsa/call.h"
+
+namespace transom::hsa {
+
+Executable::Executable(const Gpu& gpu, std::string code_object)
+    : agent_(gpu.agent), code_object_(std::move(code_object)) {
+  try {
+    ROCR_CHECKED(hsa_code_object_reader_create_from_memory, code_object_.data(), code_object_.size(),
+                 &reader_);
+    ROCR_CHECKED(hsa_executable_create_alt, HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT,
+                 nullptr, &executable_);
+    ROCR_CHECKED(hsa_executable_load_agent_code_object, executable_, agent_, reader_, nullptr, nullptr);
+    ROCR_CHECKED(hsa_executable_freeze, executable_, nullptr);
+  } catch (...) {
+    release();
+    throw;
+  }
+}
+
+Executable::~Executable() { release(); }
+
+void Executable::release() {
+  if (executable_.handle != 0) ROCR(hsa_executable_destroy)(executable_);
+  if (reader_.handle != 0) ROCR(hsa_code_object_reader_destroy)(reader_);
+}
+
+KernelSymbol Executable::kernel(const std::string& name) const {
+  hsa_executable_symbol_t symbol{};
+  ROCR_CHECKED(hsa_executable_get_symbol_by_name, executable_, (name + ".kd").c_str(), &agent_, &symbol);
+  const auto read = [&](hsa_executable_symbol_info_t attribute, void* value) {
+    ROCR_CHECKED(hsa_executable_symbol_get_info, symbol, attribute, value);
+  };
+  KernelSymbol kernel;
+  read(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &kernel.object);
+  read(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE, &kernel.group_bytes);
+  read(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE, &kernel.private_bytes);
+  read(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_DYNAMIC_CALLSTACK, &kernel.has_dynamic_stack);
+  return kernel;
+}
+
+}  // namespace transom::hsa

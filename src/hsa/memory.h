@@ -1,0 +1,55 @@
+#pragma once
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "hsa/system.h"
+
+namespace transom::hsa {
+
+class Memory {
+ public:
+  Memory() = default;
+  static Memory on_gpu(const Gpu& gpu, size_t size);
+  // Coherent between the host and every GPU, at one address.
+  static Memory on_host(size_t size);
+  static Memory for_kernel_arguments(size_t size);
+
+  std::byte* data() const { return bytes_.get(); }
+  uint64_t address() const { return reinterpret_cast<uint64_t>(data()); }
+  size_t size() const { return size_; }
+
+ private:
+  struct Free {
+    void operator()(std::byte* bytes) const;
+  };
+
+  Memory(hsa_amd_memory_pool_t pool, size_t size, const char* place);
+
+  std::unique_ptr<std::byte, Free> bytes_;
+  size_t size_ = 0;
+};
+
+// Pins the application's own memory. GPUs may see it at another address.
+class LockedMemory {
+ public:
+  LockedMemory(void* host, size_t size);
+  LockedMemory(const LockedMemory&) = delete;
+  LockedMemory& operator=(const LockedMemory&) = delete;
+  ~LockedMemory();
+
+  uint64_t gpu_address() const { return reinterpret_cast<uint64_t>(gpu_address_); }
+
+ private:
+  void* host_;
+  void* gpu_address_ = nullptr;
+};
+
+// Replaces the set of GPUs that may use an allocation; its owner always may.
+void allow_access(uint64_t allocation, std::span<const hsa_agent_t> gpus);
+
+// These work outside every stream, and wait.
+void copy_now(void* to, const void* from, size_t size);
+Memory zeroed_on_gpu(const Gpu& gpu, size_t size);
+
+}  // namespace transom::hsa

@@ -1,0 +1,65 @@
+#include "hsa/queue.h"
+
+#include <atomic>
+#include <cstring>
+
+#include "hsa/call.h"
+
+namespace transom::hsa {
+
+Queue::Queue(const Gpu& gpu, Priority priority, ErrorHandler on_error) : on_error_(std::move(on_error)) {
+  const auto callback = [](hsa_status_t status, hsa_queue_t*, void* self) {
+    static_cast<Queue*>(self)->on_error_(status);
+  };
+  ROCR_CHECKED(hsa_queue_create, gpu.agent, kPackets, HSA_QUEUE_TYPE_MULTI, callback, this, UINT32_MAX,
+               UINT32_MAX, &queue_);
+  // Events take their times from the packet processor.
+  ROCR(hsa_amd_profiling_set_profiler_enabled)(queue_, 1);
+  if (priority == Priority::kHigh) ROCR(hsa_amd_queue_set_priority)(queue_, HSA_AMD_QUEUE_PRIORITY_HIGH);
+}
+
+Queue::~Queue() { ROCR(hsa_queue_destroy)(queue_); }
+
+bool Queue::has_room(uint32_t packets) const {
+  return write_index_ + packets - ROCR(hsa_queue_load_read_index_scacquire)(queue_) < queue_->size;
+}
+
+template <class Packet>
+void Queue::publish(const Packet& packet, hsa_packet_type_t type, uint16_t setup) {
+  // System scope throughout: the host may read or write pinned memory between any two packets.
+  const uint32_t header = type << HSA_PACKET_HEADER_TYPE | 1 << HSA_PACKET_HEADER_BARRIER |
+                          HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
+                          HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
+  ROCR(hsa_queue_store_write_index_relaxed)(queue_, write_index_ + 1);
+  auto* slot =
+      reinterpret_cast<uint32_t*>(static_cast<Packet*>(queue_->base_address) + write_index_ % queue_->size);
+  // The packet processor owns the slot from the moment that its first word is valid.
+  std::memcpy(slot + 1, reinterpret_cast<const uint32_t*>(&packet) + 1, sizeof packet - sizeof *slot);
+  std::atomic_ref(*slot).store(header | uint32_t{setup} << 16, std::memory_order_release);
+  ROCR(hsa_signal_store_screlease)(queue_->doorbell_signal, write_index_++);
+}
+
+void Queue::dispatch(const DispatchShape& shape, void* arguments, const Signal& done) {
+  const hsa_kernel_dispatch_packet_t packet{
+      .workgroup_size_x = shape.workgroup[0],
+      .workgroup_size_y = shape.workgroup[1],
+      .workgroup_size_z = shape.workgroup[2],
+      .grid_size_x = shape.work_items[0],
+      .grid_size_y = shape.work_items[1],
+      .grid_size_z = shape.work_items[2],
+      .private_segment_size = shape.private_bytes,
+      .group_segment_size = shape.group_bytes,
+      .kernel_object = shape.kernel_object,
+      .kernarg_address = arguments,
+      .completion_signal = done.handle(),
+  };
+  publish(packet, HSA_PACKET_TYPE_KERNEL_DISPATCH, 3 << HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS);
+}
+
+void Queue::barrier(const Signal* until_zero, const Signal& done) {
+  hsa_barrier_and_packet_t packet{.completion_signal = done.handle()};
+  if (until_zero != nullptr) packet.dep_signal[0] = until_zero->handle();
+  publish(packet, HSA_PACKET_TYPE_BARRIER_AND, 0);
+}
+
+}  // namespace transom::hsa

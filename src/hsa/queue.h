@@ -1,0 +1,45 @@
+#pragma once
+#include <array>
+#include <functional>
+
+#include "hsa/signal.h"
+
+namespace transom::hsa {
+
+struct DispatchShape {
+  uint64_t kernel_object = 0;
+  std::array<uint32_t, 3> work_items{};
+  std::array<uint16_t, 3> workgroup{};
+  uint32_t group_bytes = 0;
+  uint32_t private_bytes = 0;
+};
+
+enum class Priority { kNormal, kHigh };
+
+// An AQL queue whose packets run strictly one after another. One thread at a time may use it.
+class Queue {
+ public:
+  static constexpr uint32_t kPackets = 4096;
+  // Called on one of ROCr's threads, after which the queue runs nothing more.
+  using ErrorHandler = std::function<void(hsa_status_t)>;
+
+  Queue(const Gpu& gpu, Priority priority, ErrorHandler on_error);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue();
+
+  // Each packet needs room, and decrements `done` when it has finished.
+  bool has_room(uint32_t packets) const;
+  void dispatch(const DispatchShape& shape, void* arguments, const Signal& done);
+  void barrier(const Signal* until_zero, const Signal& done);
+
+ private:
+  template <class Packet>
+  void publish(const Packet& packet, hsa_packet_type_t type, uint16_t setup);
+
+  ErrorHandler on_error_;
+  hsa_queue_t* queue_ = nullptr;
+  uint64_t write_index_ = 0;
+};
+
+}  // namespace transom::hsa

@@ -1,0 +1,21 @@
+#include "hsa/signal.h"
+
+#include "hsa/call.h"
+
+namespace transom::hsa {
+
+Signal::Signal(hsa_signal_value_t initial) {
+  ROCR_CHECKED(hsa_amd_signal_create, initial, 0, nullptr, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &handle_);
+}
+
+Signal::~Signal() { ROCR(hsa_signal_destroy)(handle_); }
+
+hsa_signal_value_t Signal::load() const { return ROCR(hsa_signal_load_scacquire)(handle_); }
+
+uint64_t Signal::completion_time(const Gpu& gpu) const {
+  hsa_amd_profiling_dispatch_time_t time{};
+  ROCR_CHECKED(hsa_amd_profiling_get_dispatch_time, gpu.agent, handle_, &time);
+  return time.end;
+}
+
+}  // namespace transom::hsa

@@ -1,0 +1,41 @@
+// Fatbins: the containers in which nvcc keeps one module's PTX and SASS for several targets.
+#pragma once
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace transom::image {
+
+enum class Compression { kNone, kLz4, kZstd };
+
+// Bytes as they are stored, not yet decompressed.
+struct Payload {
+  std::string_view stored;
+  Compression compression = Compression::kNone;
+  uint64_t size = 0;  // Once decompressed.
+
+  std::string read() const;
+};
+
+struct FatbinEntry {
+  enum class Kind { kPtx = 1, kCubin = 2 };  // There are others, such as LTO IR.
+  Kind kind;
+  unsigned target;      // 80 for sm_80 or compute_80.
+  bool is_specialised;  // For one GPU or family, as in compute_90a.
+  Payload payload;
+};
+
+bool is_fatbin(std::string_view bytes);
+std::vector<FatbinEntry> fatbin_entries(std::string_view fatbin);
+
+// The fatbins that lie one after another in a section or a file.
+std::vector<std::string_view> split_fatbins(std::string_view bytes);
+
+// The extent of a fatbin that is known only by its address.
+std::string_view fatbin_at(const char* start);
+
+// The PTX that a GPU of this compute capability would get; failing that, the nearest above. Null if none.
+const FatbinEntry* best_ptx(const std::vector<FatbinEntry>& entries, unsigned capability);
+
+}  // namespace transom::image

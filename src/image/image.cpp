@@ -1,0 +1,173 @@
+#include "image/image.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "image/elf.h"
+#include "support/text.h"
+
+namespace transom::image {
+namespace {
+
+constexpr std::string_view kWrapperMagic = "\xb1\x43\x62\x46";
+constexpr std::string_view kLinkedMagic = "\x7fTRANSOM";
+constexpr uint32_t kLinkedVersion = 1;
+
+struct Wrapper {
+  static constexpr uint32_t kSeparatelyCompiled = 2;
+
+  uint32_t magic;
+  uint32_t version;
+  const char* fatbin;
+  const char* const* object_fatbins;  // Ends with null.
+};
+
+struct LinkedHeader {
+  char magic[kLinkedMagic.size()];
+  uint32_t version;
+  uint32_t text_count;
+  uint64_t total_size;
+};
+
+// Compares no further than the first difference, as the image may be shorter than the magic.
+bool has_magic(const char* start, std::string_view magic) {
+  return std::strncmp(start, magic.data(), magic.size()) == 0;
+}
+
+std::string_view part_at(const char* start) {
+  if (start == nullptr) throw Malformed("the fatbin's wrapper points to nothing");
+  if (has_magic(start, kLinkedMagic)) {
+    return {start, read_at<LinkedHeader>({start, sizeof(LinkedHeader)}, 0, "the header").total_size};
+  }
+  const std::string_view prefix(start, strnlen(start, 4));
+  if (is_fatbin(prefix)) return fatbin_at(start);
+  return is_elf(prefix) ? elf_at(start) : start;
+}
+
+std::vector<Ptx> linked_texts(std::string_view bytes) {
+  const auto header = read_at<LinkedHeader>(bytes, 0, "the linked image's header");
+  if (header.version != kLinkedVersion) {
+    throw Malformed(text("the linked image has version {}, from a newer Transom", header.version));
+  }
+  std::vector<Ptx> texts;
+  uint64_t offset = sizeof header;
+  for (uint32_t index = 0; index < header.text_count; ++index) {
+    const auto size = read_at<uint64_t>(bytes, offset, "the linked image");
+    texts.push_back({{slice(bytes, offset + sizeof size, size, "the linked image")}});
+    offset += sizeof size + size;
+  }
+  return texts;
+}
+
+// -lineinfo and -G leave the PTX in the cubin, with a NUL for each line end.
+std::optional<std::string> ptx_in_cubin(std::string_view cubin) {
+  for (const Section& section : elf_sections(cubin)) {
+    if (section.name != ".nv_debug_ptx_txt") continue;
+    std::string ptx(section.bytes);
+    std::ranges::replace(ptx, '\0', '\n');
+    return ptx;
+  }
+  return std::nullopt;
+}
+
+// Also notes in `sass_targets` what a fatbin has instead of PTX.
+std::vector<Ptx> ptx_in_part(std::string_view part, unsigned capability,
+                             std::vector<std::string>& sass_targets) {
+  if (part.starts_with(kLinkedMagic)) return linked_texts(part);
+  if (is_ptx_text(part)) return {{{part}}};
+  if (is_elf(part)) {
+    if (!is_cubin(part)) throw Malformed("the image is an ELF file, but not a cubin");
+    if (ptx_in_cubin(part)) return {{{part}, true}};
+    return {};
+  }
+  const auto entries = fatbin_entries(part);
+  if (const FatbinEntry* best = best_ptx(entries, capability)) return {{best->payload}};
+  for (const FatbinEntry& entry : entries) {
+    if (entry.kind != FatbinEntry::Kind::kCubin) continue;
+    if (ptx_in_cubin(entry.payload.read())) return {{entry.payload, true}};
+    sass_targets.push_back(text("sm_{}", entry.target));
+  }
+  return {};
+}
+
+template <class T>
+void append_bytes(std::string& bytes, const T& value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+}  // namespace
+
+Image image_at(const void* address) {
+  const auto* start = static_cast<const char*>(address);
+  if (!has_magic(start, kWrapperMagic)) return {{part_at(start)}};
+  const auto wrapper = read_at<Wrapper>({start, sizeof(Wrapper)}, 0, "the wrapper");
+  Image image;
+  // The device linker's output is SASS, so we link the objects' PTX again.
+  if (wrapper.version == Wrapper::kSeparatelyCompiled && wrapper.object_fatbins != nullptr) {
+    for (const auto* object = wrapper.object_fatbins; *object != nullptr; ++object) {
+      image.parts.push_back(part_at(*object));
+    }
+  }
+  if (image.parts.empty()) image.parts.push_back(part_at(wrapper.fatbin));
+  return image;
+}
+
+std::vector<Image> images_in_file(std::string_view bytes) {
+  std::vector<Image> images;
+  const auto add_each = [&](std::string_view fatbins) {
+    for (const std::string_view fatbin : split_fatbins(fatbins)) images.push_back({{fatbin}});
+  };
+  if (is_fatbin(bytes)) {
+    add_each(bytes);
+  } else if (is_elf(bytes) && !is_cubin(bytes)) {
+    for (const Section& section : elf_sections(bytes)) {
+      if (section.name == ".nv_fatbin") add_each(section.bytes);
+      if (section.name == "__nv_relfatbin") images.push_back({split_fatbins(section.bytes)});
+    }
+  } else {
+    images.push_back({{bytes}});
+  }
+  return images;
+}
+
+bool is_ptx_text(std::string_view part) {
+  return !is_fatbin(part) && !is_elf(part) && !part.starts_with(kLinkedMagic);
+}
+
+std::string Ptx::read() const {
+  std::string bytes = payload.read();
+  if (is_inside_cubin) return ptx_in_cubin(bytes).value();
+  bytes.erase(bytes.find_last_not_of('\0') + 1);
+  return bytes;
+}
+
+std::vector<Ptx> choose_ptx(const Image& image, unsigned capability) {
+  std::vector<Ptx> chosen;
+  std::vector<std::string> sass_targets;
+  for (const std::string_view part : image.parts) {
+    std::ranges::copy(ptx_in_part(part, capability, sass_targets), std::back_inserter(chosen));
+  }
+  if (chosen.empty()) {
+    throw NoPtx(
+        text("the module has no PTX, only SASS{}, which runs on NVIDIA GPUs alone; get a build that "
+             "embeds PTX (nvcc -gencode arch=compute_80,code=compute_80)",
+             sass_targets.empty() ? "" : " for " + join(sass_targets, ", ")));
+  }
+  return chosen;
+}
+
+std::string link_image(const std::vector<std::string>& ptx_texts) {
+  std::string body;
+  for (const std::string& ptx : ptx_texts) {
+    append_bytes(body, uint64_t{ptx.size()});
+    body += ptx;
+  }
+  LinkedHeader header{
+      {}, kLinkedVersion, static_cast<uint32_t>(ptx_texts.size()), sizeof header + body.size()};
+  kLinkedMagic.copy(header.magic, sizeof header.magic);
+  std::string bytes;
+  append_bytes(bytes, header);
+  return bytes + body;
+}
+
+}  // namespace transom::image

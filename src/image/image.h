@@ -1,0 +1,47 @@
+// Finds the PTX in whatever an application or a user hands us.
+#pragma once
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "image/bytes.h"
+#include "image/fatbin.h"
+
+namespace transom::image {
+
+// The image holds code, but none that we can translate. The message has the remedy.
+class NoPtx : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The code of one module: PTX text, a fatbin, a cubin, or the result of link_image. With separate
+// compilation there is one part for each object file.
+struct Image {
+  std::vector<std::string_view> parts;
+};
+
+// The driver API passes an image, or nvcc's wrapper around one, by its address alone.
+Image image_at(const void* address);
+
+// The modules in a file: besides the above, an executable, a library or an object file.
+std::vector<Image> images_in_file(std::string_view bytes);
+
+bool is_ptx_text(std::string_view part);
+
+// One PTX text of a module. It points into the image.
+struct Ptx {
+  Payload payload;
+  bool is_inside_cubin = false;
+
+  std::string read() const;
+};
+
+// The best PTX of each part that has any. Throws NoPtx rather than return nothing.
+std::vector<Ptx> choose_ptx(const Image& image, unsigned capability);
+
+// What cuLinkComplete returns. Applications store it, so docs/formats.md fixes its layout.
+std::string link_image(const std::vector<std::string>& ptx_texts);
+
+}  // namespace transom::image

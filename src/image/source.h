@@ -1,0 +1,22 @@
+#pragma once
+#include "image/image.h"
+#include "ptx-jit/client/translator.h"
+
+namespace transom::image {
+
+// An image's PTX for the translator, which decompresses it only if the cache misses. The image's bytes must
+// outlive the result.
+inline jit::Source source_of(const Image& image, unsigned capability) {
+  const std::vector<Ptx> texts = choose_ptx(image, capability);
+  std::vector<std::string_view> identity;
+  identity.reserve(texts.size());
+  for (const Ptx& ptx : texts) identity.push_back(ptx.payload.stored);
+  return {identity, [texts] {
+            std::vector<std::string> read;
+            read.reserve(texts.size());
+            for (const Ptx& ptx : texts) read.push_back(ptx.read());
+            return read;
+          }};
+}
+
+}  // namespace transom::image

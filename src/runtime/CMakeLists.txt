@@ -1,0 +1,18 @@
+add_library(transom-runtime OBJECT
+  copies.cpp
+  device_properties.cpp
+  devices.cpp
+  entry_points.cpp
+  fills.cpp
+  functions.cpp
+  launches.cpp
+  memory.cpp
+  registration.cpp
+  streams.cpp)
+target_link_libraries(transom-runtime PUBLIC transom-stubs)
+transom_precompile_common_headers(transom-runtime)
+
+foreach(release 12 13)
+  transom_add_cuda_library(cudart${release} cudart ${release} runtime${release})
+  target_link_libraries(cudart${release} PRIVATE transom-runtime cuda)
+endforeach()

@@ -1,0 +1,14 @@
+// What libcudart.so.12 has in another form than CUDA 13's headers declare.
+#pragma once
+#include <cuda_runtime_api.h>
+
+namespace transom::runtime::cuda12 {
+
+void cudaRuntimeGetVersion(int* version);
+void cudaGetDriverEntryPoint(const char* name, void** address, unsigned long long flags,
+                             cudaDriverEntryPointQueryResult* status);
+void cudaGetDeviceProperties(void* properties, int device);
+void cudaPointerGetAttributes(void* attributes, const void* pointer);
+void cudaSetDoubleForDevice(const double* value);
+
+}  // namespace transom::runtime::cuda12

@@ -1,0 +1,19 @@
+// The runtime API's functions. Those that stubs/runtime.tsv forwards to the driver have no code here.
+#pragma once
+#include <cstdint>
+
+#include "generated/driver_calls.h"
+#include "generated/runtime_functions.h"
+#include "runtime/cuda12.h"
+#include "runtime/registration.h"
+
+namespace transom::runtime {
+
+inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
+
+// Starts the driver, and makes the thread's device's primary context current unless another context is.
+void require_context();
+// The device's primary context, which is started if need be.
+CUcontext primary_context(int device);
+
+}  // namespace transom::runtime

@@ -1,0 +1,41 @@
+// What happens around every call of an exported function.
+#pragma once
+#include <span>
+
+namespace transom::stubs {
+
+enum class Needs { kNothing, kDriver, kContext };
+
+struct EntryPoint {
+  const char* function;  // Without a version or a per-thread suffix.
+  int since;
+  bool per_thread;
+  Needs needs;
+  const char* gap;  // Why it is not supported; null if it is.
+  void (*address)();
+};
+
+std::span<const EntryPoint> entry_points();
+
+// Whether the call in progress takes a null stream to mean the thread's own default stream.
+inline constinit thread_local bool per_thread_default = false;
+
+// Each library defines these two: the first sets up what a call needs, the second hears of each failure.
+void provide(Needs needs);
+void note_failure(int code, const char* line);
+
+void enter(const EntryPoint& point);
+// Turns the exception in flight into an error code, and tells the user its cause.
+int report_exception(const EntryPoint& point);
+int report_gap(const EntryPoint& point);
+
+struct ErrorCode {
+  int code;
+  const char* name;
+  const char* description;
+};
+
+// Null for an unknown code.
+const ErrorCode* find_error(std::span<const ErrorCode> table, int code);
+
+}  // namespace transom::stubs
