@@ -1,1 +1,58 @@
 add_subdirectory(client)
+
+# Parsing and linking need no LLVM.
+add_library(transom-ptx STATIC
+            syntax/body_parser.cpp syntax/constants.cpp syntax/declarations.cpp syntax/lexer.cpp
+            syntax/scopes.cpp syntax/tree.cpp syntax/types.cpp syntax/unit_parser.cpp
+            program/layout.cpp program/linking.cpp program/reach.cpp)
+target_link_libraries(transom-ptx PUBLIC transom-jit-client)
+set_target_properties(transom-ptx PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+add_subdirectory(device)
+
+find_package(amd_comgr 2.8 REQUIRED CONFIG)
+add_executable(transom-jit
+  compiler/code_generator.cpp
+  compiler/coverage.cpp
+  compiler/main.cpp
+  compiler/tasks.cpp
+  lower/addresses.cpp
+  lower/approximate.cpp
+  lower/async.cpp
+  lower/atomics.cpp
+  lower/barriers.cpp
+  lower/bits.cpp
+  lower/calls.cpp
+  lower/comparison.cpp
+  lower/context.cpp
+  lower/control.cpp
+  lower/conversion.cpp
+  lower/expr.cpp
+  lower/float_arithmetic.cpp
+  lower/floats.cpp
+  lower/integer.cpp
+  lower/kernel.cpp
+  lower/memory.cpp
+  lower/operands.cpp
+  lower/ordering.cpp
+  lower/special_registers.cpp
+  lower/system_calls.cpp
+  lower/table.cpp
+  lower/video.cpp
+  lower/warp.cpp
+  passes/device_library.cpp
+  passes/inlining.cpp
+  passes/optimise.cpp
+  passes/pointers.cpp
+  passes/target.cpp)
+set_target_properties(transom-jit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR})
+target_include_directories(transom-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(transom-jit PRIVATE transom-ptx LLVM amd_comgr)
+target_compile_definitions(transom-jit PRIVATE TRANSOM_VERSION="${PROJECT_VERSION}"
+                           TRANSOM_DEVICE_LIBRARY="${TRANSOM_DEVICE_LIBRARY}")
+# Nearly all of a compilation's time is spent inside LLVM, so optimising this code further gains nothing.
+target_compile_options(transom-jit PRIVATE -O1)
+target_precompile_headers(transom-jit PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h>
+                          <llvm/IR/IntrinsicsAMDGPU.h> <llvm/IR/Module.h> <deque> <format> <unordered_map>)
+add_dependencies(transom-jit transom-device-library)
+set_source_files_properties(passes/device_library.cpp PROPERTIES OBJECT_DEPENDS ${TRANSOM_DEVICE_LIBRARY})

@@ -62,7 +62,7 @@ std::string print_conversion(std::string_view written, device::Conversion::Argum
       } else {
         specification += std::to_string(amount);
       }
-    } else if (!device::is_one_of(part, "hlLzjt") || (part == 'h' && argument == Argument::kInt)) {
+    } else if (!device::is_length_letter(part) || (part == 'h' && argument == Argument::kInt)) {
       specification += part;
     }
   }
@@ -70,7 +70,7 @@ std::string print_conversion(std::string_view written, device::Conversion::Argum
   const U64 value = record.number();
   if (argument == Argument::kInt) return print_value(specification + letter, static_cast<int>(value));
   if (letter == 'p') return print_value(specification + letter, reinterpret_cast<void*>(value));
-  if (device::is_one_of(letter, "diouxX")) return print_value(specification + 'l' + letter, value);
+  if (device::is_integer_letter(letter)) return print_value(specification + 'l' + letter, value);
   return print_value(specification + letter, std::bit_cast<double>(value));
 }
 
@@ -101,10 +101,16 @@ std::string print_assertion(Record& record) {
   const std::string file = record.string();
   const std::string function = record.string();
   const std::string condition = record.string();
-  U64 n[7];
-  for (U64& number : n) number = record.number();
-  return text("{}:{}: {}: block: [{},{},{}], thread: [{},{},{}] Assertion `{}` failed.\n", file, n[0],
-              function, n[1], n[2], n[3], n[4], n[5], n[6], condition);
+  const U64 line = record.number();
+  std::vector<std::string> block;
+  std::vector<std::string> thread;
+  for (int axis = 0; axis < 3; ++axis) {
+    const U64 both = record.number();
+    block.push_back(std::to_string(both >> 32));
+    thread.push_back(std::to_string(both & UINT32_MAX));
+  }
+  return text("{}:{}: {}: block: [{}], thread: [{}] Assertion `{}` failed.\n", file, line, function,
+              join(block, ","), join(thread, ","), condition);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 // The buffer is a ring of 64-bit words. A record starts with a header that is written last, so zero means
 // "not yet". Numbers take one word; strings end with a zero byte and are padded to whole words.
 //   printf:    format, then each width, precision and argument that the format consumes.
-//   assertion: file, function, condition, line, block x y z, thread x y z.
+//   assertion: file, function, condition, line, then for each axis the block (high half) and the thread.
 #pragma once
 #include "transom/kernel_abi.h"
 
@@ -28,29 +28,34 @@ struct Conversion {
   Argument argument;
 };
 
-constexpr bool is_one_of(char letter, const char* letters) {
-  while (*letters != '\0' && *letters != letter) ++letters;
-  return *letters != '\0';
+template <char... Letters>
+constexpr bool is_one_of(char letter) {
+  return ((letter == Letters) || ...);
 }
+
+constexpr bool is_length_letter(char letter) { return is_one_of<'h', 'l', 'L', 'z', 'j', 't'>(letter); }
+constexpr bool is_integer_letter(char letter) { return is_one_of<'d', 'i', 'o', 'u', 'x', 'X'>(letter); }
+constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 // Reads the conversion whose '%' is just before `next`.
 constexpr Conversion read_conversion(const char* next) {
   using Argument = Conversion::Argument;
   Conversion conversion{nullptr, 0, -1, Argument::kNone};
   bool wide = false;
-  for (; is_one_of(*next, "-+ #'0123456789.*hlLzjt"); ++next) {
+  for (; is_one_of<'-', '+', ' ', '#', '.', '*'>(*next) || is_digit(*next) || is_length_letter(*next);
+       ++next) {
     int& precision = conversion.precision;
     if (*next == '.') precision = 0;
     if (*next == '*') ++conversion.stars;
     if (*next == '*' && precision == 0) precision = -2;
-    if (*next >= '0' && *next <= '9' && precision >= 0 && precision < 1 << 24) {
+    if (is_digit(*next) && precision >= 0 && precision < 1 << 24) {
       precision = precision * 10 + (*next - '0');
     }
     wide |= *next > 'h';
   }
-  if (is_one_of(*next, "diouxXc"))
-    conversion.argument = wide && *next != 'c' ? Argument::kWord : Argument::kInt;
-  if (is_one_of(*next, "eEfFgGaAp")) conversion.argument = Argument::kWord;
+  if (is_integer_letter(*next)) conversion.argument = wide ? Argument::kWord : Argument::kInt;
+  if (*next == 'c') conversion.argument = Argument::kInt;
+  if (is_one_of<'e', 'E', 'f', 'F', 'g', 'G', 'a', 'A', 'p'>(*next)) conversion.argument = Argument::kWord;
   if (*next == 's') conversion.argument = Argument::kString;
   conversion.end = *next == '\0' ? next : next + 1;
   return conversion;

@@ -1,0 +1,75 @@
+// transom-jit does one job for the client that started it; client/compiler_process.h has their contract.
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "ptx-jit/compiler/tasks.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace transom::jit {
+namespace {
+
+constexpr std::string_view kUsage =
+    "Transom's libraries run this program to translate PTX; use `transom compile` to do so by hand.\n"
+    "  --coverage  Print the page that lists the supported instructions.\n"
+    "  --forms     Print the instruction table: family, pattern and operands, separated by tabs.\n"
+    "              An empty choice in a pattern means that the modifier is optional.\n";
+
+// Keeps the reply's channel from anything that LLVM prints, and lets go of the application's files.
+int take_reply_channel() {
+  constexpr int kChannel = 3;
+  dup2(STDOUT_FILENO, kChannel);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  constexpr long kCloseRange = 436;  // Newer than our oldest C library.
+  syscall(kCloseRange, kChannel + 1, ~0U, 0);
+  return kChannel;
+}
+
+void exit_with_client(int channel) {
+  std::thread([channel] {
+    pollfd watched{channel, 0, 0};
+    while (poll(&watched, 1, -1) <= 0) {
+    }
+    _exit(1);
+  }).detach();
+}
+
+Reply answer() try {
+  const Job job = decode_job(read_all(STDIN_FILENO, "the job"));
+  return perform(job);
+} catch (const Error& error) {
+  return {.failed = true, .error = error.kind(), .message = error.what()};
+} catch (const std::exception& error) {
+  return {.failed = true, .message = text("transom-jit failed: {}", error.what())};
+}
+
+int serve() {
+  const int channel = take_reply_channel();
+  exit_with_client(channel);
+  const std::string reply = encode(answer());
+  const uint64_t length = reply.size();
+  write_all(channel, std::string(reinterpret_cast<const char*>(&length), sizeof length) + reply, "the reply");
+  return 0;
+}
+
+int print(int stream, std::string_view page, int status) {
+  write_all(stream, page, "the output");
+  return status;
+}
+
+}  // namespace
+}  // namespace transom::jit
+
+int main(int count, char** arguments) try {
+  using namespace transom::jit;
+  const std::string_view option = count == 2 ? arguments[1] : "";
+  if (option == "--coverage") return print(STDOUT_FILENO, coverage_page(), 0);
+  if (option == "--forms") return print(STDOUT_FILENO, table_listing(), 0);
+  if (count > 1 || isatty(STDIN_FILENO) != 0) return print(STDERR_FILENO, kUsage, 2);
+  return serve();
+} catch (const std::exception&) {
+  return 1;
+}

@@ -1,0 +1,19 @@
+// The device library: plain C++ that is compiled to bitcode, and linked into the kernels that call it.
+#pragma once
+#include "transom/kernel_abi.h"
+
+namespace transom::device {
+
+using abi::U32;
+using abi::U64;
+
+// The names have a dot, which no name in PTX can have.
+int print(abi::Services& services, const char* format, const char* arguments) asm("transom.printf");
+void report_assertion(abi::Services& services, const char* condition, const char* file, U32 line,
+                      const char* function, U32 block_x, U32 block_y, U32 block_z, U32 thread_x, U32 thread_y,
+                      U32 thread_z) asm("transom.assert");
+// Returns an address, or zero. `alignment` is a power of two.
+U64 allocate(const abi::Services& services, U64* heap, U64 bytes, U64 alignment) asm("transom.malloc");
+void release(U64* heap, const U32* block) asm("transom.free");
+
+}  // namespace transom::device

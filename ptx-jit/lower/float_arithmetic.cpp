@@ -1,0 +1,206 @@
+// A kernel always rounds to nearest. Other roundings either switch the mode around one instruction, in
+// assembly that LLVM cannot separate, or correct the nearest result.
+#include <llvm/IR/InlineAsm.h>
+
+#include "ptx-jit/lower/floats.h"
+#include "support/text.h"
+
+namespace transom::jit::lower {
+namespace {
+
+// LLVM does not see hazards inside assembly, so the waits are written out: gfx9 needs two wait states between
+// writes of a register with s_setreg, and gfx11 one for an operand from the transcendental unit.
+std::string with_rounding_mode(const Gpu& gpu, const std::string& instruction, unsigned mode) {
+  if (gpu.generation == 9) {
+    return text(
+        "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), {}\ns_nop 0\n{}\n"
+        "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), 0\ns_nop 1",
+        mode, instruction);
+  }
+  return text("{}s_round_mode {}\n{}\ns_round_mode 0", gpu.generation == 11 ? "s_waitcnt_depctr 0xfff\n" : "",
+              mode, instruction);
+}
+
+Expr directed(Context& c, std::string_view name, llvm::ArrayRef<Expr> operands, Rounding rounding) {
+  return for_each_lane(operands, [&](llvm::ArrayRef<Expr> scalars) {
+    std::string instruction = text("v_{}_f{} $0", name, scalars[0].bits());
+    std::string constraints = "=v";
+    llvm::SmallVector<llvm::Value*> values;
+    for (const Expr& scalar : scalars) {
+      values.push_back(scalar.ir());
+      instruction += text(", ${}", values.size());
+      constraints += ",v";
+    }
+    llvm::Type* type = scalars[0].type();
+    auto* signature =
+        llvm::FunctionType::get(type, llvm::SmallVector<llvm::Type*>(values.size(), type), false);
+    const unsigned mode = static_cast<unsigned>(rounding) * 0b0101;  // For single and for double precision.
+    llvm::CallInst* call = c.builder().CreateCall(
+        llvm::InlineAsm::get(signature, with_rounding_mode(c.gpu(), instruction, mode), constraints, false),
+        values);
+    call->setDoesNotAccessMemory();
+    call->setDoesNotThrow();
+    call->addFnAttr(llvm::Attribute::WillReturn);
+    return c.wrap(call);
+  });
+}
+
+void lower_float_binary(Context& c) {
+  const Expr a = float_source(c, 1);
+  const Expr b = float_source(c, 2);
+  if (const Rounding rounding = c.operation().rounding; rounding != Rounding::kNearest) {
+    return float_result(c, directed(c, c.is("mul") ? "mul" : "add", {a, c.is("sub") ? -b : b}, rounding));
+  }
+  const Expr value = c.is("add") ? a + b : c.is("sub") ? a - b : a * b;
+  // PTX lets these fuse only where no rounding is written.
+  if (auto* operation = llvm::dyn_cast<llvm::Instruction>(value.ir()))
+    operation->setHasAllowContract(!c.has("rn"));
+  float_result(c, value);
+}
+
+void lower_fma(Context& c) {
+  const Expr operands[] = {float_source(c, 1), float_source(c, 2), float_source(c, 3)};
+  if (c.type().kind == ptx::Type::Kind::kBfloat) {
+    // Of the two neighbours of the exact result, the odd one can be rounded again without harm.
+    const Expr down = directed(c, "fma", operands, Rounding::kDown);
+    return float_result(c,
+                        select((down.as_bits() & 1) != 0, down, directed(c, "fma", operands, Rounding::kUp)));
+  }
+  const Rounding rounding = c.operation().rounding;
+  float_result(c, rounding == Rounding::kNearest ? fused_multiply_add(operands[0], operands[1], operands[2])
+                                                 : directed(c, "fma", operands, rounding));
+}
+
+// `shortfall` has the sign of the exact magnitude less the nearest one, and is NaN where there is no error.
+Expr corrected(const Expr& nearest, const Expr& shortfall, Rounding rounding) {
+  return redirect_rounding(nearest.as_bits(), shortfall < 0, shortfall > 0, rounding).as_float();
+}
+
+// The remainder is taken between significands, where it cannot underflow.
+Expr divide_doubles(Context& c, const Expr& a, const Expr& b, Rounding rounding) {
+  llvm::Type* overloads[] = {a.type(), c.builder().getInt32Ty()};
+  const auto split = [&](const Expr& value) {
+    llvm::Value* both = c.call(intrinsic::frexp, {absolute(value)}, overloads).ir();
+    return std::pair(c.wrap(c.builder().CreateExtractValue(both, 0)),
+                     c.wrap(c.builder().CreateExtractValue(both, 1)));
+  };
+  const auto [dividend, dividend_exponent] = split(a);
+  const auto [divisor, divisor_exponent] = split(b);
+  const Expr nearest = a / b;
+  const Expr scaled =
+      c.call(intrinsic::ldexp, {absolute(nearest), divisor_exponent - dividend_exponent}, overloads);
+  return corrected(nearest, fused_multiply_add(-scaled, divisor, dividend), rounding);
+}
+
+// In single precision, a quotient or root is either exact or too far from any float for a double to hide it.
+void lower_float_divide(Context& c) {
+  const Expr b = float_source(c, c.is("div") ? 2 : 1);
+  const Expr a = c.is("div") ? float_source(c, 1) : b.like(1);
+  const Rounding rounding = c.operation().rounding;
+  float_result(c, rounding == Rounding::kNearest ? a / b
+                  : a.bits() == 64               ? divide_doubles(c, a, b, rounding)
+                                   : narrow_float(c, a.to_float(64) / b.to_float(64), ptx::kF32, rounding));
+}
+
+void lower_square_root(Context& c) {
+  const Expr a = float_source(c, 1);
+  const Rounding rounding = c.operation().rounding;
+  if (rounding == Rounding::kNearest) return float_result(c, a.apply(intrinsic::sqrt));
+  if (a.bits() == 32)
+    return float_result(c, narrow_float(c, a.to_float(64).apply(intrinsic::sqrt), ptx::kF32, rounding));
+  const Expr nearest = a.apply(intrinsic::sqrt);
+  const Expr scale = select(a < 0x1p-700, a.like(0x1p200), 1);
+  float_result(c,
+               corrected(nearest, fused_multiply_add(-(nearest * scale), nearest * scale, a * scale * scale),
+                         rounding));
+}
+
+void lower_sign(Context& c) {
+  const Expr a = c.source(1);
+  if (!a.is_float()) return c.result(c.is("abs") ? a & 0x7fff : a ^ 0x8000);
+  const Expr value = c.is("abs") ? absolute(a) : -a;
+  if (!c.has("ftz")) return c.result(value);
+  // Changing a sign is not arithmetic, so the mode alone would not flush.
+  c.result(a.bits() == 16 ? flush_now(value) : c.kernel().flushed(value.apply(intrinsic::canonicalize)));
+}
+
+void lower_copy_sign(Context& c) { c.result(c.source(2).apply(intrinsic::copysign, {c.source(1)})); }
+
+void lower_float_extreme(Context& c) {
+  const auto source = [&](size_t index) {
+    return c.has("abs") ? absolute(float_source(c, index)) : float_source(c, index);
+  };
+  Expr chosen = source(1);
+  for (size_t index = 2; index < c.operand_count(); ++index) {
+    const Expr other = source(index);
+    const Expr number = c.is("min") ? minimum(chosen, other) : maximum(chosen, other);
+    chosen = c.has("NaN") ? select(is_nan(chosen) | is_nan(other), canonical_nan(other), number) : number;
+  }
+  if (c.has("xorsign")) {
+    const Expr sign = (float_source(c, 1).as_bits() ^ float_source(c, 2).as_bits()).as_float();
+    chosen = select(is_nan(chosen), chosen, chosen.apply(intrinsic::copysign, {sign}));
+  }
+  float_result(c, chosen);
+}
+
+void lower_test(Context& c) {
+  // PTX counts zero as normal.
+  constexpr std::pair<std::string_view, unsigned> kClasses[] = {
+      {"finite", llvm::fcFinite},       {"infinite", llvm::fcInf},
+      {"notanumber", llvm::fcNan},      {"number", unsigned{llvm::fcFinite} | unsigned{llvm::fcInf}},
+      {"subnormal", llvm::fcSubnormal}, {"normal", unsigned{llvm::fcNormal} | unsigned{llvm::fcZero}}};
+  for (const auto& [name, classes] : kClasses) {
+    if (c.has(name)) c.result(c.source(1).apply(intrinsic::is_fpclass, {c.u32(classes)}));
+  }
+}
+
+constexpr Form kFloatForms[] = {
+    {"add {$rnd} {ftz} {sat} f32", "d, a, b", lower_float_binary},
+    {"add {$rnd} f64", "d, a, b", lower_float_binary},
+    {"add {rn} {ftz} {sat} $half", "d, a, b", lower_float_binary},
+    {"add {rn} $bfloat", "d, a, b", lower_float_binary},
+    {"sub {$rnd} {ftz} {sat} f32", "d, a, b", lower_float_binary},
+    {"sub {$rnd} f64", "d, a, b", lower_float_binary},
+    {"sub {rn} {ftz} {sat} $half", "d, a, b", lower_float_binary},
+    {"sub {rn} $bfloat", "d, a, b", lower_float_binary},
+    {"mul {$rnd} {ftz} {sat} f32", "d, a, b", lower_float_binary},
+    {"mul {$rnd} f64", "d, a, b", lower_float_binary},
+    {"mul {rn} {ftz} {sat} $half", "d, a, b", lower_float_binary},
+    {"mul {rn} $bfloat", "d, a, b", lower_float_binary},
+    {"fma $rnd {ftz} {sat} f32", "d, a, b, c", lower_fma},
+    {"fma $rnd f64", "d, a, b, c", lower_fma},
+    {"fma rn {ftz} {sat|relu} $half", "d, a, b, c", lower_fma},
+    {"fma rn {relu} $bfloat", "d, a, b, c", lower_fma},
+    {"mad {$rnd} {ftz} {sat} f32", "d, a, b, c", lower_fma},
+    {"mad {$rnd} f64", "d, a, b, c", lower_fma},
+    {"div $rnd {ftz} f32", "d, a, b", lower_float_divide},
+    {"div $rnd f64", "d, a, b", lower_float_divide},
+    {"rcp $rnd {ftz} f32", "d, a", lower_float_divide},
+    {"rcp $rnd f64", "d, a", lower_float_divide},
+    {"sqrt $rnd {ftz} f32", "d, a", lower_square_root},
+    {"sqrt $rnd f64", "d, a", lower_square_root},
+    {"abs {ftz} f32|$half", "d, a", lower_sign},
+    {"abs f64|$bfloat", "d, a", lower_sign},
+    {"neg {ftz} f32|$half", "d, a", lower_sign},
+    {"neg f64|$bfloat", "d, a", lower_sign},
+    {"copysign f32|f64", "d, a, b", lower_copy_sign},
+    {"min {ftz} {NaN} {abs} f32", "d, a, b{, c}", lower_float_extreme},
+    {"min {ftz} {NaN} $half", "d, a, b", lower_float_extreme},
+    {"min {ftz} {NaN} xorsign abs f32|$half", "d, a, b", lower_float_extreme},
+    {"min {NaN} $bfloat", "d, a, b", lower_float_extreme},
+    {"min {NaN} xorsign abs $bfloat", "d, a, b", lower_float_extreme},
+    {"min f64", "d, a, b", lower_float_extreme},
+    {"max {ftz} {NaN} {abs} f32", "d, a, b{, c}", lower_float_extreme},
+    {"max {ftz} {NaN} $half", "d, a, b", lower_float_extreme},
+    {"max {ftz} {NaN} xorsign abs f32|$half", "d, a, b", lower_float_extreme},
+    {"max {NaN} $bfloat", "d, a, b", lower_float_extreme},
+    {"max {NaN} xorsign abs $bfloat", "d, a, b", lower_float_extreme},
+    {"max f64", "d, a, b", lower_float_extreme},
+    {"testp finite|infinite|number|notanumber|normal|subnormal f32|f64", "p, a", lower_test},
+};
+
+}  // namespace
+
+Forms float_forms() { return kFloatForms; }
+
+}  // namespace transom::jit::lower

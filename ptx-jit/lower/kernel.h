@@ -1,0 +1,66 @@
+// Lowers one kernel, with its own copy of every function that it reaches: the layout of shared memory and the
+// floating-point mode both belong to the kernel.
+#pragma once
+#include <llvm/IR/Module.h>
+
+#include <unordered_map>
+
+#include "ptx-jit/lower/expr.h"
+#include "ptx-jit/lower/table.h"
+#include "ptx-jit/program/program.h"
+
+namespace transom::jit::lower {
+
+class Kernel {
+ public:
+  Kernel(llvm::Module& module, Program& program, const ptx::Function& entry, const Gpu& gpu,
+         bool shared_in_global);
+
+  // Adds the kernel to the module. Leaves the register counts for the code generator to fill in.
+  KernelResources lower();
+
+  llvm::Module& module() const { return module_; }
+  Program& program() const { return program_; }
+  const ptx::Function& entry() const { return entry_; }
+  const Gpu& gpu() const { return gpu_; }
+  const Reach& reach() const { return reach_; }
+  const KernelInterface& interface() const { return interface_; }
+  bool shared_in_global() const { return shared_in_global_; }
+  KernelResources& resources() { return resources_; }
+
+  llvm::Function* function(const ptx::Function& source) const { return functions_.at(&source); }
+  const Operation& operation(const ptx::Unit& unit, std::string_view opcode);
+
+  // LDS for the lowering's own use, even when the kernel's shared memory is elsewhere. It starts as junk.
+  // Asking again under the same name gives the same bytes.
+  llvm::Constant* private_lds(std::string_view name, uint32_t bytes);
+  // Where dynamic shared memory starts, which is settled only once the kernel is lowered.
+  Expr dynamic_shared_address(llvm::IRBuilderBase& builder);
+
+  // If every single-precision operation is .ftz, the wave's mode does the flushing. Otherwise the mode keeps
+  // subnormals, and instructions flush. `flushed` stands for whichever it turns out to be.
+  Expr flushed(const Expr& single);
+  void keep_subnormals() { keeps_subnormals_ = true; }
+
+ private:
+  void declare_functions();
+  void settle_flushing();
+  void settle_shared_memory();
+  llvm::Function* placeholder(const char* name, llvm::FunctionType* type);
+
+  llvm::Module& module_;
+  Program& program_;
+  const ptx::Function& entry_;
+  const Gpu& gpu_;
+  const bool shared_in_global_;
+  const Reach reach_;
+  const KernelInterface interface_;
+  KernelResources resources_;
+  std::unordered_map<const ptx::Function*, llvm::Function*> functions_;
+  std::unordered_map<std::string_view, Operation> operations_;
+  std::unordered_map<std::string_view, uint32_t> private_lds_;
+  uint32_t lds_bytes_;
+  bool keeps_subnormals_ = false;
+};
+
+}  // namespace transom::jit::lower

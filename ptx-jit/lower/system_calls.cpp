@@ -1,0 +1,93 @@
+// Calls into the device library, whose sources are in ../device.
+#include <cstddef>
+
+#include "ptx-jit/lower/calls.h"
+#include "ptx-jit/lower/special_registers.h"
+#include "transom/kernel_abi.h"
+
+namespace transom::jit::lower {
+namespace {
+
+using abi::LaunchArguments;
+using Operands = std::vector<ptx::Operand>;
+
+Expr call_library(Context& c, const char* name, llvm::Type* result, llvm::ArrayRef<Expr> arguments) {
+  llvm::SmallVector<llvm::Type*> types;
+  llvm::SmallVector<llvm::Value*> values;
+  for (const Expr& argument : arguments) {
+    types.push_back(argument.type());
+    values.push_back(argument.ir());
+  }
+  const llvm::FunctionCallee callee =
+      c.kernel().module().getOrInsertFunction(name, llvm::FunctionType::get(result, types, false));
+  return c.wrap(c.builder().CreateCall(callee, values));
+}
+
+Expr generic_pointer(Context& c, const Expr& address) { return c.wrap(c.pointer(Space::kGeneric, address)); }
+Expr pointer_argument(Context& c, const ptx::Operand& argument) {
+  return generic_pointer(c, read_argument(c, argument, ptx::kU64));
+}
+
+Expr services(Context& c) {
+  return generic_pointer(c, c.launch_argument(offsetof(LaunchArguments, services), 64));
+}
+
+Expr heap(Context& c) {
+  c.kernel().resources().uses_heap = true;
+  return generic_pointer(c, c.launch_argument(offsetof(LaunchArguments, heap), 64));
+}
+
+Expr call_printf(Context& c, const Operands& arguments) {
+  c.kernel().resources().uses_messages = true;
+  return call_library(c, "transom.printf", c.builder().getInt32Ty(),
+                      {services(c), pointer_argument(c, arguments[0]), pointer_argument(c, arguments[1])});
+}
+
+Expr call_assert(Context& c, const Operands& arguments) {
+  c.kernel().resources().uses_messages = true;
+  llvm::SmallVector<Expr> values{services(c), pointer_argument(c, arguments[0]),
+                                 pointer_argument(c, arguments[1]), read_argument(c, arguments[2], ptx::kU32),
+                                 pointer_argument(c, arguments[3])};
+  for (int axis = 0; axis < 3; ++axis) values.push_back(block_index(c, axis));
+  for (int axis = 0; axis < 3; ++axis) values.push_back(thread_index(c, axis));
+  call_library(c, "transom.assert", c.builder().getVoidTy(), values);
+  lower_trap(c);
+  return c.u32(0);
+}
+
+Expr call_malloc(Context& c, const Operands& arguments) {
+  const Expr alignment = arguments.size() == 2 ? read_argument(c, arguments[1], ptx::kU64) : c.u64(1);
+  return call_library(c, "transom.malloc", c.builder().getInt64Ty(),
+                      {services(c), heap(c), read_argument(c, arguments[0], ptx::kU64), alignment});
+}
+
+Expr call_free(Context& c, const Operands& arguments) {
+  call_library(c, "transom.free", c.builder().getVoidTy(), {heap(c), pointer_argument(c, arguments[0])});
+  return c.u32(0);
+}
+
+struct SystemCall {
+  std::string_view name;
+  size_t argument_count;
+  Expr (*lower)(Context&, const Operands&);
+};
+
+constexpr SystemCall kSystemCalls[] = {
+    {"vprintf", 2, call_printf}, {"__assertfail", 5, call_assert},
+    {"malloc", 1, call_malloc},  {"__nv_aligned_device_malloc", 2, call_malloc},
+    {"free", 1, call_free},
+};
+
+}  // namespace
+
+bool lower_system_call(Context& c, std::string_view name, const Call& call) {
+  for (const SystemCall& system_call : kSystemCalls) {
+    if (system_call.name != name || system_call.argument_count != call.arguments->size()) continue;
+    const Expr result = system_call.lower(c, *call.arguments);
+    if (!call.results->empty()) write_result(c, call.results->front(), result);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace transom::jit::lower

@@ -1,0 +1,23 @@
+// What happens to a module between lowering and code generation, in order.
+#pragma once
+#include <llvm/IR/Module.h>
+
+#include "ptx-jit/passes/target.h"
+
+namespace transom::jit::passes {
+
+// Marks the functions that are worth inlining, and those that cannot recurse.
+void plan_inlining(llvm::Module& module);
+
+// PTX computes addresses as integers. Where one plainly derives from a single pointer, this computes it as a
+// pointer instead, in that pointer's address space. Returns whether anything changed.
+bool recover_pointers(llvm::Function& function);
+// Makes a generic access global if no address of shared or local memory can flow into it.
+void narrow_generic_accesses(llvm::Module& module);
+
+void link_device_library(llvm::Module& module);
+
+// All of the above, and LLVM's own passes.
+void optimise(llvm::Module& module, const Target& target);
+
+}  // namespace transom::jit::passes

@@ -1,0 +1,28 @@
+// One GPU, as LLVM knows it.
+#pragma once
+#include <llvm-c/TargetMachine.h>
+#include <llvm/IR/Module.h>
+
+#include <memory>
+
+#include "ptx-jit/client/translator.h"
+
+namespace transom::jit::passes {
+
+class Target {
+ public:
+  explicit Target(const Gpu& gpu);
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+  ~Target();
+
+  LLVMTargetMachineRef machine() const { return machine_; }
+  std::unique_ptr<llvm::Module> create_module(llvm::LLVMContext& context) const;
+  void set_attributes(llvm::Module& module) const;
+
+ private:
+  const Gpu& gpu_;
+  LLVMTargetMachineRef machine_;
+};
+
+}  // namespace transom::jit::passes

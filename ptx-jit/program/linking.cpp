@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include "ptx-jit/client/digest.h"
+#include "ptx-jit/program/program.h"
+#include "ptx-jit/syntax/parser.h"
+#include "support/text.h"
+
+namespace transom::jit {
+
+using ptx::Linkage;
+
+Program::Program(const std::vector<std::string>& texts) {
+  if (texts.empty()) throw Error(Error::Kind::kInvalidPtx, "there is no PTX to translate");
+  for (const std::string& source : texts) {
+    ptx::Unit& unit = units_.emplace_back();
+    if (texts.size() > 1) unit.title = text("PTX input {},", units_.size());
+    ptx::parse_unit(source, unit);
+    for (const ptx::Variable& variable : unit.variables) link(variable);
+    for (const ptx::Function& function : unit.functions) link(function);
+    link_aliases(unit);
+  }
+
+  std::vector<std::string_view> names;
+  for (const ptx::Unit& unit : units_) {
+    for (const ptx::Function& function : unit.functions) {
+      if (function.body.empty() || &definition(function) != &function) continue;
+      functions_.push_back(&function);
+      names.push_back(function.name);
+    }
+  }
+  // Multiples of 16, as pointers to member functions need their low bit.
+  uint64_t address = std::stoull(digest_of(names).substr(0, 7), nullptr, 16) << 32;
+  for (const ptx::Function* function : functions_) addresses_[function] = address += 16;
+  lay_out_variables();
+}
+
+// A visible definition beats a weak one, which beats a common one; of common ones the largest wins.
+void Program::link(const ptx::Symbol& symbol) {
+  if (symbol.linkage == Linkage::kInternal || symbol.linkage == Linkage::kExtern) return;
+  const ptx::Symbol*& known = exported_.try_emplace(symbol.name, &symbol).first->second;
+  if (known == &symbol) return;
+  if (known->is_function != symbol.is_function ||
+      (known->linkage == Linkage::kVisible && symbol.linkage == Linkage::kVisible)) {
+    symbol.unit->fail(symbol.name, text("{} is also defined in another input", ptx::quoted(symbol.name)));
+  }
+  const auto rank = [](const ptx::Symbol& candidate) {
+    if (candidate.linkage != Linkage::kCommon || candidate.is_function) {
+      return std::tuple(candidate.linkage, uint64_t{0}, size_t{0});
+    }
+    const auto& variable = static_cast<const ptx::Variable&>(candidate);
+    return std::tuple(candidate.linkage, variable.size, variable.initial_bytes.size());
+  };
+  if (rank(symbol) > rank(*known)) known = &symbol;
+}
+
+void Program::link_aliases(const ptx::Unit& unit) {
+  for (const auto& [name, original] : unit.aliases) {
+    const auto alias = unit.symbols.find(name);
+    const auto target = unit.symbols.find(original);
+    if (alias == unit.symbols.end() || !alias->second->is_function || target == unit.symbols.end() ||
+        !target->second->is_function || target->second->linkage == Linkage::kExtern) {
+      unit.fail(name, "an alias joins a declared function to one that this input defines");
+    }
+    aliases_[alias->second] = target->second;
+    exported_.try_emplace(name, target->second);
+  }
+}
+
+const ptx::Symbol& Program::definition(const ptx::Symbol& symbol) const {
+  if (symbol.linkage == Linkage::kInternal) return symbol;
+  if (const auto alias = aliases_.find(&symbol); alias != aliases_.end()) return *alias->second;
+  const auto found = exported_.find(symbol.name);
+  if (found == exported_.end()) return symbol;
+  if (found->second->is_function != symbol.is_function) {
+    symbol.unit->fail(symbol.name, text("{} is both a function and a variable", ptx::quoted(symbol.name)));
+  }
+  return *found->second;
+}
+
+const ptx::Function* Program::find_kernel(std::string_view name) const {
+  const auto found = std::ranges::find_if(functions_, [&](const ptx::Function* function) {
+    return function->is_kernel && function->name == name;
+  });
+  return found == functions_.end() ? nullptr : *found;
+}
+
+const ptx::Body& Program::body(const ptx::Function& function) {
+  const auto found = bodies_.find(&function);
+  return found != bodies_.end() ? found->second
+                                : bodies_.emplace(&function, ptx::parse_body(function)).first->second;
+}
+
+void Program::forget(const ptx::Function& function) {
+  if (!function.declares_module_variables) bodies_.erase(&function);
+}
+
+// One that nothing defines has an address that no call accepts: tables of virtual functions name such ones.
+uint64_t Program::address_of(const ptx::Function& function) const {
+  const auto found = addresses_.find(&function);
+  return found != addresses_.end() ? found->second : 8;
+}
+
+}  // namespace transom::jit
