@@ -1,0 +1,29 @@
+# Instructions run on AVX2 and FMA. The rest is built for any x86-64, and checks for them first.
+add_library(transom-emulator-isa STATIC
+  address_space.cpp gpu_model.cpp
+  isa/control.cpp isa/cross_lane.cpp isa/disassembler.cpp isa/float_formats.cpp isa/matrix.cpp isa/memory.cpp
+  isa/program.cpp isa/scalar.cpp isa/scoreboard.cpp isa/syntax.cpp isa/transfer.cpp
+  isa/vector_conversion.cpp isa/vector_decoding.cpp isa/vector_division.cpp isa/vector_execution.cpp
+  isa/vector_float.cpp isa/vector_integer.cpp isa/vector_table.cpp isa/wave.cpp)
+get_target_property(isa_sources transom-emulator-isa SOURCES)
+list(FILTER isa_sources INCLUDE REGEX ^isa/)
+set_source_files_properties(${isa_sources} PROPERTIES COMPILE_OPTIONS
+  "-march=x86-64-v3;-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-fno-stack-protector")
+target_include_directories(transom-emulator-isa SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+# By path: LLVM's own targets would add zlib and zstd, which the disassembler does not use.
+foreach(part AMDGPUDisassembler AMDGPUDesc AMDGPUUtils AMDGPUInfo MCDisassembler CodeGenTypes Core Remarks
+             BitstreamReader MC BinaryFormat TargetParser Support Demangle)
+  target_link_libraries(transom-emulator-isa PUBLIC $<TARGET_FILE:LLVM${part}>)
+endforeach()
+target_link_libraries(transom-emulator-isa PUBLIC transom-support)
+target_link_options(transom-emulator-isa INTERFACE LINKER:--gc-sections)
+
+find_path(DRM_INCLUDE_DIR libdrm/amdgpu.h REQUIRED)
+transom_add_injected_library(transom-emulator
+  events.cpp install.cpp statistics.cpp
+  engine/kernel.cpp engine/queue.cpp engine/scheduler.cpp engine/workgroup.cpp
+  kfd/buffers.cpp kfd/driver.cpp kfd/imports.cpp kfd/interception.cpp kfd/topology.cpp)
+set_source_files_properties(statistics.cpp PROPERTIES COMPILE_OPTIONS -O1)
+target_include_directories(transom-emulator SYSTEM PRIVATE ${DRM_INCLUDE_DIR} ${DRM_INCLUDE_DIR}/libdrm)
+target_link_libraries(transom-emulator PRIVATE transom-emulator-isa hsa-headers nlohmann_json::nlohmann_json)
+target_link_options(transom-emulator PRIVATE LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

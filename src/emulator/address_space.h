@@ -1,0 +1,101 @@
+// What each GPU can reach: its page tables, as ranges of the emulator's own memory.
+#pragma once
+#include <pthread.h>
+
+#include <array>
+#include <map>
+#include <memory>
+
+#include "emulator/gpu_model.h"
+
+namespace transom::emulator {
+
+struct Mapping {
+  u64 address = 0;
+  u64 size = 0;
+  u8* host = nullptr;
+  bool writable = false;
+  bool fine_grained = false;
+
+  bool holds(u64 first, u64 bytes) const { return first - address < size && bytes <= address + size - first; }
+  u8* at(u64 where) const { return host + (where - address); }
+};
+
+// Thrown by an access that the page tables do not allow.
+struct PageFault {
+  u64 address;
+  bool read_only;
+};
+
+class AddressSpace {
+ public:
+  // Keeps every mapping, and the memory behind it, in place. Not recursive.
+  class Pin {
+   public:
+    explicit Pin(const AddressSpace& space) : lock_(&space.lock_) { pthread_rwlock_rdlock(lock_); }
+    Pin(const Pin&) = delete;
+    Pin& operator=(const Pin&) = delete;
+    ~Pin() { pthread_rwlock_unlock(lock_); }
+
+   private:
+    pthread_rwlock_t* lock_;
+  };
+
+  // Replaces what was mapped there. `owner` is kept for as long as the mapping.
+  void map(const Mapping& mapping, std::shared_ptr<void> owner);
+  // Removes the mappings that start in the range.
+  void unmap(u64 address, u64 size);
+
+  // These need a Pin.
+  const Mapping* find(u64 address) const;
+  u64 generation() const { return generation_; }
+
+ private:
+  struct Entry {
+    Mapping mapping;
+    std::shared_ptr<void> owner;
+  };
+
+  // Endless kernels must not starve the application's allocations.
+  mutable pthread_rwlock_t lock_ = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+  std::map<u64, Entry> entries_;
+  u64 generation_ = 0;
+};
+
+// One thread's cache of an address space's translations. Use it under a Pin, after refresh().
+class Tlb {
+ public:
+  void refresh(const AddressSpace& space);
+
+  // The mapping that holds `address`, or an empty one.
+  const Mapping& find(u64 address) {
+    Mapping& slot = slots_[(address >> 16) % slots_.size()];
+    if (address - slot.address >= slot.size) [[unlikely]]
+      fill(slot, address);
+    return slot;
+  }
+
+  // Throws PageFault unless one mapping holds all the bytes.
+  u8* translate(u64 address, u64 bytes, bool write) {
+    const Mapping& mapping = find(address);
+    if (!mapping.holds(address, bytes)) {
+      throw PageFault{mapping.size != 0 ? mapping.address + mapping.size : address, false};
+    }
+    if (write && !mapping.writable) throw PageFault{address, true};
+    return mapping.at(address);
+  }
+
+  template <class T>
+  T& object(u64 address) {
+    return *reinterpret_cast<T*>(translate(address, sizeof(T), !std::is_const_v<T>));
+  }
+
+ private:
+  void fill(Mapping& slot, u64 address) const;
+
+  const AddressSpace* space_ = nullptr;
+  u64 generation_ = 0;
+  std::array<Mapping, 256> slots_{};
+};
+
+}  // namespace transom::emulator

@@ -1,0 +1,35 @@
+#pragma once
+#include "emulator/address_space.h"
+#include "emulator/engine/kernel.h"
+
+namespace transom::emulator {
+
+// What a workgroup takes from the processor that hosts it.
+struct Footprint {
+  // The least common multiple of 1 to 16, so that any wave's share of a SIMD is a whole number.
+  static constexpr u32 kWholeSimd = 720720;
+  u32 simd_share = 0;
+  u32 lds_bytes = 0;
+  u32 barriers = 0;
+};
+
+struct Gpu {
+  static constexpr u32 kFirstId = 0x5a00;
+
+  Gpu(const GpuModel& gpu_model, unsigned position) : model(gpu_model), index(position) {}
+
+  u32 id() const { return kFirstId + index; }
+  Footprint capacity() const {
+    const unsigned units = model.units_per_processor();
+    return {kSimdsPerProcessor * Footprint::kWholeSimd, units * kWorkgroupLdsLimit, units * 16};
+  }
+
+  const GpuModel& model;
+  const unsigned index;
+  AddressSpace memory;
+  // These two belong to the scheduler.
+  KernelCache kernels;
+  std::array<Footprint, kProcessors> in_use{};
+};
+
+}  // namespace transom::emulator

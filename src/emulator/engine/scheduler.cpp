@@ -1,0 +1,210 @@
+#include "emulator/engine/scheduler.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <xmmintrin.h>
+
+#include <algorithm>
+#include <csignal>
+#include <numeric>
+#include <thread>
+#include <utility>
+
+namespace transom::emulator {
+namespace {
+
+// A doorbell is a plain store, so one idle thread polls: without sleeping at first, then ever more rarely.
+constexpr u64 kSpinNanoseconds = 100'000;
+constexpr u64 kLongestNap = 5'000'000;
+constexpr u64 kIdleTimePerNap = 8;
+// Below this many instructions, waking another thread costs more than it gains.
+constexpr u64 kWorthSharing = 4000;
+constexpr unsigned kDefaultFloatControl = 0x1f80;
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+bool fits(const Footprint& needed, const Footprint& used, const Footprint& capacity) {
+  return used.simd_share + needed.simd_share <= capacity.simd_share &&
+         used.lds_bytes + needed.lds_bytes <= capacity.lds_bytes &&
+         used.barriers + needed.barriers <= capacity.barriers;
+}
+
+void account(Footprint& used, const Footprint& group, int sign) {
+  used.simd_share += sign * group.simd_share;
+  used.lds_bytes += sign * group.lds_bytes;
+  used.barriers += sign * group.barriers;
+}
+
+}  // namespace
+
+// They inherit a mask that leaves the application's signals to its own threads.
+void Scheduler::start_threads() {
+  sigset_t blocked;
+  sigset_t before;
+  sigfillset(&blocked);
+  for (const int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, own);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  try {
+    for (const unsigned wanted = usable_cores(); threads_ < wanted; ++threads_, ++awake_threads_) {
+      std::thread([this] { work(); }).detach();
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (threads_ == 0) throw std::system_error(EAGAIN, std::generic_category());
+}
+
+void Scheduler::add_queue(u32 id, std::unique_ptr<Queue> queue) {
+  const std::lock_guard lock(mutex_);
+  if (threads_ == 0) start_threads();
+  queues_[id] = std::move(queue);
+  work_expected_ = true;
+  doorbell_likely_.notify_one();
+}
+
+bool Scheduler::update_queue(u32 id, bool suspended, u32 priority) {
+  const std::lock_guard lock(mutex_);
+  const auto found = queues_.find(id);
+  if (found == queues_.end()) return false;
+  found->second->suspended = suspended;
+  found->second->priority = priority;
+  return true;
+}
+
+bool Scheduler::remove_queue(u32 id) {
+  std::unique_lock lock(mutex_);
+  auto entry = queues_.extract(id);
+  if (entry.empty()) return false;
+  entry.mapped()->stop();
+  group_released_.wait(lock, [&] { return !entry.mapped()->has_resident_groups(); });
+  return true;
+}
+
+void Scheduler::expect_work() { doorbell_likely_.notify_one(); }
+
+bool Scheduler::advance_queues(Tlbs& tlbs) {
+  bool progressed = false;
+  for (const auto& [id, queue] : queues_) progressed |= queue->advance(tlbs[queue->gpu().index]);
+  return progressed;
+}
+
+bool Scheduler::admit_from(Queue& queue) {
+  Dispatch& dispatch = *queue.launching();
+  Gpu& gpu = queue.gpu();
+  for (unsigned step = 0; step < kProcessors; ++step) {
+    const unsigned processor = (dispatch.next_group[0] + step) % kProcessors;
+    if (!fits(dispatch.footprint, gpu.in_use[processor], gpu.capacity())) continue;
+    account(gpu.in_use[processor], dispatch.footprint, 1);
+    if (spare_.empty()) spare_.push_back(std::make_unique<Workgroup>());
+    Workgroup& group = *runnable_.emplace_back(std::move(spare_.back()));
+    spare_.pop_back();
+    group.assign(dispatch, processor);
+    queue.take_scratch(group);
+    return true;
+  }
+  return false;
+}
+
+// One workgroup is admitted per turn, so their number grows only while they outlast their turns. Short
+// ones then reuse the same few host cache lines. Queues of equal priority go in rotation.
+void Scheduler::admit_workgroup() {
+  for (u32 ceiling = ~u32{0};;) {
+    std::optional<u32> best;
+    for (const auto& [id, queue] : queues_) {
+      if (queue->launching() != nullptr && queue->priority < ceiling)
+        best = std::max(best.value_or(0), queue->priority);
+    }
+    if (!best) return;
+    auto next = queues_.upper_bound(last_admitted_queue_);
+    for (size_t tried = 0; tried < queues_.size(); ++tried, ++next) {
+      if (next == queues_.end()) next = queues_.begin();
+      Queue& queue = *next->second;
+      if (queue.priority != *best || queue.launching() == nullptr || !admit_from(queue)) continue;
+      last_admitted_queue_ = next->first;
+      return;
+    }
+    ceiling = *best;
+  }
+}
+
+void Scheduler::release(std::unique_ptr<Workgroup> group) {
+  Dispatch& dispatch = group->dispatch();
+  account(dispatch.queue->gpu().in_use[group->processor()], dispatch.footprint, -1);
+  dispatch.queue->return_scratch(*group);
+  --dispatch.resident_groups;
+  if (dispatch.queue->stopped()) group_released_.notify_all();
+  spare_.push_back(std::move(group));
+}
+
+void Scheduler::run_turn(std::unique_lock<std::mutex>& lock, Tlbs& tlbs) {
+  std::unique_ptr<Workgroup> group = std::move(runnable_.front());
+  runnable_.pop_front();
+  Dispatch& dispatch = group->dispatch();
+  Queue& queue = *dispatch.queue;
+  if (!queue.stopped()) {
+    const bool more = !runnable_.empty() || !dispatch.all_started;
+    if (more && awake_threads_ < threads_ &&
+        std::reduce(dispatch.counts.begin(), dispatch.counts.end()) > kWorthSharing) {
+      work_to_share_.notify_one();
+    }
+    lock.unlock();
+    Tlb& tlb = tlbs[queue.gpu().index];
+    InstructionCounts counts{};
+    std::optional<Failure> failure;
+    {
+      const AddressSpace::Pin pin(queue.gpu().memory);
+      tlb.refresh(queue.gpu().memory);
+      failure = group->run(tlb, counts);
+    }
+    lock.lock();
+    for (size_t category = 0; category < counts.size(); ++category)
+      dispatch.counts[category] += counts[category];
+    if (failure) queue.fail(*failure, tlb);
+  }
+  if (queue.stopped() || group->finished()) {
+    release(std::move(group));
+  } else {
+    runnable_.push_back(std::move(group));
+  }
+}
+
+void Scheduler::idle(std::unique_lock<std::mutex>& lock, u64 idle_nanoseconds) {
+  if (awake_threads_ > 1) {
+    // Another thread polls the queues between its turns.
+    --awake_threads_;
+    work_to_share_.wait(lock);
+    ++awake_threads_;
+  } else if (idle_nanoseconds < kSpinNanoseconds) {
+    lock.unlock();
+    sched_yield();
+    lock.lock();
+  } else {
+    doorbell_likely_.wait_for(
+        lock, std::chrono::nanoseconds(std::min(idle_nanoseconds / kIdleTimePerNap, kLongestNap)));
+  }
+}
+
+void Scheduler::work() {
+  prctl(PR_SET_NAME, "transom-gpu");
+  prctl(PR_SET_TIMERSLACK, 1000);
+  _mm_setcsr(kDefaultFloatControl);  // The application's own mode is inherited.
+  const auto tlbs = std::make_unique<Tlbs>();
+  std::unique_lock lock(mutex_);
+  for (u64 idle_since = 0;;) {
+    if (advance_queues(*tlbs) || std::exchange(work_expected_, false)) idle_since = 0;
+    admit_workgroup();
+    if (!runnable_.empty()) {
+      run_turn(lock, *tlbs);
+      idle_since = 0;
+      continue;
+    }
+    const u64 now = nanoseconds();
+    if (idle_since == 0) idle_since = now;
+    idle(lock, now - idle_since);
+  }
+}
+
+}  // namespace transom::emulator

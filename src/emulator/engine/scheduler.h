@@ -1,0 +1,48 @@
+// The threads that run every GPU's queues. They take turns among all resident workgroups, so that one
+// that spins cannot stop another.
+#pragma once
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <mutex>
+
+#include "emulator/engine/queue.h"
+
+namespace transom::emulator {
+
+class Scheduler {
+ public:
+  void add_queue(u32 id, std::unique_ptr<Queue> queue);
+  bool update_queue(u32 id, bool suspended, u32 priority);
+  // Aborts its kernels, and returns when none of them is running.
+  bool remove_queue(u32 id);
+
+  // Says that the application is about to wait, and so has probably rung a doorbell.
+  void expect_work();
+
+ private:
+  using Tlbs = std::array<Tlb, kMostGpus>;
+
+  void start_threads();
+  [[noreturn]] void work();
+  bool advance_queues(Tlbs& tlbs);
+  void admit_workgroup();
+  bool admit_from(Queue& queue);
+  void run_turn(std::unique_lock<std::mutex>& lock, Tlbs& tlbs);
+  void release(std::unique_ptr<Workgroup> group);
+  void idle(std::unique_lock<std::mutex>& lock, u64 idle_nanoseconds);
+
+  std::mutex mutex_;
+  std::condition_variable work_to_share_;
+  std::condition_variable doorbell_likely_;
+  std::condition_variable group_released_;
+  std::map<u32, std::unique_ptr<Queue>> queues_;
+  u32 last_admitted_queue_ = 0;
+  std::deque<std::unique_ptr<Workgroup>> runnable_;
+  std::vector<std::unique_ptr<Workgroup>> spare_;
+  unsigned threads_ = 0;
+  unsigned awake_threads_ = 0;
+  bool work_expected_ = false;
+};
+
+}  // namespace transom::emulator

@@ -1,0 +1,196 @@
+#include "emulator/engine/workgroup.h"
+
+#include <algorithm>
+
+#include "support/log.h"
+#include "support/text.h"
+
+namespace transom::emulator {
+namespace {
+
+// Lets a workgroup that only meets at barriers go on for a while before the next has its turn.
+constexpr unsigned kRoundsPerTurn = 16;
+constexpr size_t kStorageAlignment = 64;
+
+// The C library copies with the widest stores that the host has.
+void fill_with_junk(u32* first, size_t count) {
+  static constexpr auto kJunkBlock = [] {
+    std::array<u32, 1024> block;
+    block.fill(kJunk);
+    return block;
+  }();
+  for (size_t done = 0; done < count; done += kJunkBlock.size()) {
+    std::memcpy(first + done, kJunkBlock.data(), std::min(count - done, kJunkBlock.size()) * sizeof(u32));
+  }
+}
+
+u32 initial_mode(const GpuModel& model, u32 resources1) {
+  const u32 float_mode = resources1 >> 12 & 0xff;
+  const u32 saturate = (resources1 >> 26 & 1) * kModeSaturateHalf;
+  if (model.generation() >= 12) return float_mode | saturate;
+  return float_mode | saturate | (resources1 >> 21 & 1) * kModeClampNan | (resources1 >> 23 & 1) * kModeIeee;
+}
+
+}  // namespace
+
+void Workgroup::assign(Dispatch& dispatch, unsigned processor) {
+  dispatch_ = &dispatch;
+  id_ = dispatch.next_group;
+  started_ = false;
+  Program& program = dispatch.kernel->program;
+  state_ = {.model = program.shape().model,
+            .program = &program,
+            .lds_bytes = dispatch.footprint.lds_bytes,
+            .processor = processor};
+  ++dispatch.resident_groups;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    if (u64{++dispatch.next_group[axis]} * dispatch.group_size()[axis] < dispatch.grid()[axis]) return;
+    dispatch.next_group[axis] = 0;
+  }
+  dispatch.all_started = true;
+}
+
+// The order of these registers is the one in LLVM's AMDGPU guide, under "Initial Kernel Execution State".
+void Workgroup::set_arguments(Wave& wave) const {
+  const Kernel& kernel = *dispatch_->kernel;
+  const amd_queue_t& queue = *dispatch_->descriptor;
+  const auto kernarg = reinterpret_cast<u64>(dispatch_->packet.kernarg_address);
+  unsigned next = 0;
+  const auto push = [&](u32 enabled, auto value) {
+    if ((enabled & 1) == 0) return;
+    wave.set_scalar(next, value);
+    next += sizeof value / sizeof(u32);
+  };
+  const u32 user = kernel.descriptor.properties;
+  push(user, std::to_array(queue.scratch_resource_descriptor));
+  push(user >> 1, dispatch_->packet_address);
+  push(user >> 2, reinterpret_cast<u64>(&queue));
+  push(user >> 3, kernarg);
+  push(user >> 4, dispatch_->packet_index);
+  push(user >> 5, queue.scratch_backing_memory_location);
+  push(user >> 6, dispatch_->packet.private_segment_size);
+  for (unsigned dword = 0; dword < kernel.preloaded_dwords; ++dword) {
+    push(1, state_.tlb->object<const u32>(kernarg + 4 * ((kernel.descriptor.preload >> 7) + dword)));
+  }
+  const u32 system = kernel.descriptor.resources2;
+  next = system >> 1 & 31;
+  if (state_.model->generation() >= 12) {
+    wave.scalars[kTtmp + 9] = id_[0];
+    wave.scalars[kTtmp + 7] = (id_[1] & 0xffff) | id_[2] << 16;
+    wave.scalars[kTtmp + 8] = wave.index << 25;
+  } else {
+    for (unsigned axis = 0; axis < 3; ++axis) push(system >> (7 + axis), id_[axis]);
+  }
+  push(system >> 10, static_cast<u32>(wave_count_) | wave.index << 20 | (wave.index == 0 ? 1U << 31 : 0));
+  const bool has_scratch = !scratch_slots.empty();
+  const u64 scratch = has_scratch ? u64{scratch_slots[wave.index]} * dispatch_->scratch_per_wave : 0;
+  if (state_.model->architected_scratch) {
+    wave.set_scalar(kFlatScratch, has_scratch ? queue.scratch_backing_memory_location + scratch : 0);
+  } else {
+    push(system, static_cast<u32>(scratch));
+  }
+}
+
+void Workgroup::set_thread_ids(Wave& wave, const Extent& size) const {
+  const u32 first = wave.index * wave.lanes();
+  const u32 active = std::min(wave.lanes(), size[0] * size[1] * size[2] - first);
+  wave.set_scalar(kExec, ~u64{0} >> (64 - active));
+  const u32 extra_axes = dispatch_->kernel->descriptor.resources2 >> 11 & 3;
+  const bool packed = state_.model->packed_thread_ids;
+  u32 x = first % size[0];
+  u32 y = first / size[0] % size[1];
+  u32 z = first / size[0] / size[1];
+  // Each pass fills the lanes that differ only in x.
+  for (u32 lane = 0; lane < active;) {
+    const u32 count = std::min({size[0] - x, active - lane, kRow - lane % kRow});
+    u32* ids = &wave.lane(0, lane);
+    const u32 start = packed ? x | (extra_axes >= 1 ? y << 10 : 0) | (extra_axes >= 2 ? z << 20 : 0) : x;
+    for (u32 index = 0; index < count; ++index) ids[index] = start + index;
+    if (!packed && extra_axes >= 1) std::fill_n(ids + kRow, count, y);
+    if (!packed && extra_axes >= 2) std::fill_n(ids + 2 * kRow, count, z);
+    lane += count;
+    if ((x += count) < size[0]) continue;
+    x = 0;
+    if (++y < size[1]) continue;
+    y = 0;
+    ++z;
+  }
+}
+
+void Workgroup::start() {
+  const KernelShape& shape = state_.program->shape();
+  Extent size = dispatch_->group_size();
+  for (size_t axis = 0; axis < 3; ++axis)
+    size[axis] = std::min(size[axis], dispatch_->grid()[axis] - id_[axis] * size[axis]);
+  wave_count_ = state_.live_waves = (size[0] * size[1] * size[2] + shape.lanes - 1) / shape.lanes;
+  const size_t half_dwords = (shape.vector_registers + 1) * kRow;
+  const size_t dwords = wave_count_ * (shape.lanes / kRow) * half_dwords + state_.lds_bytes / sizeof(u32);
+  if (storage_.size() < dwords + kStorageAlignment) storage_.resize(dwords + kStorageAlignment);
+  if (waves_.size() < wave_count_) waves_.resize(wave_count_);
+  u32* next =
+      storage_.data() + -reinterpret_cast<uintptr_t>(storage_.data()) % kStorageAlignment / sizeof(u32);
+  fill_with_junk(next, dwords);
+  started_ = true;
+  const Instruction* entry = state_.program->at(dispatch_->kernel->entry, *state_.tlb);
+  for (unsigned index = 0; index < wave_count_; ++index) {
+    Wave& wave = waves_[index];
+    wave.group = &state_;
+    wave.index = index;
+    wave.half_count = shape.lanes / kRow;
+    wave.vector_registers = shape.vector_registers;
+    for (unsigned half = 0; half < wave.half_count; ++half, next += half_dwords) wave.halves[half] = next;
+    fill_with_junk(wave.scalars.data(), wave.scalars.size());
+    wave.scalars[kScc] = 1;
+    wave.set_mode(initial_mode(*shape.model, dispatch_->kernel->descriptor.resources1));
+    wave.state = Wave::kRunning;
+    wave.awaited_barrier = 0;
+    wave.jump = nullptr;
+    wave.next = entry;
+    wave.scoreboard.clear();
+    set_arguments(wave);
+    set_thread_ids(wave, size);
+  }
+  state_.lds = reinterpret_cast<u8*>(next);
+}
+
+std::string Workgroup::describe(const Wave& wave, std::string_view reason) const {
+  const Kernel& kernel = *dispatch_->kernel;
+  const u64 address = wave.next->address;
+  return text("the emulated {} stopped kernel {} at `{}` (offset {:#x}): {}", state_.model->name, kernel.name,
+              kernel.program.disassembly(address, *state_.tlb), static_cast<i64>(address - kernel.entry),
+              reason);
+}
+
+std::optional<Failure> Workgroup::run(Tlb& tlb, InstructionCounts& counts) {
+  state_.tlb = &tlb;
+  Wave* current = nullptr;
+  try {
+    if (!started_) start();
+    bool interrupted = false;
+    for (unsigned round = 0; round < kRoundsPerTurn && !interrupted && state_.live_waves != 0; ++round) {
+      for (current = waves_.data(); current != waves_.data() + wave_count_; ++current) {
+        if (current->state == Wave::kEnded) continue;
+        if (current->state == Wave::kAtBarrier && current->awaited_barrier > state_.barriers_passed) continue;
+        run_wave(*current, counts);
+        interrupted = interrupted || current->state == Wave::kRunning || current->state == Wave::kYielding;
+      }
+    }
+    return std::nullopt;
+  } catch (const PageFault& fault) {
+    if (current != nullptr) {
+      log::info(describe(*current, text("address {:#x} is {}", fault.address,
+                                        fault.read_only ? "read-only" : "not mapped")));
+    }
+    return Failure{kMemoryViolationError, fault};
+  } catch (const WaveError& error) {
+    const std::string message = describe(*current, error.reason);
+    if (error.kind == WaveError::kIllegalInstruction) return Failure{kIllegalInstructionError, {}, message};
+    log::info(message);
+    return Failure{error.kind == WaveError::kTrap ? kTrapError : kMemoryViolationError};
+  } catch (const std::exception& error) {
+    return Failure{
+        kTrapError, {}, text("the emulator failed in kernel {}: {}", dispatch_->kernel->name, error.what())};
+  }
+}
+
+}  // namespace transom::emulator

@@ -1,0 +1,81 @@
+// A kernel dispatch, and the workgroups that carry it out.
+#pragma once
+#include <hsa/amd_hsa_queue.h>
+
+#include <optional>
+
+#include "emulator/engine/gpu.h"
+#include "emulator/isa/wave.h"
+
+namespace transom::emulator {
+
+class Queue;
+
+using Extent = std::array<u32, 3>;
+
+struct Dispatch {
+  Queue* queue = nullptr;
+  std::shared_ptr<Kernel> kernel;
+  hsa_kernel_dispatch_packet_t packet{};
+  u64 packet_address = 0;
+  u64 packet_index = 0;
+  const amd_queue_t* descriptor = nullptr;
+  u32 scratch_per_wave = 0;  // Zero if it uses none.
+  unsigned waves_per_group = 0;
+  Footprint footprint;
+
+  Extent next_group{};
+  bool all_started = true;
+  unsigned resident_groups = 0;
+  u64 start_time = 0;
+  InstructionCounts counts{};
+
+  Extent grid() const { return {packet.grid_size_x, packet.grid_size_y, packet.grid_size_z}; }
+  Extent group_size() const {
+    return {packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z};
+  }
+  bool finished() const { return all_started && resident_groups == 0; }
+};
+
+// Why a queue stopped.
+struct Failure {
+  i64 queue_error = 0;  // The code that the packet processor's firmware would report.
+  std::optional<PageFault> fault;
+  std::string message;  // Empty if ROCr's report says it all.
+};
+
+constexpr i64 kMemoryViolationError = 0x20000000;
+constexpr i64 kIllegalInstructionError = 0x40000000;
+constexpr i64 kTrapError = 0x80000000;
+
+// Reused from one workgroup to the next, to keep its storage.
+class Workgroup {
+ public:
+  // Takes the dispatch's next workgroup.
+  void assign(Dispatch& dispatch, unsigned processor);
+
+  // Gives each wave a turn.
+  std::optional<Failure> run(Tlb& tlb, InstructionCounts& counts);
+
+  Dispatch& dispatch() const { return *dispatch_; }
+  unsigned processor() const { return state_.processor; }
+  bool finished() const { return started_ && state_.live_waves == 0; }
+
+  std::vector<u16> scratch_slots;  // One for each wave.
+
+ private:
+  void start();
+  void set_arguments(Wave& wave) const;
+  void set_thread_ids(Wave& wave, const Extent& size) const;
+  std::string describe(const Wave& wave, std::string_view reason) const;
+
+  Dispatch* dispatch_ = nullptr;
+  Extent id_{};
+  bool started_ = false;
+  WorkgroupState state_;
+  std::vector<Wave> waves_;
+  size_t wave_count_ = 0;
+  std::vector<u32> storage_;
+};
+
+}  // namespace transom::emulator

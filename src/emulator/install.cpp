@@ -1,0 +1,41 @@
+#include <dlfcn.h>
+
+#include <stdexcept>
+
+#include "emulator/kfd/interception.h"
+#include "support/text.h"
+#include "transom/emulator.h"
+
+namespace transom::emulator {
+namespace {
+
+void install(void* rocr, const char* gpus) {
+  if (!__builtin_cpu_supports("x86-64-v3")) {
+    throw std::runtime_error("the emulated GPU needs a processor with AVX2 and FMA (x86-64-v3)");
+  }
+  if (rocr == nullptr || dlsym(rocr, "hsa_init") == nullptr)
+    throw std::runtime_error("that library is not ROCr");
+  std::vector<const GpuModel*> models;
+  for (const std::string& name : split(gpus != nullptr ? gpus : "", ',')) {
+    if (models.emplace_back(find_gpu_model(name)) == nullptr) {
+      throw std::runtime_error(text("cannot emulate '{}'; the choices are {}", name, gpu_model_names()));
+    }
+  }
+  if (models.empty() || models.size() > kMostGpus) {
+    throw std::runtime_error(text("cannot emulate {} GPUs; name from 1 to {}", models.size(), kMostGpus));
+  }
+  intercept(rocr, models);
+}
+
+}  // namespace
+}  // namespace transom::emulator
+
+const char* transom_emulator_install(void* rocr, const char* gpus) {
+  try {
+    transom::emulator::install(rocr, gpus);
+    return nullptr;
+  } catch (const std::exception& error) {
+    thread_local std::string reason;
+    return (reason = error.what()).c_str();
+  }
+}

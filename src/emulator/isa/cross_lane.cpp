@@ -1,0 +1,142 @@
+// Instructions that move values between lanes, other than by DPP.
+#include <algorithm>
+#include <unordered_map>
+
+#include "emulator/isa/bits.h"
+#include "emulator/isa/syntax.h"
+#include "emulator/isa/wave.h"
+
+namespace transom::emulator {
+namespace {
+
+enum PermuteControl : u32 { kFetchInactive = 1, kZeroInactive = 2 };
+
+void run_read_lane(Wave& wave, const Instruction& instruction) {
+  const unsigned lane = wave.read<u32>(instruction.sources[1]) & (wave.lanes() - 1);
+  wave.scalars[instruction.destination.reg] = wave.read_lane(instruction.sources[0], lane);
+}
+
+void run_read_first_lane(Wave& wave, const Instruction& instruction) {
+  const unsigned lane = std::countr_zero(wave.exec()) % 64;
+  wave.scalars[instruction.destination.reg] = wave.read_lane(instruction.sources[0], lane);
+}
+
+void run_write_lane(Wave& wave, const Instruction& instruction) {
+  const unsigned lane = wave.read<u32>(instruction.sources[1]) & (wave.lanes() - 1);
+  wave.lane(instruction.destination.reg, lane) = wave.read<u32>(instruction.sources[0]);
+}
+
+void run_swap(Wave& wave, const Instruction& instruction) {
+  for_each_lane(wave.exec(), [&](unsigned lane) {
+    std::swap(wave.lane(instruction.destination.reg, lane), wave.lane(instruction.sources[0].reg, lane));
+  });
+}
+
+using LaneValues = std::array<u32, 64>;
+
+LaneValues values_of(const Wave& wave, const Operand& operand) {
+  LaneValues values;
+  for (unsigned half = 0; half < wave.half_count; ++half) {
+    std::copy_n(wave.row(half, operand.reg), kRow, &values[half * kRow]);
+  }
+  return values;
+}
+
+template <unsigned Data, unsigned (*Source)(const Wave&, const Instruction&, unsigned lane)>
+void run_gather(Wave& wave, const Instruction& instruction) {
+  const LaneValues values = values_of(wave, instruction.sources[Data]);
+  const u64 readable = (instruction.control & kFetchInactive) != 0 ? ~u64{0} : wave.exec();
+  for_each_lane(wave.exec(), [&](unsigned lane) {
+    const unsigned from = Source(wave, instruction, lane);
+    const bool valid = (readable >> from & 1) != 0;
+    if (valid || (instruction.control & kZeroInactive) != 0) {
+      wave.lane(instruction.destination.reg, lane) = valid ? values[from] : 0;
+    }
+  });
+}
+
+// On RDNA, each half of a wave64 permutes on its own.
+unsigned addressed_lane(const Wave& wave, const Instruction& instruction, unsigned lane) {
+  const unsigned reach = wave.group->model->is_cdna() ? 63 : 31;
+  return ((wave.lane(instruction.sources[0].reg, lane) + instruction.offset) / 4 & reach) | (lane & ~reach);
+}
+
+void run_scatter(Wave& wave, const Instruction& instruction) {
+  LaneValues received{};
+  for_each_lane(wave.exec(), [&](unsigned lane) {
+    received[addressed_lane(wave, instruction, lane)] = wave.lane(instruction.sources[1].reg, lane);
+  });
+  for_each_lane(wave.exec(),
+                [&](unsigned lane) { wave.lane(instruction.destination.reg, lane) = received[lane]; });
+}
+
+unsigned swizzled_lane(const Wave& /*wave*/, const Instruction& instruction, unsigned lane) {
+  const u32 control = instruction.offset;
+  const u32 mask = control & 31;
+  u32 within = ((lane & mask) | (control >> 5 & 31)) ^ (control >> 10 & 31);
+  if (control >= 0xe000) {
+    within = reverse_bits(lane & 31) >> 27 >> std::popcount(mask) | (lane & mask);
+  } else if (control >= 0xc000) {
+    const u32 amount = control >> 5 & 31;
+    within = (lane & mask) | (((control & 0x400) != 0 ? lane - amount : lane + amount) & ~mask);
+  } else if (control >= 0x8000) {
+    within = (lane & ~3) | (control >> lane % 4 * 2 & 3);
+  }
+  return (lane & 32) | (within & 31);
+}
+
+template <unsigned OtherRow>
+unsigned selected_lane(const Wave& wave, const Instruction& instruction, unsigned lane) {
+  const u32 selects = wave.read<u32>(instruction.sources[1 + lane / 8 % 2]);
+  return ((lane & ~15) ^ OtherRow) | (selects >> lane % 8 * 4 & 15);
+}
+
+template <unsigned OtherRow>
+unsigned variable_lane(const Wave& wave, const Instruction& instruction, unsigned lane) {
+  return ((lane & ~15) ^ OtherRow) | (wave.lane(instruction.sources[1].reg, lane) & 15);
+}
+
+unsigned opposite_lane(const Wave& /*wave*/, const Instruction& /*instruction*/, unsigned lane) {
+  return lane ^ 32;
+}
+
+void run_swap_halves(Wave& wave, const Instruction& instruction) {
+  if (wave.half_count == 2) run_gather<0, opposite_lane>(wave, instruction);
+}
+
+}  // namespace
+
+bool bind_cross_lane(const Syntax& syntax, Instruction& instruction) {
+  static const auto* const handlers = new std::unordered_map<std::string_view, Handler>{
+      {"v_readlane_b32", run_read_lane},
+      {"v_readfirstlane_b32", run_read_first_lane},
+      {"v_writelane_b32", run_write_lane},
+      {"v_swap_b32", run_swap},
+      {"v_permlane16_b32", run_gather<0, selected_lane<0>>},
+      {"v_permlanex16_b32", run_gather<0, selected_lane<16>>},
+      {"v_permlane16_var_b32", run_gather<0, variable_lane<0>>},
+      {"v_permlanex16_var_b32", run_gather<0, variable_lane<16>>},
+      {"v_permlane64_b32", run_swap_halves},
+      {"ds_bpermute_b32", run_gather<1, addressed_lane>},
+      {"ds_permute_b32", run_scatter},
+      {"ds_swizzle_b32", run_gather<0, swizzled_lane>},
+  };
+  const auto found = handlers->find(syntax.mnemonic());
+  if (found == handlers->end()) return false;
+  instruction.run = found->second;
+  instruction.destination = syntax.destination(0);
+  for (size_t index = 1; index < syntax.operand_count(); ++index)
+    instruction.sources[index - 1] = syntax.source(index);
+  if (syntax.mnemonic().starts_with("ds_")) {
+    instruction.category = kLdsMemory;
+    instruction.counters = kLdsCounter;
+    instruction.control = kZeroInactive;
+    instruction.offset = syntax.immediate();
+  } else {
+    instruction.category = kVectorAlu;
+    instruction.control = syntax.has_part("permlane64") ? kFetchInactive : syntax.list("op_sel");
+  }
+  return true;
+}
+
+}  // namespace transom::emulator

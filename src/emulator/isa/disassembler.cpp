@@ -1,0 +1,47 @@
+#include "emulator/isa/disassembler.h"
+
+#include <llvm-c/Disassembler.h>
+#include <llvm-c/Target.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+
+namespace transom::emulator {
+namespace {
+
+LLVMDisasmContextRef context_for(const GpuModel& model, unsigned lanes) {
+  static auto* const contexts = [] {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUDisassembler();
+    return new std::map<std::pair<const GpuModel*, unsigned>, LLVMDisasmContextRef>;
+  }();
+  LLVMDisasmContextRef& context = (*contexts)[{&model, lanes}];
+  if (context == nullptr) {
+    const char* features = lanes == 64 ? "+wavefrontsize64,-wavefrontsize32" : "+wavefrontsize32";
+    context =
+        LLVMCreateDisasmCPUFeatures("amdgcn-amd-amdhsa", model.name, features, nullptr, 0, nullptr, nullptr);
+  }
+  return context;
+}
+
+}  // namespace
+
+Disassembly disassemble(const GpuModel& model, unsigned lanes, std::span<const u8> bytes) {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  std::array<u8, kLongestInstruction> input{};
+  const size_t available = std::min(bytes.size(), input.size());
+  std::copy_n(bytes.begin(), available, input.begin());
+  std::array<char, 512> output;
+  output[0] = '\0';
+  const size_t length = LLVMDisasmInstruction(context_for(model, lanes), input.data(), available, 0,
+                                              output.data(), output.size());
+  std::string text = output.data();
+  text.erase(0, text.find_first_not_of(" \t"));
+  return {text, static_cast<unsigned>(length)};
+}
+
+}  // namespace transom::emulator

@@ -1,0 +1,133 @@
+// A decoded instruction, ready to run.
+#pragma once
+#include <array>
+#include <memory>
+#include <string>
+
+#include "emulator/gpu_model.h"
+#include "emulator/statistics.h"
+
+namespace transom::emulator {
+
+struct Instruction;
+struct MatrixLayout;
+struct Wave;
+
+// Vector registers are held in rows of 32 lanes. A wave64 has two halves, each with its own rows.
+constexpr unsigned kRow = 32;
+
+// The scalar register file, beyond the numbered registers.
+enum ScalarRegister : u16 {
+  kVcc = 106,
+  kTtmp = 108,
+  kM0 = 124,
+  kExec = 126,
+  kFlatScratch = 128,
+  kScc = 130,
+  kDiscard = 132,  // Takes what is written to `null`.
+  kScalarRegisters = 148,
+};
+
+// How an operand's bits are read. The letters spell the signatures in the tables of operations.
+enum Type : char {
+  kInt32 = 'u',
+  kUint16 = 'w',
+  kInt16 = 's',
+  kUint64 = 'U',
+  kInt64 = 'I',
+  kHalf = 'h',  // Widened to float for the operation, and narrowed again.
+  kFloat = 'f',
+  kDouble = 'd',
+  kHalfBits = 'r',  // These three take sign modifiers, but are never flushed.
+  kFloatBits = 'b',
+  kDoubleBits = 'D',
+  kHalfPair = 'p',
+  kLaneMask = 'm',  // One bit per lane, in scalar registers.
+  kLaneIndex = 'l',
+};
+
+constexpr bool is_wide(Type type) {
+  return type == kUint64 || type == kInt64 || type == kDouble || type == kDoubleBits;
+}
+constexpr bool is_narrow(Type type) {
+  return type == kUint16 || type == kInt16 || type == kHalf || type == kHalfBits;
+}
+
+struct Operand {
+  enum Kind : u8 { kNone, kVector, kScalar, kConstant };
+
+  u64 value = 0;
+  u16 reg = 0;
+  Kind kind = kNone;
+  u8 count = 0;  // Registers.
+  Type type = kInt32;
+  // The part of the register that is read or written, in bits.
+  u8 shift = 0;
+  u8 width = 32;
+  bool negate : 1 = false;
+  bool absolute : 1 = false;
+  bool sign_extend : 1 = false;
+  bool preserve : 1 = false;  // A partial write keeps the other bits.
+  bool relative : 1 = false;  // M0 is added to the register number.
+};
+
+// Where each lane takes its first source from (DPP).
+struct LanePattern {
+  std::array<i8, 64> source;  // Negative: there is no such lane.
+  u64 enabled = ~u64{0};
+  bool zero_fill = false;  // A lane without a source reads zero, instead of being disabled.
+  bool fetch_inactive = false;
+};
+
+// States of a wave that the fast forms of vector instructions do not handle.
+enum Unusual : u8 { kUnusualFloatMode = 1, kUnusualDoubleMode = 2, kIndexedRegisters = 4 };
+
+// The counters that an instruction is outstanding in, until the wave waits for it.
+enum Counter : u8 { kVectorCounter = 1, kLdsCounter = 2, kScalarCounter = 4 };
+
+using Handler = void (*)(Wave&, const Instruction&);
+// Computes a row of results, and of flags such as carries. A 64-bit value takes two rows.
+using RowFunction = void (*)(u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32* flag);
+// Moves data between a half's registers and `base + offsets[lane]`, for the lanes in `mask`.
+using Transfer = void (*)(const Instruction&, u32* registers, u32 mask, u8* base, const u32* offsets);
+using Combiner = u64 (*)(u64 old, u64 data, u64 second);
+
+struct Instruction {
+  Handler run = nullptr;
+  union {
+    RowFunction compute = nullptr;
+    Transfer transfer;
+  };
+  Category category = kWaitOrHint;
+  u8 sensitivity = 0;  // Of Unusual.
+  u8 counters = 0;     // Of Counter.
+  u8 length = 0;
+  bool ends_trace : 1 = false;
+  bool clamp : 1 = false;
+  bool ignores_mode : 1 = false;  // Rounds to nearest, and flushes single-precision denormals.
+  bool writes_exec : 1 = false;
+  bool writes_memory : 1 = false;
+  bool float_atomic : 1 = false;
+  u8 output_scale = 0;  // 0: none; 1: times 2; 2: times 4; 3: halved.
+  u8 bytes = 0;         // Accessed by each lane.
+  i32 offset = 0;
+  u32 control = 0;  // Each handler has its own use for this.
+  Operand destination;
+  std::array<Operand, 4> sources;
+  Operand flag;  // Takes carries and the results of comparisons.
+
+  u64 address = 0;
+  mutable const Instruction* target = nullptr;  // Where it last jumped to.
+  Combiner combine = nullptr;
+  std::shared_ptr<const LanePattern> pattern;
+  std::shared_ptr<const MatrixLayout> matrix;
+};
+
+// Thrown to stop a kernel.
+struct WaveError {
+  enum Kind { kIllegalInstruction, kTrap, kMemoryViolation };
+  Kind kind;
+  std::string reason;
+};
+
+}  // namespace transom::emulator

@@ -1,0 +1,40 @@
+// A kernel's instructions, decoded when a wave first reaches them.
+#pragma once
+#include <deque>
+#include <mutex>
+#include <unordered_map>
+
+#include "emulator/address_space.h"
+#include "emulator/isa/syntax.h"
+
+namespace transom::emulator {
+
+class Program {
+ public:
+  explicit Program(const KernelShape& shape) : shape_(shape) {}
+
+  const KernelShape& shape() const { return shape_; }
+
+  // Throws PageFault if there is no memory at the address.
+  const Instruction* at(u64 address, Tlb& tlb);
+  // Whether memory still holds the code that was decoded.
+  bool is_current(Tlb& tlb);
+  std::string disassembly(u64 address, Tlb& tlb) const;
+
+ private:
+  // Instructions that follow one another in memory. The last one always jumps.
+  struct Trace {
+    u64 address;
+    std::vector<u8> code;
+    std::vector<Instruction> instructions;
+  };
+
+  void decode_trace(u64 address, Tlb& tlb);
+
+  const KernelShape shape_;
+  std::mutex mutex_;
+  std::deque<Trace> traces_;
+  std::unordered_map<u64, const Instruction*> decoded_;
+};
+
+}  // namespace transom::emulator

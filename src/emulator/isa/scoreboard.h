@@ -1,0 +1,56 @@
+// The checking mode. Loads finish at once here, so this tracks those that hardware could still have in
+// flight, and stops a wave that touches their registers before the s_waitcnt that covers them.
+#pragma once
+#include <bitset>
+#include <vector>
+
+#include "emulator/isa/instruction.h"
+
+namespace transom::emulator {
+
+class Scoreboard {
+ public:
+  static constexpr unsigned kNoWait = 255;
+
+  void clear();
+
+  void issue(const Instruction& instruction) {
+    if (instruction.category == kWaitOrHint) return;
+    if (waiting_) check(instruction);
+    if (instruction.counters != 0) track(instruction);
+  }
+
+  // The flat load that was just issued turns out to need the LDS counter too.
+  void flat_load_reads_lds() {
+    if (!loads_.empty()) loads_.back().counters |= kLdsCounter;
+  }
+
+  // Each limit is the number of operations that may stay outstanding.
+  void wait(unsigned vector, unsigned lds, unsigned scalar) {
+    if (waiting_) retire(vector, lds, scalar);
+  }
+
+ private:
+  struct Load {
+    u16 reg;
+    u8 count;
+    u8 counters;  // Those not yet waited for.
+    u64 vector_position;
+    u64 lds_position;
+  };
+
+  void check(const Instruction& instruction) const;
+  void check(const Operand& operand) const;
+  void track(const Instruction& instruction);
+  void retire(unsigned vector, unsigned lds, unsigned scalar);
+  void mark(const Load& load);
+
+  bool waiting_ = false;
+  u64 vector_issued_ = 0;
+  u64 lds_issued_ = 0;
+  std::vector<Load> loads_;
+  std::bitset<520> vectors_;
+  std::bitset<kScalarRegisters> scalars_;
+};
+
+}  // namespace transom::emulator

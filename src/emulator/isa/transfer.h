@@ -1,0 +1,21 @@
+// What a memory instruction does once its addresses are known: loads, stores and atomics.
+#pragma once
+#include "emulator/isa/syntax.h"
+
+namespace transom::emulator {
+
+// A memory instruction's sources.
+enum MemorySource { kAddress, kData, kBase, kSecond };
+
+// Reads the size and the operation from the mnemonic, and sets `transfer`, `bytes` and, for atomics,
+// `combine`. The destination and the data must be in place. Returns false if it does not know them.
+bool bind_transfer(const Syntax& syntax, Instruction& instruction);
+
+// The size that the mnemonic names, or zero.
+unsigned access_bytes(const Syntax& syntax);
+bool is_signed_access(const Syntax& syntax);
+
+void load_dword(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets);
+void store_dword(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets);
+
+}  // namespace transom::emulator

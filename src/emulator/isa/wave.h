@@ -1,0 +1,108 @@
+// The state of a wave, and what it shares with its workgroup.
+#pragma once
+#include <bit>
+#include <cstring>
+
+#include "emulator/address_space.h"
+#include "emulator/isa/instruction.h"
+#include "emulator/isa/scoreboard.h"
+
+namespace transom::emulator {
+
+class Program;
+
+struct WorkgroupState {
+  const GpuModel* model = nullptr;
+  Program* program = nullptr;
+  Tlb* tlb = nullptr;
+  u8* lds = nullptr;
+  u32 lds_bytes = 0;
+  unsigned processor = 0;
+  unsigned live_waves = 0;
+  unsigned arrived_waves = 0;
+  u64 barriers_passed = 0;
+};
+
+// Fields of the MODE register. Rounding and denormals have two bits for single precision, then two for
+// double and half precision.
+constexpr unsigned kModeRounding = 0;
+constexpr unsigned kModeDenormals = 4;
+constexpr u32 kModeClampNan = 1 << 8;
+constexpr u32 kModeIeee = 1 << 9;
+constexpr u32 kModeSaturateHalf = 1 << 23;
+constexpr u32 kModeIndexing = 1 << 27;
+
+struct Wave {
+  enum State : u8 { kRunning, kYielding, kAtBarrier, kEnded };
+
+  std::array<u32, kScalarRegisters> scalars;
+  std::array<u32*, 2> halves{};
+  const Instruction* jump = nullptr;  // Set by an instruction that leaves the straight line, or pauses.
+  WorkgroupState* group = nullptr;
+  unsigned half_count = 1;
+  unsigned vector_registers = 0;
+  u32 mode = 0;
+  u8 unusual = 0;
+  State state = kRunning;
+  unsigned index = 0;
+  u64 awaited_barrier = 0;  // The value of barriers_passed that lets it on.
+  const Instruction* next = nullptr;
+  Scoreboard scoreboard;
+
+  unsigned lanes() const { return half_count * kRow; }
+  u32* row(unsigned half, unsigned reg) const { return halves[half] + reg * kRow; }
+  u32& lane(unsigned reg, unsigned lane) const { return row(lane / kRow, reg)[lane % kRow]; }
+
+  template <class T>
+  T scalar(unsigned reg) const {
+    T value;
+    std::memcpy(&value, &scalars[reg], sizeof value);
+    return value;
+  }
+  template <class T>
+  void set_scalar(unsigned reg, T value) {
+    std::memcpy(&scalars[reg], &value, sizeof value);
+  }
+
+  // A scalar register or a constant.
+  template <class T>
+  T read(const Operand& operand, unsigned index = 0) const {
+    const void* from = &operand.value;
+    if (operand.kind == Operand::kScalar) from = &scalars[operand.reg];
+    T value;
+    std::memcpy(&value, static_cast<const T*>(from) + index, sizeof value);
+    return value;
+  }
+  u32 read_lane(const Operand& operand, unsigned which) const {
+    return operand.kind == Operand::kVector ? lane(operand.reg, which) : read<u32>(operand);
+  }
+
+  u64 mask(unsigned reg) const { return half_count == 1 ? scalars[reg] : scalar<u64>(reg); }
+  void set_mask(unsigned reg, u64 bits) {
+    if (half_count == 1) {
+      scalars[reg] = static_cast<u32>(bits);
+    } else {
+      set_scalar(reg, bits);
+    }
+  }
+  u64 exec() const { return mask(kExec); }
+
+  void set_mode(u32 value) {
+    constexpr u32 kUsual = 3 << kModeDenormals;
+    constexpr u32 kFields = kUsual | 3 << kModeRounding;
+    mode = value;
+    unusual = ((mode & kFields) != kUsual ? kUnusualFloatMode : 0) |
+              ((mode >> 2 & kFields) != kUsual || (mode & kModeSaturateHalf) != 0 ? kUnusualDoubleMode : 0) |
+              ((mode & kModeIndexing) != 0 ? kIndexedRegisters : 0);
+  }
+};
+
+template <class Mask, class Function>
+[[gnu::always_inline]] inline void for_each_lane(Mask mask, Function function) {
+  for (; mask != 0; mask &= mask - 1) function(static_cast<unsigned>(std::countr_zero(mask)));
+}
+
+// Runs the wave until it ends, waits, or has had its turn. After an exception, `next` is the culprit.
+void run_wave(Wave& wave, InstructionCounts& counts);
+
+}  // namespace transom::emulator

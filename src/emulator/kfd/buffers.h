@@ -1,0 +1,68 @@
+// The kernel driver's buffer objects. One sparse file backs them all, and stands in for the render nodes.
+// Failures throw std::system_error, with the error that the driver would return.
+#pragma once
+#include <atomic>
+#include <mutex>
+
+#include "emulator/engine/gpu.h"
+#include "support/files.h"
+
+namespace transom::emulator {
+
+[[noreturn]] void fail_with(int error);
+
+// A new descriptor for the same file, which the caller closes.
+int duplicate(int descriptor);
+
+// A sparse file in memory.
+FileDescriptor make_memory_file(const char* name, u64 bytes);
+
+struct Buffer {
+  enum Flag : u32 {
+    kVram = 1 << 0,
+    kGtt = 1 << 1,
+    kUserPointer = 1 << 2,
+    kCoherent = 1 << 26,
+    kWritable = 1U << 31,
+  };
+
+  u32 gpu_index = 0;
+  u32 flags = 0;
+  u64 size = 0;
+  u64 offset = 0;  // In the backing file; zero if it has none there.
+  u8* host = nullptr;
+};
+
+// What names a buffer to another process.
+struct ShareHandle {
+  u32 process;
+  u32 descriptor;
+  u64 key;
+};
+
+class Buffers {
+ public:
+  Buffers();
+
+  int backing_file() const { return file_.get(); }
+  u64 free_vram(unsigned gpu_index) const { return kVramBytes - vram_used_[gpu_index]; }
+
+  // `host` is for user pointers.
+  std::shared_ptr<Buffer> allocate(const Buffer& wanted);
+
+  ShareHandle share(const Buffer& buffer) const;
+  static std::shared_ptr<Buffer> import(const ShareHandle& handle);
+
+  // Stand-ins for dma-buf descriptors: each is a small file that holds a ShareHandle.
+  FileDescriptor export_descriptor(const std::shared_ptr<Buffer>& buffer);
+  std::shared_ptr<Buffer> import_descriptor(int descriptor);
+
+ private:
+  FileDescriptor file_;
+  std::atomic<u64> next_offset_;
+  std::array<std::atomic<u64>, kMostGpus> vram_used_{};
+  std::mutex mutex_;
+  std::map<u64, std::weak_ptr<Buffer>> exported_;
+};
+
+}  // namespace transom::emulator

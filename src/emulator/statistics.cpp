@@ -1,0 +1,101 @@
+#include "emulator/statistics.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include "support/files.h"
+#include "support/log.h"
+#include "support/settings.h"
+
+namespace transom::emulator {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kStatisticsVersion = 1;
+constexpr std::array<const char*, kUncounted> kCategoryNames{
+    "scalar_alu",    "vector_alu",  "matrix",         "branch",     "scalar_memory",
+    "global_memory", "flat_memory", "scratch_memory", "lds_memory", "wait_or_hint"};
+
+struct KernelTotals {
+  u64 launches = 0;
+  InstructionCounts counts{};
+};
+
+struct Totals {
+  std::string path;
+  pid_t process = getpid();
+  std::mutex mutex;
+  std::map<std::string, KernelTotals> kernels;
+};
+
+std::atomic<Totals*> totals;
+
+// The path is made absolute before the application can change its working folder.
+[[gnu::constructor]] void start_statistics() {
+  const auto path = setting("TRANSOM_STATS");
+  std::error_code error;
+  if (path) totals = new Totals{std::filesystem::absolute(*path, error).string()};
+}
+
+bool belongs_to_runtime(const std::string& name) {
+  return name == kBuiltinKernelName || name.starts_with("__transom_") || name.starts_with("__amd_rocclr_");
+}
+
+void merge(Json& list, const std::string& name, const KernelTotals& kernel) {
+  auto found =
+      std::find_if(list.begin(), list.end(), [&](const Json& row) { return row.at("name") == name; });
+  Json& row = found != list.end() ? *found : list.emplace_back(Json{{"name", name}});
+  const auto add = [&](const char* key, u64 count) { row[key] = row.value(key, u64{0}) + count; };
+  add("launches", kernel.launches);
+  for (size_t category = 0; category < kUncounted; ++category) {
+    add("wave_instructions", kernel.counts[category]);
+    add(kCategoryNames[category], kernel.counts[category]);
+  }
+}
+
+void merge_into_file(const Totals& all) {
+  const FileDescriptor file(open(all.path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (!file || flock(file.get(), LOCK_EX) != 0) throw_system_error("cannot open it");
+  const std::string before = read_all(file.get(), all.path);
+  Json document = before.empty() ? Json{{"version", kStatisticsVersion}} : Json::parse(before);
+  if (document.at("version") != kStatisticsVersion) throw std::runtime_error("it has another version");
+  for (const char* list : {"kernels", "runtime_kernels"}) document.emplace(list, Json::array());
+  for (const auto& [name, kernel] : all.kernels) {
+    merge(document[belongs_to_runtime(name) ? "runtime_kernels" : "kernels"], name, kernel);
+  }
+  const std::string after = document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  if (ftruncate(file.get(), 0) != 0 || lseek(file.get(), 0, SEEK_SET) != 0)
+    throw_system_error("cannot empty it");
+  write_all(file.get(), after, all.path);
+}
+
+// Runs after the application's static destructors, which may still launch kernels.
+[[gnu::destructor]] void write_statistics() {
+  Totals* all = totals;
+  if (all == nullptr || all->process != getpid()) return;
+  const std::lock_guard lock(all->mutex);
+  try {
+    merge_into_file(*all);
+  } catch (const std::exception& error) {
+    log::error("cannot add statistics to " + all->path + ": " + error.what());
+  }
+}
+
+}  // namespace
+
+void record_launch(const std::string& kernel, const InstructionCounts& counts) {
+  Totals* all = totals;
+  if (all == nullptr) return;
+  const std::lock_guard lock(all->mutex);
+  KernelTotals& sum = all->kernels[kernel];
+  ++sum.launches;
+  for (size_t category = 0; category < counts.size(); ++category) sum.counts[category] += counts[category];
+}
+
+}  // namespace transom::emulator

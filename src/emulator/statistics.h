@@ -1,0 +1,31 @@
+// Counts of what ran, written to the file that TRANSOM_STATS names when the process exits.
+#pragma once
+#include <array>
+#include <string>
+
+#include "emulator/gpu_model.h"
+
+namespace transom::emulator {
+
+enum Category : u8 {
+  kScalarAlu,
+  kVectorAlu,
+  kMatrix,
+  kBranch,
+  kScalarMemory,
+  kGlobalMemory,
+  kFlatMemory,
+  kScratchMemory,
+  kLdsMemory,
+  kWaitOrHint,
+  kUncounted,  // A step that the decoder added.
+};
+
+using InstructionCounts = std::array<u64, kUncounted + 1>;
+
+// The name of ROCr's copy and fill kernels, which have no symbols.
+constexpr const char* kBuiltinKernelName = "rocr_builtin";
+
+void record_launch(const std::string& kernel, const InstructionCounts& counts);
+
+}  // namespace transom::emulator
