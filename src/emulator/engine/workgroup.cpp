@@ -62,7 +62,9 @@ void Workgroup::set_arguments(Wave& wave) const {
     next += sizeof value / sizeof(u32);
   };
   const u32 user = kernel.descriptor.properties;
-  push(user, std::to_array(queue.scratch_resource_descriptor));
+  auto scratch_buffer = std::to_array(queue.scratch_resource_descriptor);
+  scratch_buffer[3] |= (wave.lanes() == 64 ? 3 : 2) << 21;  // On RDNA, ROCr leaves the index stride to us.
+  push(user, scratch_buffer);
   push(user >> 1, dispatch_->packet_address);
   push(user >> 2, reinterpret_cast<u64>(&queue));
   push(user >> 3, kernarg);

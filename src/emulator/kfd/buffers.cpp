@@ -24,6 +24,7 @@ struct SharedRecord {
   u64 size;
   u32 gpu_index;
   u32 flags;
+  u32 runtime_flags;
 };
 
 u8* map_file(int file, u64 offset, u64 size) {
@@ -95,15 +96,15 @@ std::shared_ptr<Buffer> Buffers::allocate(const Buffer& wanted) {
   return buffer;
 }
 
-ShareHandle Buffers::share(const Buffer& buffer) const {
+ShareHandle Buffers::share(const Buffer& buffer, u32 runtime_flags) const {
   if (buffer.offset == 0) fail_with(EINVAL);
-  const SharedRecord record{SharedRecord::kMagic, buffer.size, buffer.gpu_index, buffer.flags};
+  const SharedRecord record{SharedRecord::kMagic, buffer.size, buffer.gpu_index, buffer.flags, runtime_flags};
   if (pwrite(file_.get(), &record, sizeof record, static_cast<off_t>(buffer.offset - kPage)) < 0)
     fail_with(errno);
   return {static_cast<u32>(getpid()), static_cast<u32>(file_.get()), buffer.offset};
 }
 
-std::shared_ptr<Buffer> Buffers::import(const ShareHandle& handle) {
+std::shared_ptr<Buffer> Buffers::import(const ShareHandle& handle, u32* runtime_flags) {
   // A stale or invented handle must not open some other file.
   const std::string path = text("/proc/{}/fd/{}", handle.process, handle.descriptor);
   std::error_code error;
@@ -114,6 +115,7 @@ std::shared_ptr<Buffer> Buffers::import(const ShareHandle& handle) {
   if (!file || pread(file.get(), &record, sizeof record, static_cast<off_t>(handle.key - kPage)) < 0)
     fail_with(EINVAL);
   if (record.magic != SharedRecord::kMagic) fail_with(EINVAL);
+  if (runtime_flags != nullptr) *runtime_flags = record.runtime_flags;
   return {new Buffer{record.gpu_index, record.flags, record.size, 0,
                      map_file(file.get(), handle.key, record.size)},
           [](const Buffer* freed) {

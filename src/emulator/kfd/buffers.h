@@ -31,6 +31,10 @@ struct Buffer {
   u64 size = 0;
   u64 offset = 0;  // In the backing file; zero if it has none there.
   u8* host = nullptr;
+
+  // What ROCr passes to mmap for a view of it. Another process's buffer is named by our own view.
+  u64 view_offset() const { return offset != 0 ? offset : kForeignOffset + reinterpret_cast<u64>(host); }
+  static constexpr u64 kForeignOffset = u64{1} << 61;
 };
 
 // What names a buffer to another process.
@@ -50,8 +54,9 @@ class Buffers {
   // `host` is for user pointers.
   std::shared_ptr<Buffer> allocate(const Buffer& wanted);
 
-  ShareHandle share(const Buffer& buffer) const;
-  static std::shared_ptr<Buffer> import(const ShareHandle& handle);
+  // The importer gets `runtime_flags` back.
+  ShareHandle share(const Buffer& buffer, u32 runtime_flags = 0) const;
+  static std::shared_ptr<Buffer> import(const ShareHandle& handle, u32* runtime_flags = nullptr);
 
   // Stand-ins for dma-buf descriptors: each is a small file that holds a ShareHandle.
   FileDescriptor export_descriptor(const std::shared_ptr<Buffer>& buffer);

@@ -61,6 +61,7 @@ struct ExportDmaBuf {
 struct ExportShared {
   u64 handle;
   ShareHandle shared;
+  u32 gpu_id, flags;
 };
 
 template <class T>
@@ -257,13 +258,15 @@ void Driver::control_memory(unsigned number, void* arguments) {
     }
     case kExportShared: {
       auto& request = as<ExportShared>(arguments);
-      request.shared = buffers_.share(*allocation(request.handle).buffer);
+      request.shared = buffers_.share(*allocation(request.handle).buffer, request.flags);
       break;
     }
     case kImportShared: {
       auto& request = as<ImportShared>(arguments);
-      request.handle = add_allocation(request.address, Buffers::import(request.shared));
-      request.offset = 0;  // The host gets no view of it.
+      const std::shared_ptr<Buffer> buffer = Buffers::import(request.shared, &request.flags);
+      request.handle = add_allocation(request.address, buffer);
+      request.offset = buffer->view_offset();
+      request.gpu_id = gpus_[buffer->gpu_index % gpus_.size()].id();
       break;
     }
     default: fail_with(EINVAL);

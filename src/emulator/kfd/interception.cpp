@@ -7,6 +7,7 @@
 #include <libdrm/amdgpu.h>
 #include <libdrm/amdgpu_drm.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdarg>
@@ -103,6 +104,15 @@ int control_device(int descriptor, unsigned long request, void* arguments) {
     machine->driver.control(_IOC_NR(request), arguments);
     return 0;
   });
+}
+
+void* map_memory(void* address, size_t size, int protection, int flags, int descriptor, off_t offset) {
+  const u64 view = offset - Buffer::kForeignOffset;
+  if (descriptor < 0 || view >= Buffer::kForeignOffset)
+    return mmap(address, size, protection, flags, descriptor, offset);
+  // With no old size, this makes a second view of the same pages.
+  void* copy = mremap(reinterpret_cast<void*>(view), 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, address);
+  return copy != MAP_FAILED && mprotect(copy, size, protection) == 0 ? copy : MAP_FAILED;
 }
 
 FILE* open_stream(const char* path, const char* mode) {
@@ -206,7 +216,7 @@ int drm_command(int /*descriptor*/, unsigned long command, drm_amdgpu_gem_mmap* 
                 unsigned long /*size*/) {
   const std::lock_guard lock(machine->mutex);
   if (command != DRM_AMDGPU_GEM_MMAP || !machine->imported.contains(arguments->in.handle)) return -EINVAL;
-  arguments->out.addr_ptr = machine->imported[arguments->in.handle].buffer->offset;
+  arguments->out.addr_ptr = machine->imported[arguments->in.handle].buffer->view_offset();
   return 0;
 }
 
@@ -227,6 +237,8 @@ void* replacement(std::string_view name) {
       row("open", open_file),
       row("open64", open_file),
       row("ioctl", control_device),
+      row("mmap", map_memory),
+      row("mmap64", map_memory),
       row("fopen", open_stream),
       row("fopen64", open_stream),
       row("opendir", open_folder),
