@@ -44,7 +44,8 @@ add_executable(transom-jit
   passes/inlining.cpp
   passes/optimise.cpp
   passes/pointers.cpp
-  passes/target.cpp)
+  passes/target.cpp
+  passes/workarounds.cpp)
 set_target_properties(transom-jit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR})
 target_include_directories(transom-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(transom-jit PRIVATE transom-ptx LLVM amd_comgr)

@@ -57,7 +57,7 @@ struct RecordWriter {
 
 // One loop serves both passes, which halves the code that each kernel compiles.
 template <class Write>
-[[gnu::always_inline]] void send(abi::Services& services, MessageKind kind, Write write) {
+[[gnu::always_inline]] inline void send(abi::Services& services, MessageKind kind, Write write) {
   RecordWriter record;
 #pragma nounroll
   do {

@@ -67,7 +67,12 @@ Expr update_element(Context& c, llvm::Value* pointer, const Expr& operand) {
   const Ordering ordering = atomic_ordering(c);
   // PCIe carries only add, exchange and compare-and-swap to the host's memory.
   const bool crosses_bus = ordering.scope == Scope::kSystem && c.operation().space != Space::kShared;
-  if (crosses_bus && operation != Rmw::Add && operation != Rmw::Xchg && operation != Rmw::FAdd) {
+  const bool bus_lacks_it = crosses_bus && operation != Rmw::Add && operation != Rmw::Xchg;
+  // LLVM 19 overlooks fine-grained memory when the operand is packed.
+  const bool may_do_nothing =
+      c.type().lanes == 2 && c.gpu().name == "gfx90a" && c.operation().space != Space::kShared;
+  if (bus_lacks_it || may_do_nothing) {
+    c.ignore_subnormals();
     return update_by_swapping(c, pointer, operand, [&](const Expr& old) {
       return c.wrap(llvm::buildAtomicRMWValue(operation, c.builder(), old.ir(), operand.ir()));
     });

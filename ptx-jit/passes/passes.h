@@ -16,6 +16,7 @@ bool recover_pointers(llvm::Function& function);
 void narrow_generic_accesses(llvm::Module& module);
 
 void link_device_library(llvm::Module& module);
+void work_around_back_end(llvm::Function& function, const Gpu& gpu);
 
 // All of the above, and LLVM's own passes.
 void optimise(llvm::Module& module, const Target& target);

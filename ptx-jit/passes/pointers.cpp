@@ -52,6 +52,26 @@ void retarget(Instruction* generic, Value* specific) {
   generic->eraseFromParent();
 }
 
+// LLVM folds away a round trip through an integer, which leaves a cast to generic with users of its own.
+bool bypass_casts_to_generic(llvm::Function& function) {
+  std::vector<llvm::CallInst*> casts;
+  const auto wants_generic = [](const llvm::Use& use) {
+    return !is_address_of_access(use) && !llvm::isa<llvm::GetElementPtrInst>(use.getUser());
+  };
+  for (Instruction& instruction : llvm::instructions(function)) {
+    if (is_cast_to_generic(&instruction) && !llvm::all_of(instruction.uses(), wants_generic)) {
+      casts.push_back(llvm::cast<llvm::CallInst>(&instruction));
+    }
+  }
+  for (llvm::CallInst* cast : casts) {
+    Instruction* kept = cast->clone();
+    kept->insertBefore(cast);
+    cast->replaceUsesWithIf(kept, wants_generic);
+    retarget(cast, cast->getArgOperand(0));
+  }
+  return !casts.empty();
+}
+
 class PointerRecovery {
  public:
   explicit PointerRecovery(llvm::Function& function) : layout_(function.getParent()->getDataLayout()) {
@@ -279,7 +299,10 @@ class ApertureFlow {
 
 }  // namespace
 
-bool recover_pointers(llvm::Function& function) { return PointerRecovery(function).rewrite(); }
+bool recover_pointers(llvm::Function& function) {
+  const bool bypassed = bypass_casts_to_generic(function);
+  return PointerRecovery(function).rewrite() || bypassed;
+}
 
 void narrow_generic_accesses(llvm::Module& module) {
   const ApertureFlow flow(module);

@@ -16,6 +16,7 @@ class Target {
   Target& operator=(const Target&) = delete;
   ~Target();
 
+  const Gpu& gpu() const { return gpu_; }
   LLVMTargetMachineRef machine() const { return machine_; }
   std::unique_ptr<llvm::Module> create_module(llvm::LLVMContext& context) const;
   void set_attributes(llvm::Module& module) const;
