@@ -34,7 +34,7 @@ void install_emulator() {
   REQUIRE(error.empty());
 }
 
-const std::string& compile(const std::string& file, const Target& target) {
+std::string compile(const std::string& file, const Target& target) {
   static std::map<std::pair<std::string, const Target*>, std::string> compiled;
   std::string& code = compiled[{file, &target}];
   if (!code.empty()) return code;
@@ -43,8 +43,9 @@ const std::string& compile(const std::string& file, const Target& target) {
   const std::string source = transom::read_file(KERNEL_DIRECTORY "/" + file);
   REQUIRE(hiprtcCreateProgram(&program, source.c_str(), file.c_str(), 0, nullptr, nullptr) == 0);
   const std::string architecture = std::string("--offload-arch=") + target.name;
-  std::vector<const char*> options{architecture.c_str(), "-O3", "-std=c++17", "-ffp-contract=off",
-                                   "-I" KERNEL_DIRECTORY};
+  std::vector<const char*> options{architecture.c_str(), "-O3",
+                                   "-std=c++17",         "-ffp-contract=off",
+                                   "-fno-unroll-loops",  "-I" KERNEL_DIRECTORY};
   if (target.lanes == 64) options.push_back("-mwavefrontsize64");
   const int status = hiprtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   size_t size = 0;
@@ -70,7 +71,7 @@ void launch_with(const Target& target, const char* kernel, Size grid, Size block
                  std::vector<void*> arguments) {
   static std::map<const Target*, void*> modules;
   void*& module = modules[&target];
-  if (module == nullptr) REQUIRE(hipModuleLoadData(&module, compile("native.hip", target).data()) == 0);
+  if (module == nullptr) REQUIRE(hipModuleLoadData(&module, compile("native.hip", target).c_str()) == 0);
   void* function = nullptr;
   REQUIRE(hipModuleGetFunction(&function, module, kernel) == 0);
   REQUIRE(hipModuleLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, 0, nullptr,

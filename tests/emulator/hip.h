@@ -9,6 +9,7 @@
 // The toolchain has HIP's libraries, but not its headers.
 extern "C" {
 int hipSetDevice(int device);
+int hipDeviceSetLimit(int limit, size_t value);
 int hipMalloc(void** pointer, size_t bytes);
 int hipFree(void* pointer);
 int hipMemcpy(void* to, const void* from, size_t bytes, int kind);
@@ -37,7 +38,7 @@ constexpr Target kTargets[] = {{"gfx1100", 0, 32}, {"gfx942", 1, 64},  {"gfx90a"
 void install_emulator();
 
 // The code object for a file in kernels/. Each is compiled once.
-const std::string& compile(const std::string& file, const Target& target);
+std::string compile(const std::string& file, const Target& target);
 
 // Makes the target current, for one run of a test case.
 const Target& use_target(size_t index);

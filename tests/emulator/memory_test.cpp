@@ -76,6 +76,8 @@ TEST_CASE("private arrays, recursion and indirect calls work", "[hip]") {
   const auto seeds = random_values<u32>(600);
   const DeviceArray<u32> in(seeds);
   const DeviceArray<u32> out(seeds.size());
+  constexpr int kStackSizeLimit = 0;
+  REQUIRE(hipDeviceSetLimit(kStackSizeLimit, 4096) == 0);
   launch(target, "private_memory", {6}, {100}, in.get(), out.get());
   CHECK(out.read() == tabulate(600, [&](size_t i) { return use_private_memory(seeds[i]); }));
   launch(target, "indexed_registers", {6}, {100}, in.get(), out.get());

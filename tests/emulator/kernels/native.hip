@@ -13,4 +13,7 @@ using i64 = long;
 
 SHARED_CODE u32 global_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
+#include "arithmetic.hip"
+#include "lanes.hip"
+#include "matrix.hip"
 #include "memory.hip"
