@@ -60,9 +60,6 @@ Expr update_element(Context& c, llvm::Value* pointer, const Expr& operand) {
       return round_to_bfloat(widen_bfloat(old) + widen_bfloat(operand));
     });
   }
-  // PTX flushes subnormals in global memory only as a matter of implementation, and keeps them in shared
-  // memory.
-  if (c.type() == ptx::kF32 && c.operation().space == Space::kShared) c.kernel().keep_subnormals();
   const Rmw::BinOp operation = atomic_operation(c);
   const Ordering ordering = atomic_ordering(c);
   // PCIe carries only add, exchange and compare-and-swap to the host's memory.

@@ -3,6 +3,7 @@
 // which LLVM then turns into registers.
 #include "ptx-jit/lower/calls.h"
 
+#include "ptx-jit/passes/passes.h"
 #include "support/text.h"
 #include "transom/kernel_abi.h"
 
@@ -250,7 +251,16 @@ void lower_exit(Context& c) {
   c.jump(c.return_block());
 }
 
-void lower_trap(Context& c) { c.call(intrinsic::trap); }
+// LLVM would end the block at its own trap, and so turn every check into another exit from the kernel. Those
+// cost code and compile time, and the wave would reach them only after its other lanes had finished.
+void lower_trap(Context& c) {
+  llvm::FunctionCallee trap =
+      c.kernel().module().getOrInsertFunction(passes::kTrapPlaceholder, c.builder().getVoidTy());
+  llvm::CallInst* call = c.builder().CreateCall(trap);
+  call->setOnlyAccessesInaccessibleMemory();
+  call->setDoesNotThrow();
+  call->addFnAttr(llvm::Attribute::Cold);
+}
 
 Expr read_argument(Context& c, const ptx::Operand& argument, ptx::Type type) {
   if (argument.variable() == nullptr) return c.read(argument, type);

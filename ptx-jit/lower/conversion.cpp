@@ -94,6 +94,7 @@ Expr convert_float(Context& c, size_t index, ptx::Type to) {
   if (from == ptx::kF16 || (to == ptx::kF16 && rounds_subnormals_to_zero(rounding))) c.ignore_subnormals();
   Expr value = conversion_source(c, index);
   if (c.has("rni") || c.has("rzi") || c.has("rmi") || c.has("rpi")) {
+    if (rounds_subnormals_to_zero(rounding)) c.ignore_subnormals();
     value = round_to_integral(value, rounding);
   } else if (from == to && to == ptx::kF32 && c.has("ftz")) {
     value = value.apply(intrinsic::canonicalize);

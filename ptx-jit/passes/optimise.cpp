@@ -1,6 +1,7 @@
 // nvcc has already optimised the PTX, so LLVM's default pipelines would mostly cost time. What runs here
 // removes what lowering adds, and undoes what only suits NVIDIA's hardware.
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/IR/Intrinsics.h>
 #include <llvm/Support/Error.h>
 
 #include "ptx-jit/passes/passes.h"
@@ -39,6 +40,10 @@ void optimise(llvm::Module& module, const Target& target) {
       module, target,
       "function(infer-address-spaces,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
       "loop-mssa(licm),correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce)");
+  if (llvm::Function* trap = module.getFunction(kTrapPlaceholder)) {
+    trap->replaceAllUsesWith(llvm::Intrinsic::getDeclaration(&module, llvm::Intrinsic::trap));
+    trap->eraseFromParent();
+  }
   link_device_library(module);
   target.set_attributes(module);
   run_llvm_passes(module, target, "globaldce,amdgpu-attributor");

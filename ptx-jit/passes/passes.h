@@ -6,6 +6,9 @@
 
 namespace transom::jit::passes {
 
+// Stands for llvm.trap until LLVM's passes have run, but returns.
+inline constexpr const char* kTrapPlaceholder = "transom.trap";
+
 // Marks the functions that are worth inlining, and those that cannot recurse.
 void plan_inlining(llvm::Module& module);
 
