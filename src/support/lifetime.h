@@ -7,7 +7,7 @@ namespace transom {
 // The process's one T. It is never destroyed, because static destructors and other threads still call us.
 template <class T>
 T& immortal() {
-  static T* const instance = new T;
+  static T* const instance = new T();
   return *instance;
 }
 
@@ -24,7 +24,7 @@ T& thread_state() {
       });
       return created;
     }();
-    instance = new T;
+    instance = new T();
     pthread_setspecific(key, instance);
   }
   return *instance;
