@@ -82,7 +82,10 @@ llvm::Value* Context::offset(llvm::Value* pointer, const Term& bytes) {
 }
 
 llvm::Value* Context::pointer(Space space, const Expr& address) {
-  if (llvm::Value* base = space_base(space)) return offset(base, address.as_unsigned().resize(32).resize(64));
+  if (llvm::Value* base = space_base(space)) {
+    return offset(base,
+                  address.as_unsigned().resize(space == Space::kShared ? 32 : address.bits()).resize(64));
+  }
   const unsigned address_space = space == Space::kGeneric  ? FLAT_ADDRESS
                                  : space == Space::kGlobal ? GLOBAL_ADDRESS
                                  : space == Space::kShared ? LOCAL_ADDRESS

@@ -28,6 +28,8 @@ bool is(char letter, LetterClass wanted) {
   return (kLetterClasses[static_cast<uint8_t>(letter)] & wanted) != 0;
 }
 
+bool ends_line(char letter) { return letter == '\n' || letter == '\r'; }
+
 bool starts_with_word(std::string_view rest, std::string_view word) {
   return rest.size() > word.size() && rest.starts_with(word) && !is(rest[word.size()], kWordLetter);
 }
@@ -73,7 +75,7 @@ void Lexer::fail_expecting(std::string_view what) const {
 }
 
 void Lexer::skip_line() {
-  next_ = std::find(next_, end_, '\n');
+  next_ = std::find_if(next_, end_, ends_line);
   next();
 }
 
@@ -113,7 +115,7 @@ bool Lexer::skip_comment() {
   const std::string_view rest(next_, end_);
   if (rest.starts_with("//") || rest.starts_with("#line") ||
       (rest.starts_with("# ") && is(ahead(2), kDigit))) {
-    next_ += std::min(rest.find('\n'), rest.size());
+    next_ = std::find_if(next_, end_, ends_line);
     return true;
   }
   if (!rest.starts_with("/*")) return false;

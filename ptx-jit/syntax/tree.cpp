@@ -8,8 +8,9 @@ namespace transom::jit::ptx {
 
 void Unit::fail(std::string_view where, const std::string& message, Error::Kind kind) const {
   const std::string_view before = source.substr(0, where.data() - source.data());
-  const size_t line = 1 + std::ranges::count(before, '\n');
-  const size_t column = before.size() - (before.rfind('\n') + 1) + 1;
+  const char line_end = source.find('\n') != std::string_view::npos ? '\n' : '\r';
+  const size_t line = 1 + std::ranges::count(before, line_end);
+  const size_t column = before.size() - (before.rfind(line_end) + 1) + 1;
   throw Error(kind, text("{} line {}, column {}: {}", title, line, column, message));
 }
 

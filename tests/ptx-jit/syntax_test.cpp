@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <random>
 
@@ -77,8 +78,10 @@ TEST_CASE("every construct of the grammar parses, however the text was saved", "
   const std::string clean = kHeader + kEveryConstruct;
   std::string with_crlf;
   for (const char letter : clean) with_crlf += letter == '\n' ? "\r\n" : std::string(1, letter);
+  std::string with_cr = clean;
+  std::ranges::replace(with_cr, '\n', '\r');
   for (const std::string& source :
-       {clean, with_crlf, "\xef\xbb\xbf" + clean, "// \xc3\xa9\xff\n" + clean + "// end",
+       {clean, with_crlf, with_cr, "\xef\xbb\xbf" + clean, "// \xc3\xa9\xff\n" + clean + "// end",
         clean.substr(0, clean.size() - 1), clean + std::string(3, '\0'), "# 1 \"a.ptx\"\n" + clean}) {
     CHECK(read_whole(source) ==
           "add.u32 ret mov.v4.f32 setp.lt.and.s32 ld.shared::cta.u32 brx.idx call tex.2d.v4.f32.f32 ret ");
