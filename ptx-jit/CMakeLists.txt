@@ -6,7 +6,6 @@ add_library(transom-ptx STATIC
             syntax/scopes.cpp syntax/tree.cpp syntax/types.cpp syntax/unit_parser.cpp
             program/layout.cpp program/linking.cpp program/reach.cpp)
 target_link_libraries(transom-ptx PUBLIC transom-jit-client)
-set_target_properties(transom-ptx PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_subdirectory(device)
 

@@ -39,8 +39,8 @@ void optimise(llvm::Module& module, const Target& target) {
   run_llvm_passes(
       module, target,
       "function(infer-address-spaces,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-      "loop-mssa(licm),correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce,"
-      "infer-alignment)");
+      "correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce,"
+      "infer-alignment,load-store-vectorizer)");
   if (llvm::Function* trap = module.getFunction(kTrapPlaceholder)) {
     trap->replaceAllUsesWith(llvm::Intrinsic::getDeclaration(&module, llvm::Intrinsic::trap));
     trap->eraseFromParent();
