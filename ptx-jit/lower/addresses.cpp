@@ -161,7 +161,7 @@ llvm::Value* Context::address(size_t index, Space space) {
     const ptx::Variable& variable = defined_variable(base);
     const bool in_scratch = variable.space == Space::kLocal ||
                             (variable.space == Space::kParameter && !is_kernel_parameter(variable));
-    if (space != Space::kGeneric && space != variable.space && !(in_scratch && space == Space::kLocal)) {
+    if (space != Space::kGeneric && space != variable.space && (!in_scratch || space != Space::kLocal)) {
       invalid(base, "is in another state space");
     }
     if (in_scratch && base.parts.empty()) return offset(storage(variable), base.value);

@@ -67,14 +67,16 @@ void Program::link_aliases(const ptx::Unit& unit) {
 }
 
 const ptx::Symbol& Program::definition(const ptx::Symbol& symbol) const {
-  if (symbol.linkage == Linkage::kInternal) return symbol;
-  if (const auto alias = aliases_.find(&symbol); alias != aliases_.end()) return *alias->second;
-  const auto found = exported_.find(symbol.name);
-  if (found == exported_.end()) return symbol;
-  if (found->second->is_function != symbol.is_function) {
+  const ptx::Symbol* defined = &symbol;
+  if (const auto alias = aliases_.find(&symbol); alias != aliases_.end()) {
+    defined = alias->second;
+  } else if (symbol.linkage != Linkage::kInternal && exported_.contains(symbol.name)) {
+    defined = exported_.at(symbol.name);
+  }
+  if (defined->is_function != symbol.is_function) {
     symbol.unit->fail(symbol.name, text("{} is both a function and a variable", ptx::quoted(symbol.name)));
   }
-  return *found->second;
+  return *defined;
 }
 
 const ptx::Function* Program::find_kernel(std::string_view name) const {

@@ -98,7 +98,7 @@ Lexer::SkippedBlock Lexer::skip_block() {
       ++next_;
     }
   }
-  block.text = {token_.text.data(), next_};
+  block.text = {std::to_address(token_.text.begin()), next_};
   next();
   return block;
 }

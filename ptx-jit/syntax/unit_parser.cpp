@@ -25,7 +25,7 @@ class UnitParser {
     const std::string_view number = lexer_.peek().text;
     double version = 0;
     if (std::from_chars(number.begin(), number.end(), version).ptr != number.end() ||
-        !(version >= 1 && version < 1000)) {
+        !lexer_.at(Token::Kind::kNumber) || version < 1 || version >= 1000) {
       lexer_.fail_expecting("a version such as 8.0");
     }
     unit_.version = static_cast<uint32_t>((version + 0.01) * 10);

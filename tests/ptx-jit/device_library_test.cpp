@@ -49,7 +49,7 @@ TEST_CASE("device printf prints as the C library does", "[device]") {
   const char unterminated[3] = {'a', 'b', 'c'};
   for (int lap = 0; lap < 10; ++lap) {
     buffer.check_like_host("%d %lld %u%% %#x %c|%5.2f|%-8s|%p\n", -1, -(1LL << 40), ~0U, 255, 'z', 2.345,
-                           "ab", &buffer);
+                           "ab", static_cast<void*>(&buffer));
     buffer.check_like_host("%*d|%-*.*f|%.*s|%.*f", -5, 1, 9, 3, 1.0 / 3, 2, "abcdef", -1, 0.5);
     buffer.check_like_host("%hd %hhu %zu %lx %+e %G %a %lf", 70000, 300, size_t{1} << 33, ~0UL, 1e10, 1e-10,
                            1.5, 2.0);

@@ -119,8 +119,8 @@ void check_orderings(const MemoryModel& model, const std::vector<OrderingCase>& 
       line = line.substr(0, line.find_last_not_of(' ', line.find(';') - 1) + 1);
       if (!line.starts_with('\t')) continue;
       has_forbidden |= std::regex_match(line.substr(1), forbidden);
-      if (found < expected.size() && std::regex_match(line.substr(1), next) && ++found < expected.size())
-        next = expected[found];
+      if (found == expected.size() || !std::regex_match(line.substr(1), next)) continue;
+      if (++found < expected.size()) next = expected[found];
     }
     INFO(model.gpu << ": " << cases[index].ptx << code);
     const std::string missing = found < expected.size() ? expected[found] : "";
