@@ -1,8 +1,11 @@
 // Last changes to the IR, for what LLVM 19's AMDGPU back end gets wrong or does not know.
+#include <llvm/IR/CycleInfo.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "ptx-jit/passes/passes.h"
 
@@ -67,9 +70,48 @@ void wait_for_write_back(llvm::Instruction& instruction, const Gpu& gpu) {
   if (fence != nullptr && fence->getOrdering() == AtomicOrdering::Monotonic) instruction.eraseFromParent();
 }
 
+// Whether the condition comes from a loop that has ended before `block`. A compare-and-swap of less than a
+// word will become such a loop.
+bool comes_from_other_loop(llvm::Value* condition, llvm::BasicBlock& block, const llvm::CycleInfo& cycles) {
+  using namespace llvm::PatternMatch;
+  const auto is_in_other_loop = [&](const llvm::BasicBlock* source) {
+    const llvm::Cycle* cycle = cycles.getCycle(source);
+    return cycle != nullptr && !cycle->contains(&block);
+  };
+  llvm::Value* operand = nullptr;
+  if (match(condition, m_Not(m_Value(operand)))) return comes_from_other_loop(operand, block, cycles);
+  if (match(condition, m_ExtractValue(m_Value(operand)))) {
+    const auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(operand);
+    if (swap != nullptr && swap->getCompareOperand()->getType()->isIntegerTy(16)) return true;
+  }
+  const auto* phi = llvm::dyn_cast<llvm::PHINode>(condition);
+  if (phi != nullptr && llvm::any_of(phi->blocks(), is_in_other_loop)) return true;
+  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(condition);
+  return instruction != nullptr && is_in_other_loop(instruction->getParent());
+}
+
+// LLVM gathers the lanes that leave a loop where their condition is computed. If that is in an inner loop, it
+// loses those that left the inner loop early. So the condition is computed anew, in a way that cannot fold.
+void recompute_loop_conditions(llvm::Function& function) {
+  llvm::CycleInfo cycles;
+  cycles.compute(function);
+  for (llvm::BasicBlock& block : function) {
+    auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
+    if (branch == nullptr || !branch->isConditional() || cycles.getCycle(&block) == nullptr ||
+        !comes_from_other_loop(branch->getCondition(), block, cycles))
+      continue;
+    llvm::IRBuilder<> builder(branch);
+    auto* signature = llvm::FunctionType::get(builder.getInt32Ty(), false);
+    llvm::CallInst* one = builder.CreateCall(llvm::InlineAsm::get(signature, "s_mov_b32 $0, 1", "=s", false));
+    one->setOnlyAccessesInaccessibleMemory();
+    branch->setCondition(builder.CreateAnd(branch->getCondition(), builder.CreateIsNotNull(one)));
+  }
+}
+
 }  // namespace
 
 void work_around_back_end(llvm::Function& function, const Gpu& gpu) {
+  if (!function.isDeclaration()) recompute_loop_conditions(function);
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
       use_saturating_conversion(*call);
