@@ -43,6 +43,7 @@ void Scoreboard::track(const Instruction& instruction) {
     waiting_ = true;
   } else if (result.kind == Operand::kScalar && result.reg != kDiscard) {
     for (unsigned reg = result.reg; reg < result.reg + result.count; ++reg) scalars_[reg] = true;
+    if (instruction.category != kScalarMemory) replies_.push_back(result);
     waiting_ = true;
   }
 }
@@ -50,6 +51,10 @@ void Scoreboard::track(const Instruction& instruction) {
 void Scoreboard::retire(unsigned vector, unsigned lds, unsigned scalar) {
   // Scalar loads return in any order, so only a wait for all of them says which have.
   if (scalar == 0) scalars_.reset();
+  // But the replies to messages keep their order.
+  for (; scalar != kNoWait && replies_.size() > scalar; replies_.erase(replies_.begin())) {
+    for (unsigned index = 0; index < replies_[0].count; ++index) scalars_[replies_[0].reg + index] = false;
+  }
   vectors_.reset();
   size_t kept = 0;
   for (Load load : loads_) {

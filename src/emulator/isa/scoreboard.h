@@ -49,6 +49,7 @@ class Scoreboard {
   u64 vector_issued_ = 0;
   u64 lds_issued_ = 0;
   std::vector<Load> loads_;
+  std::vector<Operand> replies_;  // Of s_sendmsg_rtn, oldest first.
   std::bitset<520> vectors_;
   std::bitset<kScalarRegisters> scalars_;
 };
