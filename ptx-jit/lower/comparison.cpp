@@ -85,7 +85,6 @@ constexpr Form kComparisonForms[] = {
     {"setp $cmp|$fcmp {$bool} {ftz} f32|$half", "p{|q}, a, b{, r}", lower_set_predicate},
     {"setp $cmp|$fcmp {$bool} f64|$bfloat", "p{|q}, a, b{, r}", lower_set_predicate},
     {"set $cmp|$ucmp {$bool} $word|f32|f16|bf16 $bits|$int", "d, a, b{, r}", lower_set},
-    {"set $cmp|$ucmp {$bool} ftz f16 $bits|$int", "d, a, b{, r}", lower_set},
     {"set $cmp|$fcmp {$bool} {ftz} $word|f32|f16|bf16 f32|f64", "d, a, b{, r}", lower_set},
     {"set $cmp|$fcmp {$bool} {ftz} u16|s16|$word|f16|bf16 f16", "d, a, b{, r}", lower_set},
     {"set $cmp|$fcmp {$bool} u16|s16|$word|bf16 bf16", "d, a, b{, r}", lower_set},
