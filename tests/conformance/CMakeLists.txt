@@ -1,0 +1,31 @@
+add_library(test-gpu STATIC gpu.cpp)
+target_compile_options(test-gpu PRIVATE -O0)
+target_link_libraries(test-gpu PUBLIC cuda cuda-headers)
+add_dependencies(test-gpu transom-jit transom-emulator)
+
+# The references run some twenty million times, so unlike other test code they are optimised.
+add_library(conformance-cases STATIC
+  approximate_cases.cpp async_cases.cpp atomic_cases.cpp bit_cases.cpp collective_cases.cpp comparison_cases.cpp
+  control_cases.cpp conversion_cases.cpp expected.cpp float_cases.cpp forms.cpp inputs.cpp integer_cases.cpp
+  kernel.cpp memory_cases.cpp numbers.cpp runner.cpp video_cases.cpp)
+target_compile_options(conformance-cases PRIVATE -O1)
+target_link_libraries(conformance-cases PUBLIC test-gpu transom-support)
+
+transom_add_test_program(conformance-tests SOURCES conformance_test.cpp coverage.cpp
+                         LIBRARIES conformance-cases transom-image)
+target_compile_definitions(conformance-tests PRIVATE PTXAS="${CUDAToolkit_BIN_DIR}/ptxas")
+set_target_properties(conformance-cases conformance-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+transom_add_test(conformance-table conformance-tests [host] --rng-seed 1)
+
+function(add_conformance_test gpu name tags)
+  transom_add_test(conformance-${gpu}${name} conformance-tests ${tags} --rng-seed 1)
+  set_property(TEST conformance-${gpu}${name} APPEND PROPERTY ENVIRONMENT TRANSOM_EMULATE=${gpu} ${ARGN})
+endfunction()
+
+# Every form on a GPU of each wave size. tests/conformance/sweep.sh runs everything on all five.
+foreach(gpu gfx1100 gfx942)
+  add_conformance_test(${gpu} "" [varying])
+  add_conformance_test(${gpu} -variants [uniform],[constant],[flushing] CONFORMANCE_VARIANT_SAMPLE=16)
+  add_conformance_test(${gpu} -traps [trap])
+endforeach()

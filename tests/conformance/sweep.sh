@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Runs the whole conformance suite on the given GPUs, or on all five emulated ones. SEED chooses its values.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+./dev build conformance-tests
+(($# > 0)) || set -- gfx1100 gfx942 gfx1030 gfx1201 gfx90a
+status=0
+for gpu; do
+  echo "== $gpu"
+  TRANSOM_EMULATE=$gpu TRANSOM_EMULATOR_CHECKS=1 TRANSOM_CACHE_DIR=${TRANSOM_CACHE_DIR:-$PWD/build/test-cache} \
+    build/tests/conformance-tests --rng-seed "${SEED:-1}" || status=1
+done
+exit $status

@@ -1,0 +1,121 @@
+"""Builds random CUDA programs for the GPU and for the host, runs both, and reports those that disagree."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from programs import batch_source
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+SECONDS_FOR_A_BATCH = 900
+# Both builds keep a multiplication apart from an addition. The host's traps at undefined behaviour.
+DEVICE_OPTIONS = ("-ptx", "-std=c++17", "-arch=compute_80", "-fmad=false", "-w")
+HOST_OPTIONS = (
+    *("-x", "c++", "-std=c++20", "-O0", "-shared", "-fPIC", "-ffp-contract=off", "-w"),
+    *("-fsanitize=undefined,float-cast-overflow", "-fno-sanitize=null,alignment,pointer-overflow"),
+    "-fsanitize-undefined-trap-on-error",
+)
+
+
+@dataclass(frozen=True)
+class Batch:
+    seeds: range
+    toolkit: Path
+    is_debug: bool
+    stem: Path
+
+    def file(self, suffix: str) -> Path:
+        return self.stem.with_suffix(suffix)
+
+    def build(self, host_compiler: Path) -> None:
+        """Does nothing if the folder has this batch already."""
+        source, text = self.file(".cu"), batch_source(self.seeds)
+        if self.file(".so").exists() and source.read_text() == text:
+            return
+        self.file(".so").unlink(missing_ok=True)
+        source.write_text(text)
+        own_compiler = self.toolkit / "bin/g++"
+        nvcc = [self.toolkit / "bin/nvcc", "-ccbin", own_compiler if own_compiler.exists() else host_compiler]
+        options = [*DEVICE_OPTIONS, *(["-G"] if self.is_debug else [])]
+        subprocess.run([*nvcc, *options, "-I", HERE, source, "-o", self.file(".ptx")], check=True)
+        subprocess.run([host_compiler, *HOST_OPTIONS, "-I", HERE, source, "-o", self.file(".so")], check=True)
+
+    def run(self, runner: Path, gpu: str) -> list[int]:
+        """Returns the seeds that failed. The runner stops at the first, which may have ruined its context."""
+        failed: list[int] = []
+        pending = list(self.seeds)
+        while pending:
+            command = [runner, self.file(".ptx"), self.file(".so"), *map(str, pending)]
+            environment = {"TRANSOM_EMULATOR_CHECKS": "1", **os.environ, "TRANSOM_EMULATE": gpu}
+            with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+                try:
+                    output = process.communicate(timeout=SECONDS_FOR_A_BATCH)[0]
+                except subprocess.TimeoutExpired:
+                    process.kill()
+                    output = process.communicate()[0]
+            agreed = set(output.splitlines())
+            pending = [seed for seed in pending if f"{seed} agrees" not in agreed]
+            if pending:
+                failed.append(pending.pop(0))
+                print(
+                    f"program {failed[-1]} failed on {gpu}, status {process.returncode}: {self.file('.cu')}"
+                )
+        return failed
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--first", type=int, default=0, help="the first program's seed")
+    add("--count", type=int, default=100, help="how many programs")
+    add("--batch", type=int, default=50, help="how many go into one run of nvcc")
+    add("--gpus", nargs="+", default=["gfx1100"], help="emulated GPUs, or 'never'; batches take turns")
+    add("--toolkits", nargs="+", type=Path, default=[ROOT / ".toolchain"], help="batches take turns")
+    add("--debug-every", type=int, default=0, metavar="N", help="build every Nth batch with -G")
+    add("--folder", type=Path, help="keep the sources and builds here, and reuse them")
+    add("--build-only", action="store_true")
+    add("--runner", type=Path, default=ROOT / "build/tests/random-runner")
+    add("--host-compiler", type=Path, default=ROOT / ".toolchain/bin/g++")
+    options = parser.parse_args()
+    if options.count < 1 or options.batch < 1 or options.first < 0:
+        parser.error("--count and --batch must be positive, and --first must not be negative")
+    return options
+
+
+def plan_batches(options: argparse.Namespace, folder: Path) -> list[Batch]:
+    batches = []
+    end = options.first + options.count
+    for index, first in enumerate(range(options.first, end, options.batch)):
+        toolkit = options.toolkits[index % len(options.toolkits)].resolve()
+        is_debug = options.debug_every > 0 and (index + 1) % options.debug_every == 0
+        name = f"{first}-{toolkit.name.strip('.').replace('.', '_')}{'-debug' if is_debug else ''}"
+        batches.append(Batch(range(first, min(first + options.batch, end)), toolkit, is_debug, folder / name))
+    return batches
+
+
+def main() -> int:
+    options = parse_options()
+    failed: list[int] = []
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (options.folder or Path(temporary)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, batch in enumerate(plan_batches(options, folder)):
+            batch.build(options.host_compiler)
+            if not options.build_only:
+                gpu = options.gpus[index % len(options.gpus)]
+                failures = batch.run(options.runner, gpu)
+                agreed = len(batch.seeds) - len(failures)
+                print(f"{batch.stem.name} on {gpu}: {agreed} of {len(batch.seeds)} agree", flush=True)
+                failed += failures
+    if not options.build_only:
+        print(f"{options.count - len(failed)} of {options.count} programs agree; failed: {failed or 'none'}")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
