@@ -12,6 +12,8 @@ Expr conversion_source(Context& c, size_t index = 1) {
   const ptx::Type from = c.type(1);
   const Expr value = c.source(index, from);
   if (from.kind == TypeKind::kBfloat) return widen_bfloat(value);
+  // Rounding to bf16 works on the bits, which the wave's mode does not flush.
+  if (from == ptx::kF32 && c.type() == ptx::kBf16 && c.has("ftz")) return flush_now(value);
   return from == ptx::kF32 ? flush_if_asked(c, value) : value;
 }
 
