@@ -14,7 +14,9 @@ namespace transom::emulator {
 namespace {
 
 // A doorbell is a plain store, so one idle thread polls: without sleeping at first, then ever more rarely.
-constexpr u64 kSpinNanoseconds = 100'000;
+// It never yields, which on a busy host would cost it a whole time slice.
+constexpr u64 kSpinNanoseconds = 40'000;
+constexpr u64 kShortestNap = 15'000;
 constexpr u64 kLongestNap = 5'000'000;
 constexpr u64 kIdleTimePerNap = 8;
 // Below this many instructions, waking another thread costs more than it gains.
@@ -179,11 +181,11 @@ void Scheduler::idle(std::unique_lock<std::mutex>& lock, u64 idle_nanoseconds) {
     ++awake_threads_;
   } else if (idle_nanoseconds < kSpinNanoseconds) {
     lock.unlock();
-    sched_yield();
+    for (int pause = 0; pause < 16; ++pause) _mm_pause();
     lock.lock();
   } else {
-    doorbell_likely_.wait_for(
-        lock, std::chrono::nanoseconds(std::min(idle_nanoseconds / kIdleTimePerNap, kLongestNap)));
+    doorbell_likely_.wait_for(lock, std::chrono::nanoseconds(std::clamp(idle_nanoseconds / kIdleTimePerNap,
+                                                                        kShortestNap, kLongestNap)));
   }
 }
 

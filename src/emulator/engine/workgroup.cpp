@@ -12,18 +12,6 @@ namespace {
 constexpr unsigned kRoundsPerTurn = 16;
 constexpr size_t kStorageAlignment = 64;
 
-// The C library copies with the widest stores that the host has.
-void fill_with_junk(u32* first, size_t count) {
-  static constexpr auto kJunkBlock = [] {
-    std::array<u32, 1024> block;
-    block.fill(kJunk);
-    return block;
-  }();
-  for (size_t done = 0; done < count; done += kJunkBlock.size()) {
-    std::memcpy(first + done, kJunkBlock.data(), std::min(count - done, kJunkBlock.size()) * sizeof(u32));
-  }
-}
-
 u32 initial_mode(const GpuModel& model, u32 resources1) {
   const u32 float_mode = resources1 >> 12 & 0xff;
   const u32 saturate = (resources1 >> 26 & 1) * kModeSaturateHalf;
@@ -38,10 +26,11 @@ void Workgroup::assign(Dispatch& dispatch, unsigned processor) {
   id_ = dispatch.next_group;
   started_ = false;
   Program& program = dispatch.kernel->program;
-  state_ = {.model = program.shape().model,
-            .program = &program,
-            .lds_bytes = dispatch.footprint.lds_bytes,
-            .processor = processor};
+  state_.model = program.shape().model;
+  state_.program = &program;
+  state_.lds_bytes = dispatch.footprint.lds_bytes;
+  state_.processor = processor;
+  state_.arrived_waves = 0;
   ++dispatch.resident_groups;
   for (size_t axis = 0; axis < 3; ++axis) {
     if (u64{++dispatch.next_group[axis]} * dispatch.group_size()[axis] < dispatch.grid()[axis]) return;
@@ -107,7 +96,7 @@ void Workgroup::set_thread_ids(Wave& wave, const Extent& size) const {
     const u32 count = std::min({size[0] - x, active - lane, kRow - lane % kRow});
     u32* ids = &wave.lane(0, lane);
     const u32 start = packed ? x | (extra_axes >= 1 ? y << 10 : 0) | (extra_axes >= 2 ? z << 20 : 0) : x;
-    for (u32 index = 0; index < count; ++index) ids[index] = start + index;
+    count_up(ids, count, start);
     if (!packed && extra_axes >= 1) std::fill_n(ids + kRow, count, y);
     if (!packed && extra_axes >= 2) std::fill_n(ids + 2 * kRow, count, z);
     lane += count;

@@ -17,6 +17,8 @@ inline u32 pack_halves(u32 low, u32 high) { return (low & 0xffff) | high << 16; 
 template <class T>
 T reverse_bits(T value) {
   T mask = ~T{0};
+
+#pragma GCC unroll 6
   for (unsigned shift = 4 * sizeof(T); shift != 0; shift /= 2) {
     mask ^= mask << shift;
     value = (value >> shift & mask) | (value & mask) << shift;

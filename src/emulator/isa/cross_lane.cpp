@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "emulator/isa/bits.h"
+#include "emulator/isa/rows.h"
 #include "emulator/isa/syntax.h"
 #include "emulator/isa/wave.h"
 
@@ -42,9 +43,9 @@ LaneValues values_of(const Wave& wave, const Operand& operand) {
   return values;
 }
 
-template <unsigned Data, unsigned (*Source)(const Wave&, const Instruction&, unsigned lane)>
+template <unsigned (*Source)(const Wave&, const Instruction&, unsigned lane)>
 void run_gather(Wave& wave, const Instruction& instruction) {
-  const LaneValues values = values_of(wave, instruction.sources[Data]);
+  const LaneValues values = values_of(wave, instruction.sources[0]);
   const u64 readable = (instruction.control & kFetchInactive) != 0 ? ~u64{0} : wave.exec();
   for_each_lane(wave.exec(), [&](unsigned lane) {
     const unsigned from = Source(wave, instruction, lane);
@@ -56,15 +57,36 @@ void run_gather(Wave& wave, const Instruction& instruction) {
 }
 
 // On RDNA, each half of a wave64 permutes on its own.
-unsigned addressed_lane(const Wave& wave, const Instruction& instruction, unsigned lane) {
-  const unsigned reach = wave.group->model->is_cdna() ? 63 : 31;
-  return ((wave.lane(instruction.sources[0].reg, lane) + instruction.offset) / 4 & reach) | (lane & ~reach);
+u32 permute_reach(const Wave& wave) { return wave.group->model->is_cdna() ? 63 : 31; }
+
+// Warp shuffles are common enough to deserve a loop of their own.
+void run_backward_permute(Wave& wave, const Instruction& instruction) {
+  const u64 exec = wave.exec();
+  Rows<2> values;
+  for (unsigned half = 0; half < wave.half_count; ++half) {
+    fill_row(values.lanes + half * kRow, 0);
+    copy_lanes(values.lanes + half * kRow, wave.row(half, instruction.sources[1].reg), exec >> 32 * half);
+  }
+  const u32 reach = permute_reach(wave);
+  for (unsigned half = 0; half < wave.half_count; ++half) {
+    const u32* addresses = wave.row(half, instruction.sources[0].reg);
+    Rows<1> result;
+    for_each_octet([&](unsigned first) {
+      octet(result.lanes, first) =
+          ((octet(addresses, first) + instruction.offset) / 4 & reach) | (half * kRow & ~reach);
+    });
+#pragma GCC unroll 8
+    for (u32& lane : result.lanes) lane = values.lanes[lane];
+    copy_lanes(wave.row(half, instruction.destination.reg), result.lanes, exec >> 32 * half);
+  }
 }
 
 void run_scatter(Wave& wave, const Instruction& instruction) {
   LaneValues received{};
   for_each_lane(wave.exec(), [&](unsigned lane) {
-    received[addressed_lane(wave, instruction, lane)] = wave.lane(instruction.sources[1].reg, lane);
+    const u32 address = wave.lane(instruction.sources[0].reg, lane) + instruction.offset;
+    received[(address / 4 & permute_reach(wave)) | (lane & ~permute_reach(wave))] =
+        wave.lane(instruction.sources[1].reg, lane);
   });
   for_each_lane(wave.exec(),
                 [&](unsigned lane) { wave.lane(instruction.destination.reg, lane) = received[lane]; });
@@ -101,7 +123,7 @@ unsigned opposite_lane(const Wave& /*wave*/, const Instruction& /*instruction*/,
 }
 
 void run_swap_halves(Wave& wave, const Instruction& instruction) {
-  if (wave.half_count == 2) run_gather<0, opposite_lane>(wave, instruction);
+  if (wave.half_count == 2) run_gather<opposite_lane>(wave, instruction);
 }
 
 }  // namespace
@@ -112,14 +134,14 @@ bool bind_cross_lane(const Syntax& syntax, Instruction& instruction) {
       {"v_readfirstlane_b32", run_read_first_lane},
       {"v_writelane_b32", run_write_lane},
       {"v_swap_b32", run_swap},
-      {"v_permlane16_b32", run_gather<0, selected_lane<0>>},
-      {"v_permlanex16_b32", run_gather<0, selected_lane<16>>},
-      {"v_permlane16_var_b32", run_gather<0, variable_lane<0>>},
-      {"v_permlanex16_var_b32", run_gather<0, variable_lane<16>>},
+      {"v_permlane16_b32", run_gather<selected_lane<0>>},
+      {"v_permlanex16_b32", run_gather<selected_lane<16>>},
+      {"v_permlane16_var_b32", run_gather<variable_lane<0>>},
+      {"v_permlanex16_var_b32", run_gather<variable_lane<16>>},
       {"v_permlane64_b32", run_swap_halves},
-      {"ds_bpermute_b32", run_gather<1, addressed_lane>},
+      {"ds_bpermute_b32", run_backward_permute},
       {"ds_permute_b32", run_scatter},
-      {"ds_swizzle_b32", run_gather<0, swizzled_lane>},
+      {"ds_swizzle_b32", run_gather<swizzled_lane>},
   };
   const auto found = handlers->find(syntax.mnemonic());
   if (found == handlers->end()) return false;

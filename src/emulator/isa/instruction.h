@@ -25,7 +25,7 @@ enum ScalarRegister : u16 {
   kFlatScratch = 128,
   kScc = 130,
   kDiscard = 132,  // Takes what is written to `null`.
-  kScalarRegisters = 148,
+  kScalarRegisters = 160,
 };
 
 // How an operand's bits are read. The letters spell the signatures in the tables of operations.
@@ -86,7 +86,7 @@ enum Unusual : u8 { kUnusualFloatMode = 1, kUnusualDoubleMode = 2, kIndexedRegis
 enum Counter : u8 { kVectorCounter = 1, kLdsCounter = 2, kScalarCounter = 4 };
 
 using Handler = void (*)(Wave&, const Instruction&);
-// Computes a row of results, and of flags such as carries. A 64-bit value takes two rows.
+// Computes a row of results, and one whose top bits are flags such as carries. A 64-bit value takes two rows.
 using RowFunction = void (*)(u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32* flag);
 // Moves data between a half's registers and `base + offsets[lane]`, for the lanes in `mask`.
 using Transfer = void (*)(const Instruction&, u32* registers, u32 mask, u8* base, const u32* offsets);

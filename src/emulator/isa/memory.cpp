@@ -48,11 +48,11 @@ template <class Predicate>
   return mask;
 }
 
-u32 lanes_within(const u32* offsets, u32 lowest, u32 highest) {
+[[gnu::always_inline]] inline u32 lanes_within(const u32* offsets, u32 lowest, u32 highest) {
   return lanes_where(offsets, [&](Octet offset) { return offset - lowest <= highest - lowest; });
 }
 
-Rows<1> plus(const u32* row, u32 amount) {
+[[gnu::always_inline]] inline Rows<1> plus(const u32* row, u32 amount) {
   Rows<1> sums;
   for_each_octet([&](unsigned first) { octet(sums.lanes, first) = octet(row, first) + amount; });
   return sums;
@@ -112,16 +112,21 @@ void access_global(const Access& access, u64 base, const u32* offsets) {
 }
 
 // Beyond the workgroup's share, reads give zero and writes are dropped.
-void access_lds(const Access& access, const u32* offsets) {
+void access_lds_edge(const Access& access, const u32* offsets) {
   const WorkgroupState& group = *access.wave.group;
-  const u32 inside =
-      group.lds_bytes == 0 ? 0 : access.mask & lanes_within(offsets, 0, group.lds_bytes - access.bytes);
-  access.only(inside).apply(group.lds, offsets);
-  for_each_lane(access.mask & ~inside, [&](unsigned lane) {
+  for_each_lane(access.mask, [&](unsigned lane) {
     access_bytewise(access, lane, [&](unsigned byte) {
       return u64{offsets[lane]} + byte < group.lds_bytes ? group.lds + offsets[lane] + byte : nullptr;
     });
   });
+}
+
+[[gnu::always_inline]] inline void access_lds(const Access& access, const u32* offsets) {
+  const WorkgroupState& group = *access.wave.group;
+  const u32 inside =
+      group.lds_bytes == 0 ? 0 : access.mask & lanes_within(offsets, 0, group.lds_bytes - access.bytes);
+  access.only(inside).apply(group.lds, offsets);
+  if (inside != access.mask) access_lds_edge(access.only(access.mask & ~inside), offsets);
 }
 
 // In scratch, the lanes' dwords are interleaved.
@@ -287,6 +292,13 @@ void run_scalar_load(Wave& wave, const Instruction& instruction) {
     if (readable >= unit) std::memcpy(&value, tlb.translate(address, unit, false), unit);
     const u32 sign = instruction.control << (8 * unit - 1);
     *result = (value ^ sign) - sign;
+    return;
+  }
+  const Mapping& mapping = tlb.find(address);
+  const u8* whole = mapping.holds(address, instruction.bytes) && !FromBuffer ? mapping.at(address) : nullptr;
+  if (whole != nullptr && instruction.bytes % 8 == 0) {
+    for (unsigned byte = 0; byte < instruction.bytes; byte += 8)
+      wave.set_scalar(instruction.destination.reg + byte / 4, read_memory<u64>(whole + byte));
     return;
   }
   for (unsigned byte = 0; byte < instruction.bytes; byte += 4) {

@@ -19,19 +19,6 @@ template <unsigned Dwords>
 struct Unit {
   using Type [[gnu::vector_size(4 * Dwords), gnu::may_alias, gnu::aligned(1)]] = u32;
 };
-template <class T>
-struct Unaligned {
-  using Type [[gnu::may_alias, gnu::aligned(1)]] = T;
-};
-
-template <class T>
-T read_memory(const u8* from) {
-  return *reinterpret_cast<const volatile typename Unaligned<T>::Type*>(from);
-}
-template <class T>
-void write_memory(u8* to, T value) {
-  *reinterpret_cast<volatile typename Unaligned<T>::Type*>(to) = value;
-}
 
 bool all_lanes(SignedOctet flags) { return mask_of_octet(flags) == 0xff; }
 
@@ -42,8 +29,10 @@ void load_dwords(const Instruction& instruction, u32* registers, u32 mask, u8* b
     const u8* from = base + offsets[lane];
     if constexpr (Dwords == 2 || Dwords == 4) {
       const auto unit = *reinterpret_cast<const volatile typename Unit<Dwords>::Type*>(from);
+#pragma GCC unroll 4
       for (unsigned dword = 0; dword < Dwords; ++dword) rows[dword * kRow + lane] = unit[dword];
     } else {
+#pragma GCC unroll 4
       for (unsigned dword = 0; dword < Dwords; ++dword)
         rows[dword * kRow + lane] = read_memory<u32>(from + 4 * dword);
     }
@@ -57,13 +46,74 @@ void store_dwords(const Instruction& instruction, u32* registers, u32 mask, u8* 
     u8* to = base + offsets[lane];
     if constexpr (Dwords == 2 || Dwords == 4) {
       typename Unit<Dwords>::Type unit{};
+#pragma GCC unroll 4
       for (unsigned dword = 0; dword < Dwords; ++dword) unit[dword] = rows[dword * kRow + lane];
       *reinterpret_cast<volatile typename Unit<Dwords>::Type*>(to) = unit;
     } else {
+#pragma GCC unroll 4
       for (unsigned dword = 0; dword < Dwords; ++dword)
         write_memory(to + 4 * dword, rows[dword * kRow + lane]);
     }
   });
+}
+
+using Quad = Unit<4>::Type;
+
+// Turns four registers of four lanes into the four lanes' values, or back, in each half of the vectors.
+void transpose(__m256i (&vectors)[4]) {
+  const __m256i pairs[] = {
+      _mm256_unpacklo_epi32(vectors[0], vectors[1]), _mm256_unpackhi_epi32(vectors[0], vectors[1]),
+      _mm256_unpacklo_epi32(vectors[2], vectors[3]), _mm256_unpackhi_epi32(vectors[2], vectors[3])};
+  vectors[0] = _mm256_unpacklo_epi64(pairs[0], pairs[2]);
+  vectors[1] = _mm256_unpackhi_epi64(pairs[0], pairs[2]);
+  vectors[2] = _mm256_unpacklo_epi64(pairs[1], pairs[3]);
+  vectors[3] = _mm256_unpackhi_epi64(pairs[1], pairs[3]);
+}
+
+template <unsigned Dwords>
+[[gnu::flatten]] void load_wide(const Instruction& instruction, u32* registers, u32 mask, u8* base,
+                                const u32* offsets) {
+  if (mask != kAllLanes) {
+    load_dwords<Dwords>(instruction, registers, mask, base, offsets);
+    return;
+  }
+  u32* rows = registers + instruction.destination.reg * kRow;
+  const auto lane_value = [&](unsigned lane) {
+    if constexpr (Dwords == 2) return _mm_cvtsi64_si128(read_memory<i64>(base + offsets[lane]));
+    return reinterpret_cast<__m128i>(+*reinterpret_cast<const volatile Quad*>(base + offsets[lane]));
+  };
+  for (unsigned first = 0; first < kRow; first += 8) {
+    const auto two = [&](unsigned lane) {
+      return _mm256_set_m128i(lane_value(first + lane + 4), lane_value(first + lane));
+    };
+    __m256i vectors[] = {two(0), two(1), two(2), two(3)};
+    transpose(vectors);
+#pragma GCC unroll 4
+    for (unsigned dword = 0; dword < Dwords; ++dword)
+      octet(rows, dword * kRow + first) = reinterpret_cast<Octet>(vectors[dword]);
+  }
+}
+
+[[gnu::flatten]] void store_quads(const Instruction& instruction, u32* registers, u32 mask, u8* base,
+                                  const u32* offsets) {
+  if (mask != kAllLanes) {
+    store_dwords<4>(instruction, registers, mask, base, offsets);
+    return;
+  }
+  const u32* rows = registers + instruction.sources[kData].reg * kRow;
+  for (unsigned first = 0; first < kRow; first += 8) {
+    const auto row = [&](unsigned dword) {
+      return reinterpret_cast<__m256i>(octet(rows, dword * kRow + first));
+    };
+    __m256i vectors[] = {row(0), row(1), row(2), row(3)};
+    transpose(vectors);
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < 8; ++lane) {
+      const __m128i value = lane < 4 ? _mm256_castsi256_si128(vectors[lane % 4])
+                                     : _mm256_extracti128_si256(vectors[lane % 4], 1);
+      *reinterpret_cast<volatile Quad*>(base + offsets[first + lane]) = reinterpret_cast<Quad>(value);
+    }
+  }
 }
 
 template <class T>
@@ -234,6 +284,8 @@ void load_dword(const Instruction& instruction, u32* registers, u32 mask, u8* ba
       octet(row, first) = Octet{} + read_memory<u32>(from);
     } else {
       Octet values{};
+
+#pragma GCC unroll 8
       for (unsigned lane = 0; lane < 8; ++lane) values[lane] = read_memory<u32>(base + offsets[first + lane]);
       octet(row, first) = values;
     }
@@ -285,8 +337,8 @@ bool bind_transfer(const Syntax& syntax, Instruction& instruction) {
     value.shift = syntax.has_part("hi") ? 16 : 0;
     value.preserve = true;
   }
-  constexpr Transfer kLoads[] = {load_dword, load_dwords<2>, load_dwords<3>, load_dwords<4>};
-  constexpr Transfer kStores[] = {store_dword, store_dwords<2>, store_dwords<3>, store_dwords<4>};
+  constexpr Transfer kLoads[] = {load_dword, load_wide<2>, load_dwords<3>, load_wide<4>};
+  constexpr Transfer kStores[] = {store_dword, store_dwords<2>, store_dwords<3>, store_quads};
   if (bytes >= 4) {
     instruction.transfer = (load ? kLoads : kStores)[bytes / 4 - 1];
   } else if (!load) {

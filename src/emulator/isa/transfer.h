@@ -7,6 +7,20 @@ namespace transom::emulator {
 // A memory instruction's sources.
 enum MemorySource { kAddress, kData, kBase, kSecond };
 
+template <class T>
+struct Unaligned {
+  using Type [[gnu::may_alias, gnu::aligned(1)]] = T;
+};
+
+template <class T>
+T read_memory(const u8* from) {
+  return *reinterpret_cast<const volatile typename Unaligned<T>::Type*>(from);
+}
+template <class T>
+void write_memory(u8* to, T value) {
+  *reinterpret_cast<volatile typename Unaligned<T>::Type*>(to) = value;
+}
+
 // Reads the size and the operation from the mnemonic, and sets `transfer`, `bytes` and, for atomics,
 // `combine`. The destination and the data must be in place. Returns false if it does not know them.
 bool bind_transfer(const Syntax& syntax, Instruction& instruction);

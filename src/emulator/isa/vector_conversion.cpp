@@ -53,6 +53,7 @@ i32 element(u32 packed, unsigned index) {
 
 template <class Sum, unsigned Bits, bool SignedA, bool SignedB>
 Sum integer_dot(u32 a, u32 b, Sum sum) {
+#pragma GCC unroll 8
   for (unsigned index = 0; index < 32 / Bits; ++index) {
     sum += static_cast<Sum>(element<Bits, SignedA>(a, index)) *
            static_cast<Sum>(element<Bits, SignedB>(b, index));

@@ -59,16 +59,31 @@ struct Division {
     return std::copysign(quotient, sign);
   }
 
+  // Whether no step of a division needs to treat this value specially.
+  static bool is_moderate(T value) {
+    constexpr T kLimit = sizeof(T) == 4 ? 0x1p44 : 0x1p380;
+    return (std::fabs(value) > 1 / kLimit) & (std::fabs(value) < kLimit);
+  }
+
   static void add(VectorTable& table, std::string_view suffix, Type type) {
-    table.add(
-        suffix, type,
-        {
-            {"div_scale_#", "#+###", each([](T a, T b, T c) { return scale(a, b, c); })},
-            {"div_fmas_#", "####m", each([](T a, T b, T c, u32 scaled) {
-               return scaled != 0 ? unscale(a, b, c) : std::fma(a, b, c);
-             })},
-            {"div_fixup_# div_fixup_legacy_#", "####", each([](T a, T b, T c) { return fix_up(a, b, c); })},
-        });
+    constexpr RowFunction kModerate =
+        each([](u32, T b, T c) -> bool { return is_moderate(b) & is_moderate(c); });
+    constexpr RowFunction kKeep = each([](T a) { return Flagged<T>{a, false}; });
+    constexpr RowFunction kScale = each([](T a, T b, T c) { return scale(a, b, c); });
+    constexpr RowFunction kUnscaled = each([](u32, u32, u32, u32 scaled) { return scaled == 0; });
+    constexpr RowFunction kFuse = each([](T a, T b, T c) { return std::fma(a, b, c); });
+    constexpr RowFunction kUnscale =
+        each([](T a, T b, T c, u32 scaled) { return scaled != 0 ? unscale(a, b, c) : std::fma(a, b, c); });
+    constexpr RowFunction kSound =
+        each([](T a, T b, T c) -> bool { return is_moderate(a) & is_moderate(b) & is_moderate(c); });
+    constexpr RowFunction kSign = each([](T a, T b, T c) { return std::copysign(a, b * c); });
+    constexpr RowFunction kFixUp = each([](T a, T b, T c) { return fix_up(a, b, c); });
+    table.add(suffix, type,
+              {
+                  {"div_scale_#", "#+###", with_shortcut<kModerate, kKeep, kScale>},
+                  {"div_fmas_#", "####m", with_shortcut<kUnscaled, kFuse, kUnscale>},
+                  {"div_fixup_# div_fixup_legacy_#", "####", with_shortcut<kSound, kSign, kFixUp>},
+              });
   }
 };
 

@@ -78,12 +78,16 @@ void change_sign(const Operand& operand, u32* to, const u32* from) {
   return from;
 }
 
+[[gnu::always_inline]] inline const u32* expand_mask(u32 mask, u32* spare) {
+  for_each_octet([&](unsigned first) { octet(spare, first) = octet_of_mask(mask, first); });
+  return spare;
+}
+
 const u32* prepare(const Wave& wave, const Operand& operand, unsigned half, u32* spare) {
   if (operand.type == kLaneMask) {
     const u32 mask =
         operand.kind == Operand::kScalar ? wave.scalars[operand.reg + half] : operand.value >> 32 * half;
-    for_each_octet([&](unsigned first) { octet(spare, first) = octet_of_mask(mask, first); });
-    return spare;
+    return expand_mask(mask, spare);
   }
   if (operand.type == kLaneIndex) {
     for_each_octet([&](unsigned first) { octet(spare, first) = kOctetLanes + (half * kRow + first); });
@@ -263,14 +267,26 @@ enum Output : unsigned { kValue, kFlag, kValueAndFlag, kOutputs };
 
 template <Fetch How>
 [[gnu::always_inline]] inline const u32* fetch(const Wave& wave, const Operand& operand, unsigned half,
-                                               Rows<2>& spare) {
+                                               u32* spare) {
   if constexpr (How == kDirect) return wave.row(half, operand.reg);
-  if constexpr (How == kBroadcast) return broadcast(wave, operand, spare.lanes);
-  return prepare(wave, operand, half, spare.lanes);
+  if constexpr (How == kBroadcast) return broadcast(wave, operand, spare);
+  if (operand.type == kLaneMask && operand.kind == Operand::kScalar)
+    return expand_mask(wave.scalars[operand.reg + half], spare);
+  return prepare(wave, operand, half, spare);
+}
+
+template <Fetch A, Fetch B, Fetch C>
+[[gnu::always_inline]] inline void compute_half(Wave& wave, const Instruction& instruction, unsigned half,
+                                                u32* result, u32* flag) {
+  auto& spare = wave.group->broadcasts;
+  const u32* a = fetch<A>(wave, instruction.sources[0], half, spare[0]);
+  const u32* b = fetch<B>(wave, instruction.sources[1], half, spare[1]);
+  const u32* c = fetch<C>(wave, instruction.sources[2], half, spare[2]);
+  instruction.compute(result, a, b, c, nullptr, flag);
 }
 
 template <Fetch A, Fetch B, Fetch C, Output Out>
-void run_quickly(Wave& wave, const Instruction& instruction) {
+[[gnu::noinline]] void run_masked(Wave& wave, const Instruction& instruction) {
   if ((wave.unusual & instruction.sensitivity) != 0) [[unlikely]] {
     run_slowly(wave, instruction);
     return;
@@ -280,22 +296,30 @@ void run_quickly(Wave& wave, const Instruction& instruction) {
   do {
     const u32 mask = wave.scalars[kExec + half];
     if (mask == 0) continue;
-    std::array<Rows<2>, 4> spare;
+    Rows<2> partial;
     Rows<1> flag;
-    const u32* a = fetch<A>(wave, instruction.sources[0], half, spare[0]);
-    const u32* b = fetch<B>(wave, instruction.sources[1], half, spare[1]);
-    const u32* c = fetch<C>(wave, instruction.sources[2], half, spare[2]);
     u32* result = wave.row(half, instruction.destination.reg);
-    if (Out == kFlag || mask == kAllLanes) [[likely]] {
-      instruction.compute(result, a, b, c, nullptr, flag.lanes);
-    } else {
-      instruction.compute(spare[3].lanes, a, b, c, nullptr, flag.lanes);
-      copy_lanes(result, spare[3].lanes, mask);
-      if (instruction.destination.count == 2) copy_lanes(result + kRow, spare[3].lanes + kRow, mask);
+    const bool direct = Out == kFlag || mask == kAllLanes;
+    compute_half<A, B, C>(wave, instruction, half, direct ? result : partial.lanes, flag.lanes);
+    if (!direct) [[unlikely]] {
+      copy_lanes(result, partial.lanes, mask);
+      if (instruction.destination.count == 2) copy_lanes(result + kRow, partial.lanes + kRow, mask);
     }
     if constexpr (Out != kValue) flags |= u64{mask_of_row(flag.lanes) & mask} << 32 * half;
   } while (++half < wave.half_count);
   if constexpr (Out != kValue) wave.set_mask(instruction.flag.reg, flags);
+}
+
+// The commonest case needs no stack frame: a full wave32 that writes only a value.
+template <Fetch A, Fetch B, Fetch C, Output Out>
+void run_quickly(Wave& wave, const Instruction& instruction) {
+  if (Out == kValue && wave.half_count == 1 && wave.scalars[kExec] == kAllLanes &&
+      (wave.unusual & instruction.sensitivity) == 0) {
+    compute_half<A, B, C>(wave, instruction, 0, wave.row(0, instruction.destination.reg),
+                          wave.group->ignored_flags);
+  } else {
+    run_masked<A, B, C, Out>(wave, instruction);
+  }
 }
 
 template <unsigned Index>

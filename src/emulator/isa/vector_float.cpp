@@ -78,14 +78,8 @@ bool is_in_class(Bits bits, u32 classes) {
 
 double power_of_two(i32 exponent) { return std::bit_cast<double>(static_cast<u64>(exponent + 1023) << 52); }
 
-template <class T>
-T scale_by_power(T value, i32 exponent) {
-  if constexpr (sizeof(T) == 4) {
-    return static_cast<T>(value * power_of_two(std::clamp(exponent, -400, 400)));
-  } else {
-    return exponent > -1023 && exponent < 1024 ? value * power_of_two(exponent)
-                                               : std::scalbn(value, exponent);
-  }
+float scale_by_power(float value, i32 exponent) {
+  return static_cast<float>(value * power_of_two(std::clamp(exponent, -400, 400)));
 }
 
 template <class T>
@@ -121,21 +115,48 @@ double rough_square_root(double value) {
   return std::bit_cast<double>(std::bit_cast<u64>(std::sqrt(value)) >> 26 << 26);
 }
 
+// The commonest double-precision operations, by hand: compilers shuffle far more to join the two rows.
+template <class Function>
+void on_doubles(u32* result, const u32* a, const u32* b, const u32* c, const u32* /*d*/, u32* /*flag*/) {
+  for_each_octet([&](unsigned first) {
+    const auto apply = [&](auto join) {
+      const auto load = [&](const u32* row) {
+        return reinterpret_cast<__m256d>(join(reinterpret_cast<__m256>(octet(row, first)),
+                                              reinterpret_cast<__m256>(octet(row, kRow + first))));
+      };
+      return reinterpret_cast<__m256>(Function{}(load, a, b, c));
+    };
+    const __m256 front = apply([](__m256 low, __m256 high) { return _mm256_unpacklo_ps(low, high); });
+    const __m256 back = apply([](__m256 low, __m256 high) { return _mm256_unpackhi_ps(low, high); });
+    octet(result, first) = reinterpret_cast<Octet>(_mm256_shuffle_ps(front, back, 0x88));
+    octet(result, kRow + first) = reinterpret_cast<Octet>(_mm256_shuffle_ps(front, back, 0xdd));
+  });
+}
+
+template <class Function>
+constexpr RowFunction doubles(Function /*function*/) {
+  return on_doubles<Function>;
+}
+
+void round_floats(u32* result, const u32* a, const u32* /*b*/, const u32* /*c*/, const u32* /*d*/,
+                  u32* /*flag*/) {
+  for_each_octet([&](unsigned first) {
+    octet(result, first) = reinterpret_cast<Octet>(
+        _mm256_round_ps(reinterpret_cast<__m256>(octet(a, first)), _MM_FROUND_TO_NEAREST_INT));
+  });
+}
+
 template <class T>
 void add_float_type(VectorTable& table, const std::string& suffix, Type type) {
   table.add(
       suffix, type,
       {
-          {"add_#", "###", each([](T a, T b) { return a + b; })},
-          {"sub_#", "###", each([](T a, T b) { return a - b; })},
-          {"subrev_#", "###", each([](T a, T b) { return b - a; })},
-          {"mul_#", "###", each([](T a, T b) { return a * b; })},
-          {"fma_# fmac_# fmaak_# fmamk_#", "####", each([](T a, T b, T c) { return std::fma(a, b, c); })},
+
           {"floor_#", "##", each([](T a) { return std::floor(a); })},
           {"ceil_#", "##", each([](T a) { return std::ceil(a); })},
           {"trunc_#", "##", each([](T a) { return std::trunc(a); })},
           {"fract_#", "##", each([](T a) { return fraction(a, 1 - std::numeric_limits<T>::epsilon() / 2); })},
-          {"ldexp_#", type == kHalf ? "##s" : "##u", each([](T a, i32 b) { return scale_by_power(a, b); })},
+
           {"frexp_mant_#", "##", each([](T a) { return mantissa_and_exponent(a).first; })},
           {"frexp_exp_i32_# frexp_exp_i16_#", type == kHalf ? "s#" : "u#",
            each([](T a) { return mantissa_and_exponent(a).second; })},
@@ -166,7 +187,13 @@ void add_float_type(VectorTable& table, const std::string& suffix, Type type) {
     table.add(
         suffix, type,
         {
-            {"rndne_#", "##", each([](T a) { return __builtin_roundevenf(a); })},
+            {"add_#", "###", each([](T a, T b) { return a + b; })},
+            {"sub_#", "###", each([](T a, T b) { return a - b; })},
+            {"subrev_#", "###", each([](T a, T b) { return b - a; })},
+            {"mul_#", "###", each([](T a, T b) { return a * b; })},
+            {"fma_# fmac_# fmaak_# fmamk_#", "####", each([](T a, T b, T c) { return std::fma(a, b, c); })},
+            {"ldexp_#", type == kHalf ? "##s" : "##u", each([](T a, i32 b) { return scale_by_power(a, b); })},
+            {"rndne_#", "##", round_floats},
             {"exp_# exp_legacy_#", "##", each([](T a) { return std::exp2(a); })},
             {"log_# log_legacy_#", "##", each([](T a) { return std::log2(a); })},
             {"sin_#", "##", each([](T a) { return static_cast<T>(std::sin(revolutions_to_radians(a))); })},
@@ -181,6 +208,9 @@ void add_float_operations(VectorTable& table) {
   add_float_type<float>(table, "f16", kHalf);
   add_float_type<float>(table, "f32", kFloat);
   add_float_type<double>(table, "f64", kDouble);
+  constexpr RowFunction kInRange = each([](u32, u32 exponent) { return exponent + 1022 < 2046; });
+  constexpr RowFunction kScale = each([](double a, i32 exponent) { return a * power_of_two(exponent); });
+  constexpr RowFunction kScaleAny = each([](double a, i32 exponent) { return std::scalbn(a, exponent); });
   const RowFunction fma = table.find("fma_f32")->compute;
   table.add({
       {"fma_f16 fmac_f16 fmaak_f16 fmamk_f16 fma_legacy_f16", "hhhh",
@@ -198,7 +228,14 @@ void add_float_operations(VectorTable& table) {
       {"mad_legacy_f32", "ffff",
        each([](float a, float b, float c) { return a == 0 || b == 0 ? c : flushed(a * b) + c; })},
       {"fract_f16", "hh", each([](float a) { return fraction(a, 1 - 0x1p-11F); })},
-      {"rndne_f64", "dd", each([](double a) { return __builtin_roundeven(a); })},
+      {"add_f64", "ddd", doubles([](auto load, auto a, auto b, auto) { return load(a) + load(b); })},
+      {"mul_f64", "ddd", doubles([](auto load, auto a, auto b, auto) { return load(a) * load(b); })},
+      {"fma_f64 fmac_f64", "dddd",
+       doubles([](auto load, auto a, auto b, auto c) { return _mm256_fmadd_pd(load(a), load(b), load(c)); })},
+      {"rndne_f64", "dd", doubles([](auto load, auto a, auto, auto) {
+         return _mm256_round_pd(load(a), _MM_FROUND_TO_NEAREST_INT);
+       })},
+      {"ldexp_f64", "ddu", with_shortcut<kInRange, kScale, kScaleAny>},
       {"sqrt_f64", "dd", each([](double a) { return rough_square_root(a); })},
       {"cmp_class_f16", "mru", each([](u32 a, u32 b) { return is_in_class<16, 10>(a, b); })},
       {"cmp_class_f32", "mbu", each([](u32 a, u32 b) { return is_in_class<32, 23>(a, b); })},

@@ -47,10 +47,27 @@ u32 permuted_byte(u32 high, u32 low, u32 selector) {
 
 u32 align_bits(u32 high, u32 low, u32 shift) { return low >> shift | high << 1 << (31 - shift); }
 
+Halves shift_left(Halves value, u32 amount) {
+  const u32 low = value.low << amount % 32;
+  const u32 high = value.high << amount % 32 | value.low >> 1 >> (~amount % 32);
+  return {(amount & 32) != 0 ? 0 : low, (amount & 32) != 0 ? low : high};
+}
+
+template <class High>
+Halves shift_right(Halves value, u32 amount) {
+  const u32 low = align_bits(value.high, value.low, amount % 32);
+  const u32 high = static_cast<High>(value.high) >> amount % 32;
+  const u32 fill = static_cast<High>(value.high) >> 31 >> 1;
+  return {(amount & 32) != 0 ? high : low, (amount & 32) != 0 ? fill : high};
+}
+
+// AVX2 has no such instruction, and this form of it can be vectorised.
 u32 count_bits(u32 value) {
   value -= value >> 1 & 0x55555555;
   value = (value & 0x33333333) + (value >> 2 & 0x33333333);
-  return ((value + (value >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+  value = (value + (value >> 4)) & 0x0f0f0f0f;
+  value += value >> 8;
+  return (value + (value >> 16)) & 0x3f;
 }
 
 Flagged<u32> add_with_carry(u32 a, u32 b, u32 carry) {
@@ -61,6 +78,35 @@ Flagged<u32> add_with_carry(u32 a, u32 b, u32 carry) {
 Flagged<u32> subtract_with_borrow(u32 a, u32 b, u32 borrow) {
   const u32 rest = a - b - (borrow & 1);
   return {rest, ((~a & b) | ((~a | b) & rest)) >> 31 != 0};
+}
+
+Flagged<Halves> add_wide(Halves a, Halves b) {
+  const u32 low = a.low + b.low;
+  const Flagged<u32> high = add_with_carry(a.high, b.high, low < a.low ? 1 : 0);
+  return {{low, high.value}, high.flag};
+}
+
+// The flag is bit 64 of the exact sum.
+template <bool Signed>
+void multiply_add_wide(u32* result, const u32* a, const u32* b, const u32* c, const u32* /*d*/, u32* flag) {
+  for_each_octet([&](unsigned first) {
+    const auto multiply = [](__m256i x, __m256i y) {
+      return Signed ? _mm256_mul_epi32(x, y) : _mm256_mul_epu32(x, y);
+    };
+    const auto x = reinterpret_cast<__m256i>(octet(a, first));
+    const auto y = reinterpret_cast<__m256i>(octet(b, first));
+    const __m256i even = multiply(x, y);
+    const __m256i odd = multiply(_mm256_srli_epi64(x, 32), _mm256_srli_epi64(y, 32));
+    const auto product_low =
+        reinterpret_cast<Octet>(_mm256_blend_epi32(even, _mm256_slli_epi64(odd, 32), 0xaa));
+    const auto product = reinterpret_cast<Octet>(_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa));
+    const Octet addend = octet(c, kRow + first);
+    const Octet low = product_low + octet(c, first);
+    const Octet high = product + addend - (low < product_low);
+    octet(result, first) = low;
+    octet(result, kRow + first) = high;
+    octet(flag, first) = (product & addend) | ((product ^ addend) & (Signed ? high : ~high));
+  });
 }
 
 Flagged<u32> saturated_to(u32 limit, Flagged<u32> result) {
@@ -127,7 +173,8 @@ void add_sums(VectorTable& table) {
       {"xad_u32", "uuuu", each([](u32 a, u32 b, u32 c) { return (a ^ b) + c; })},
       {"add_lshl_u32", "uuuu", each([](u32 a, u32 b, u32 c) { return (a + b) << c % 32; })},
       {"lshl_add_u32", "uuuu", each([](u32 a, u32 b, u32 c) { return (a << b % 32) + c; })},
-      {"lshl_add_u64", "UUuU", each([](u64 a, u32 b, u64 c) { return (a << u64{b % 8}) + c; })},
+      {"lshl_add_u64", "UUuU",
+       each([](Halves a, u32 b, Halves c) { return add_wide(shift_left(a, b % 8), c).value; })},
       {"sad_u32", "uuuu", each([](u32 a, u32 b, u32 c) { return difference(a, b) + c; })},
       {"sad_u16", "uuuu", each([](u32 a, u32 b, u32 c) {
          return difference(a & 0xffff, b & 0xffff) + difference(a >> 16, b >> 16) + c;
@@ -173,16 +220,8 @@ void add_products(VectorTable& table) {
        each([](u32 a, u32 b, u32 c) { return saturated<u32>(u64{a} * b + c); })},
       {"mad_i32_i16", "ussu", kMultiplyAdd,
        each([](i32 a, i32 b, i32 c) { return saturated<i32>(i64{a} * b + c); })},
-      {"mad_u64_u32 mad_co_u64_u32", "U+uuU", each([](u32 a, u32 b, u64 c) {
-         const u64 sum = u64{a} * b + c;
-         return Flagged<u64>{sum, sum < c};
-       })},
-      {"mad_i64_i32 mad_co_i64_i32", "I+uuI", each([](i32 a, i32 b, u64 c) {
-         // The flag is bit 64 of the exact sum.
-         const u64 product = i64{a} * b;
-         const u64 sum = product + c;
-         return Flagged<u64>{sum, ((product & c) | ((product ^ c) & sum)) >> 63 != 0};
-       })},
+      {"mad_u64_u32 mad_co_u64_u32", "U+uuU", multiply_add_wide<false>},
+      {"mad_i64_i32 mad_co_i64_i32", "I+uuI", multiply_add_wide<true>},
   });
 }
 
@@ -201,7 +240,7 @@ void add_bitwise(VectorTable& table) {
   table.add({
       {"accvgpr_mov_b32 accvgpr_read_b32 accvgpr_write_b32 movreld_b32 movrels_b32 movrelsd_b32", "uu",
        table.find("mov_b32")->compute},
-      {"mov_b64", "UU", each([](u64 a) { return a; })},
+      {"mov_b64", "UU", each([](Halves a) { return a; })},
       {"cndmask_b32", "ubbm", kSelect},
       {"cndmask_b16", "wrrm", kSelect},
       {"xnor_b32", "uuu", each([](u32 a, u32 b) { return ~(a ^ b); })},
@@ -215,9 +254,9 @@ void add_bitwise(VectorTable& table) {
       {"lshlrev_b16", "www", each([](u32 a, u32 b) { return b << a % 16; })},
       {"lshrrev_b16", "www", each([](u32 a, u32 b) { return b >> a % 16; })},
       {"ashrrev_i16", "sws", each([](u32 a, i32 b) { return b >> a % 16; })},
-      {"lshlrev_b64", "UuU", each([](u32 a, u64 b) { return b << u64{a % 64}; })},
-      {"lshrrev_b64", "UuU", each([](u32 a, u64 b) { return b >> u64{a % 64}; })},
-      {"ashrrev_i64", "IuI", each([](u32 a, i64 b) { return b >> u64{a % 64}; })},
+      {"lshlrev_b64", "UuU", each([](u32 a, Halves b) { return shift_left(b, a); })},
+      {"lshrrev_b64", "UuU", each([](u32 a, Halves b) { return shift_right<u32>(b, a); })},
+      {"ashrrev_i64", "IuI", each([](u32 a, Halves b) { return shift_right<i32>(b, a); })},
       {"bfe_u32", "uuuu", each([](u32 a, u32 b, u32 c) { return a >> b % 32 & ((1U << c % 32) - 1); })},
       {"bfe_i32", "uuuu", each([](i32 a, u32 b, u32 c) {
          const u32 sign = 1U << c % 32 >> 1;

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "emulator/isa/instruction.h"
+#include "emulator/isa/rows.h"
 
 namespace transom::emulator {
 
@@ -46,6 +46,12 @@ void add_division_operations(VectorTable& table);
 void add_conversions(VectorTable& table);
 void add_dot_products(VectorTable& table);
 
+// A 64-bit value, for operations that are faster on its halves.
+struct Halves {
+  u32 low;
+  u32 high;
+};
+
 template <class T>
 struct Flagged {
   T value;
@@ -54,7 +60,9 @@ struct Flagged {
 
 template <class T>
 [[gnu::always_inline]] inline T load_lane(const u32* row, unsigned lane) {
-  if constexpr (sizeof(T) == 8) {
+  if constexpr (std::is_same_v<T, Halves>) {
+    return {row[lane], row[kRow + lane]};
+  } else if constexpr (sizeof(T) == 8) {
     return std::bit_cast<T>(row[lane] | u64{row[kRow + lane]} << 32);
   } else {
     return std::bit_cast<T>(row[lane]);
@@ -68,6 +76,9 @@ template <class T>
   } else if constexpr (requires { value.flag; }) {
     store_lane(row, flag, lane, value.value);
     store_lane(row, flag, lane, value.flag);
+  } else if constexpr (std::is_same_v<T, Halves>) {
+    row[lane] = value.low;
+    row[kRow + lane] = value.high;
   } else if constexpr (sizeof(T) == 8) {
     row[lane] = static_cast<u32>(std::bit_cast<u64>(value));
     row[kRow + lane] = std::bit_cast<u64>(value) >> 32;
@@ -87,6 +98,7 @@ struct RowLoop<Function, Result (Function::*)(Parameters...) const, std::index_s
     // Rows may coincide, but never overlap otherwise.
 #ifndef __clang__
 #pragma GCC ivdep
+#pragma GCC unroll 4
 #endif
     for (unsigned lane = 0; lane < kRow; ++lane) {
       store_lane(result, flag, lane, Function{}(load_lane<Parameters>(sources[Index], lane)...));
@@ -102,6 +114,14 @@ template <class Function>
 constexpr RowFunction each(Function /*function*/) {
   using Call = decltype(&Function::operator());
   return RowLoop<Function, Call, decltype(parameter_indices(Call{}))>::run;
+}
+
+// Uses `Fast` when `Test` holds in every lane. It keeps rare cases from spoiling the loop for common ones.
+template <RowFunction Test, RowFunction Fast, RowFunction Complete>
+void with_shortcut(u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32* flag) {
+  Rows<1> passed;
+  Test(nullptr, a, b, c, d, passed.lanes);
+  (mask_of_row(passed.lanes) == kAllLanes ? Fast : Complete)(result, a, b, c, d, flag);
 }
 
 }  // namespace transom::emulator

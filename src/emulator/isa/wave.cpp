@@ -1,7 +1,9 @@
 #include "emulator/isa/wave.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "emulator/isa/rows.h"
 #include "support/settings.h"
 
 namespace transom::emulator {
@@ -34,6 +36,17 @@ void run_turn(Wave& wave, InstructionCounts& counts) {
 }
 
 }  // namespace
+
+void fill_with_junk(u32* first, size_t count) {
+  for (; count >= kRow; count -= kRow, first += kRow) fill_row(first, kJunk);
+  std::fill_n(first, count, kJunk);
+}
+
+void count_up(u32* first, unsigned count, u32 start) {
+  unsigned done = 0;
+  for (; done + 8 <= count; done += 8) octet(first, done) = kOctetLanes + (start + done);
+  for (; done < count; ++done) first[done] = start + done;
+}
 
 void run_wave(Wave& wave, InstructionCounts& counts) {
   static const bool checking = setting("TRANSOM_EMULATOR_CHECKS").value_or("0") != "0";

@@ -21,6 +21,9 @@ struct WorkgroupState {
   unsigned live_waves = 0;
   unsigned arrived_waves = 0;
   u64 barriers_passed = 0;
+  // Room for the scalar sources of one vector instruction.
+  alignas(32) u32 broadcasts[3][2 * kRow] = {};
+  u32 ignored_flags[kRow] = {};
 };
 
 // Fields of the MODE register. Rounding and denormals have two bits for single precision, then two for
@@ -101,6 +104,9 @@ template <class Mask, class Function>
 [[gnu::always_inline]] inline void for_each_lane(Mask mask, Function function) {
   for (; mask != 0; mask &= mask - 1) function(static_cast<unsigned>(std::countr_zero(mask)));
 }
+
+void fill_with_junk(u32* first, size_t count);
+void count_up(u32* first, unsigned count, u32 start);
 
 // Runs the wave until it ends, waits, or has had its turn. After an exception, `next` is the culprit.
 void run_wave(Wave& wave, InstructionCounts& counts);
