@@ -1,6 +1,6 @@
 # Instructions run on AVX2 and FMA. The rest is built for any x86-64, and checks for them first.
 add_library(transom-emulator-isa STATIC
-  address_space.cpp gpu_model.cpp
+  address_space.cpp events.cpp gpu_model.cpp
   isa/control.cpp isa/cross_lane.cpp isa/disassembler.cpp isa/float_formats.cpp isa/matrix.cpp isa/memory.cpp
   isa/program.cpp isa/scalar.cpp isa/scoreboard.cpp isa/syntax.cpp isa/transfer.cpp
   isa/vector_conversion.cpp isa/vector_decoding.cpp isa/vector_division.cpp isa/vector_execution.cpp
@@ -20,7 +20,7 @@ target_link_options(transom-emulator-isa INTERFACE LINKER:--gc-sections)
 
 find_path(DRM_INCLUDE_DIR libdrm/amdgpu.h REQUIRED)
 transom_add_injected_library(transom-emulator
-  events.cpp install.cpp statistics.cpp
+  install.cpp statistics.cpp
   engine/kernel.cpp engine/queue.cpp engine/scheduler.cpp engine/workgroup.cpp
   kfd/buffers.cpp kfd/driver.cpp kfd/imports.cpp kfd/interception.cpp kfd/topology.cpp)
 set_source_files_properties(statistics.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -59,6 +59,10 @@ bool Events::set(u32 id) {
   return found != events_.end();
 }
 
+void Events::interrupt(u32 partial_id) {
+  for (u32 id = partial_id & 0xff; id < kMailboxSlots; id += 0x100) set(id);
+}
+
 bool Events::reset(u32 id) {
   const std::lock_guard lock(mutex_);
   const auto found = events_.find(id);

@@ -37,6 +37,8 @@ class Events {
   bool destroy(u32 id);
   bool set(u32 id);
   bool reset(u32 id);
+  // A kernel's interrupt, which need carry only the low byte of the event's id.
+  void interrupt(u32 partial_id);
   WaitResult wait(std::span<AwaitedEvent> awaited, bool all, u32 milliseconds);
 
   // ROCr listens for one memory fault only. Returns false if it has had it.

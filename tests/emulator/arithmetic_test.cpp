@@ -125,6 +125,7 @@ TEST_CASE("dot products and byte operations follow their definitions", "[hip]") 
     const float quarter = from_bits<float>(a) * 0.25F;
     out(quarter > 0 ? std::min(quarter, 1.0F) : 0);
     out(static_cast<float>(i8(a) * 3 + i8(b) * i8(c)) + 0.5F);
+    out(static_cast<float>(2 - 2 * i8(b) * i8(c)));
   });
 }
 

@@ -70,7 +70,7 @@ TEST_CASE("every instruction that the disassembler knows is emulated or listed a
   for (const std::string& mnemonic : known) {
     if (!emulated.contains(mnemonic) && !std::regex_match(mnemonic, missing)) unexpected += mnemonic + ' ';
   }
-  INFO(model.name << " emulates " << emulated.size() << " of " << known.size());
+  CAPTURE(model.name, emulated.size(), known.size());
   CAPTURE(unexpected);
   CHECK(unexpected.empty());
   CHECK(emulated.size() > 700);

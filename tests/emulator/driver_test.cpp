@@ -52,6 +52,13 @@ TEST_CASE("kernels reach locked host memory", "[hsa]") {
   CHECK(words == tabulate(5000, [](u32 index) { return index <= 4096 ? index : 0; }));
 }
 
+TEST_CASE("read-only memory cannot be locked", "[hsa]") {
+  static constexpr std::array<u32, 4096> kConstants{1};
+  void* seen_by_gpu = nullptr;
+  CHECK(hsa_amd_memory_lock(const_cast<u32*>(kConstants.data()), sizeof kConstants,
+                            &hsa_system().gpus[0].handle, 1, &seen_by_gpu) != HSA_STATUS_SUCCESS);
+}
+
 TEST_CASE("a peer GPU reaches memory that it has been allowed", "[hsa]") {
   const Agent& owner = hsa_system().gpus[GENERATE(1, 3)];
   const Agent& peer = hsa_system().gpus[0];

@@ -169,6 +169,7 @@ bool Queue::start_packet(Tlb& tlb) {
   if (type == HSA_PACKET_TYPE_INVALID || in_flight_.size() == descriptor_.hsa_queue.size) return false;
   if ((header >> HSA_PACKET_HEADER_BARRIER & 1) != 0 && !in_flight_.empty()) return false;
   Dispatch dispatch{.queue = this,
+                    .events = &events_,
                     .packet = *slot,
                     .packet_address = reinterpret_cast<u64>(slot),
                     .packet_index = next_packet_,

@@ -63,7 +63,7 @@ void Scheduler::add_queue(u32 id, std::unique_ptr<Queue> queue) {
   const std::lock_guard lock(mutex_);
   if (threads_ == 0) start_threads();
   queues_[id] = std::move(queue);
-  work_expected_ = true;
+  idle_since_ = 0;
   doorbell_likely_.notify_one();
 }
 
@@ -195,17 +195,17 @@ void Scheduler::work() {
   _mm_setcsr(kDefaultFloatControl);  // The application's own mode is inherited.
   const auto tlbs = std::make_unique<Tlbs>();
   std::unique_lock lock(mutex_);
-  for (u64 idle_since = 0;;) {
-    if (advance_queues(*tlbs) || std::exchange(work_expected_, false)) idle_since = 0;
+  while (true) {
+    if (advance_queues(*tlbs)) idle_since_ = 0;
     admit_workgroup();
     if (!runnable_.empty()) {
       run_turn(lock, *tlbs);
-      idle_since = 0;
+      idle_since_ = 0;
       continue;
     }
     const u64 now = nanoseconds();
-    if (idle_since == 0) idle_since = now;
-    idle(lock, now - idle_since);
+    if (idle_since_ == 0) idle_since_ = now;
+    idle(lock, now - idle_since_);
   }
 }
 

@@ -42,7 +42,7 @@ class Scheduler {
   std::vector<std::unique_ptr<Workgroup>> spare_;
   unsigned threads_ = 0;
   unsigned awake_threads_ = 0;
-  bool work_expected_ = false;
+  u64 idle_since_ = 0;  // Zero while there is work.
 };
 
 }  // namespace transom::emulator

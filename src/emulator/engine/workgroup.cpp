@@ -28,6 +28,7 @@ void Workgroup::assign(Dispatch& dispatch, unsigned processor) {
   Program& program = dispatch.kernel->program;
   state_.model = program.shape().model;
   state_.program = &program;
+  state_.events = dispatch.events;
   state_.lds_bytes = dispatch.footprint.lds_bytes;
   state_.processor = processor;
   state_.arrived_waves = 0;

@@ -15,6 +15,7 @@ using Extent = std::array<u32, 3>;
 
 struct Dispatch {
   Queue* queue = nullptr;
+  Events* events = nullptr;
   std::shared_ptr<Kernel> kernel;
   hsa_kernel_dispatch_packet_t packet{};
   u64 packet_address = 0;

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <unordered_map>
 
+#include "emulator/events.h"
 #include "emulator/isa/program.h"
 #include "emulator/isa/wave.h"
 
@@ -234,11 +235,14 @@ void run_clock(Wave& wave, const Instruction& instruction) {
   std::memcpy(&wave.scalars[instruction.destination.reg], &now, instruction.destination.count * sizeof(u32));
 }
 
-void run_message(Wave& /*wave*/, const Instruction& instruction) {
-  // An interrupt that names no event, or the early release of the wave's registers.
+void run_message(Wave& wave, const Instruction& instruction) {
   constexpr i32 kInterrupt = 1;
   constexpr i32 kReleaseRegisters = 3;
-  if (instruction.offset != kInterrupt && instruction.offset != kReleaseRegisters) reject();
+  if (instruction.offset == kInterrupt) {
+    wave.group->events->interrupt(wave.scalars[kM0]);
+  } else if (instruction.offset != kReleaseRegisters) {
+    reject("the emulator does not know this message");
+  }
 }
 
 void run_returning_message(Wave& wave, const Instruction& instruction) {
@@ -289,13 +293,14 @@ const std::unordered_map<std::string_view, ControlRow>& control_table() {
         {"s_set_gpr_idx_off", {run_indexing_off, kScalarAlu}},
         {"s_memtime", {run_clock<nanoseconds>, kScalarMemory, "d", false, kScalarCounter}},
         {"s_memrealtime", {run_clock<realtime_ticks>, kScalarMemory, "d", false, kScalarCounter}},
+        {"global_inv", {run_fence, kGlobalMemory, "", false, kVectorCounter}},
         {"s_sendmsg", {run_message}},
         {"s_sendmsg_rtn_b32", {run_returning_message, kScalarAlu, "d", false, kScalarCounter}},
         {"s_sendmsg_rtn_b64", {run_returning_message, kScalarAlu, "d", false, kScalarCounter}},
     };
     for (const char* name :
          {"buffer_gl0_inv", "buffer_gl1_inv", "buffer_inv", "buffer_invl2", "buffer_wbinvl1",
-          "buffer_wbinvl1_vol", "buffer_wbl2", "global_inv", "global_wb", "global_wbinv"}) {
+          "buffer_wbinvl1_vol", "buffer_wbl2", "global_wb", "global_wbinv"}) {
       rows->emplace(name, ControlRow{run_fence, kGlobalMemory});
     }
     // Hints, and waits for what is never outstanding here.

@@ -68,6 +68,10 @@ struct Operand {
   bool absolute : 1 = false;
   bool sign_extend : 1 = false;
   bool preserve : 1 = false;  // A partial write keeps the other bits.
+  // A pair of halves, rearranged. `shift` and `negate` apply to the low one.
+  bool rearranged : 1 = false;
+  bool high_from_low : 1 = false;
+  bool negate_high : 1 = false;
   bool relative : 1 = false;  // M0 is added to the register number.
 };
 
@@ -112,6 +116,7 @@ struct Instruction {
   u8 bytes = 0;         // Accessed by each lane.
   i32 offset = 0;
   u32 control = 0;  // Each handler has its own use for this.
+  u64 touched = 0;  // Scoreboard::digest of its operands.
   Operand destination;
   std::array<Operand, 4> sources;
   Operand flag;  // Takes carries and the results of comparisons.

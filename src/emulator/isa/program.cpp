@@ -50,6 +50,7 @@ void Program::decode_trace(u64 address, Tlb& tlb) {
     }
     for (Instruction& step : steps) {
       step.address = address + used;
+      step.touched = Scoreboard::digest(step);
       instructions.push_back(step);
     }
     used += steps.back().length;

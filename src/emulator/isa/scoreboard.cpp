@@ -1,22 +1,53 @@
 #include "emulator/isa/scoreboard.h"
 
+#include <algorithm>
+
 namespace transom::emulator {
 namespace {
 
 // Hardware stalls a wave rather than let a counter pass this.
 constexpr unsigned kCounterLimit = 63;
 
+constexpr unsigned kVectorBits = 48;
+constexpr u64 kScalarDigest = ~u64{0} << kVectorBits;
+
+u64 digest_of(const Operand& operand) {
+  u64 bits = 0;
+  for (unsigned reg = operand.reg; reg < operand.reg + operand.count; ++reg) {
+    bits |= u64{1} << (operand.kind == Operand::kVector ? reg % kVectorBits : kVectorBits + reg / 2 % 16);
+  }
+  return bits;
+}
+
+[[noreturn]] void report_early_use(char file, unsigned reg) {
+  throw WaveError{WaveError::kIllegalInstruction,
+                  file + std::to_string(reg) + " is used before the s_waitcnt for its load"};
+}
+
+// Vector loads return in order, so one may overwrite another.
+bool may_overwrite(const Instruction& instruction) {
+  return (instruction.counters & (kVectorCounter | kLdsCounter)) != 0;
+}
+
 }  // namespace
 
-void Scoreboard::clear() { wait(0, 0, 0); }
+u64 Scoreboard::digest(const Instruction& instruction) {
+  u64 bits =
+      digest_of(instruction.flag) | (may_overwrite(instruction) ? 0 : digest_of(instruction.destination));
+  for (const Operand& source : instruction.sources) bits |= digest_of(source);
+  return bits;
+}
 
 void Scoreboard::check(const Operand& operand) const {
-  const bool vector = operand.kind == Operand::kVector;
-  if (!vector && operand.kind != Operand::kScalar) return;
-  for (unsigned reg = operand.reg; reg < operand.reg + operand.count; ++reg) {
-    if (vector ? vectors_[reg] : scalars_[reg]) {
-      throw WaveError{WaveError::kIllegalInstruction, (vector ? "v" : "s") + std::to_string(reg) +
-                                                          " is used before the s_waitcnt for its load"};
+  const unsigned end = operand.reg + operand.count;
+  if (operand.kind == Operand::kScalar) {
+    for (unsigned reg = operand.reg; reg < end; ++reg) {
+      if (scalars_[reg]) report_early_use('s', reg);
+    }
+  } else if (operand.kind == Operand::kVector) {
+    for (const Load& load : loads_) {
+      if (load.reg < end && operand.reg < load.reg + load.count)
+        report_early_use('v', std::max(load.reg, operand.reg));
     }
   }
 }
@@ -24,28 +55,23 @@ void Scoreboard::check(const Operand& operand) const {
 void Scoreboard::check(const Instruction& instruction) const {
   for (const Operand& source : instruction.sources) check(source);
   check(instruction.flag);
-  // Vector loads return in order, so one may overwrite another.
-  if ((instruction.counters & (kVectorCounter | kLdsCounter)) == 0) check(instruction.destination);
-}
-
-void Scoreboard::mark(const Load& load) {
-  for (unsigned reg = load.reg; reg < load.reg + load.count; ++reg) vectors_[reg] = true;
+  if (!may_overwrite(instruction)) check(instruction.destination);
 }
 
 void Scoreboard::track(const Instruction& instruction) {
   if ((instruction.counters & kVectorCounter) != 0) ++vector_issued_;
   if ((instruction.counters & kLdsCounter) != 0) ++lds_issued_;
   const Operand& result = instruction.destination;
+  const u64 bits = digest_of(result);
   if (result.kind == Operand::kVector) {
     if (loads_.size() > 4 * kCounterLimit) retire(kCounterLimit, kCounterLimit, kNoWait);
     const u8 counters = instruction.category == kFlatMemory ? u8{kVectorCounter} : instruction.counters;
-    mark(loads_.emplace_back(result.reg, result.count, counters, vector_issued_, lds_issued_));
-    waiting_ = true;
+    loads_.push_back({result.reg, result.count, counters, bits, vector_issued_, lds_issued_});
   } else if (result.kind == Operand::kScalar && result.reg != kDiscard) {
-    for (unsigned reg = result.reg; reg < result.reg + result.count; ++reg) scalars_[reg] = true;
     if (instruction.category != kScalarMemory) replies_.push_back(result);
-    waiting_ = true;
+    for (unsigned reg = result.reg; reg < result.reg + result.count; ++reg) scalars_[reg] = true;
   }
+  pending_ |= bits;
 }
 
 void Scoreboard::retire(unsigned vector, unsigned lds, unsigned scalar) {
@@ -55,16 +81,18 @@ void Scoreboard::retire(unsigned vector, unsigned lds, unsigned scalar) {
   for (; scalar != kNoWait && replies_.size() > scalar; replies_.erase(replies_.begin())) {
     for (unsigned index = 0; index < replies_[0].count; ++index) scalars_[replies_[0].reg + index] = false;
   }
-  vectors_.reset();
-  size_t kept = 0;
-  for (Load load : loads_) {
-    if (vector != kNoWait && load.vector_position + vector <= vector_issued_)
-      load.counters &= ~kVectorCounter;
-    if (lds != kNoWait && load.lds_position + lds <= lds_issued_) load.counters &= ~kLdsCounter;
-    if (load.counters != 0) mark(loads_[kept++] = load);
+  pending_ &= scalar == 0 ? 0 : kScalarDigest;
+  auto kept = loads_.begin();
+  for (const Load& load : loads_) {
+    u8 counters = load.counters;
+    if (vector != kNoWait && load.vector_position + vector <= vector_issued_) counters &= ~kVectorCounter;
+    if (lds != kNoWait && load.lds_position + lds <= lds_issued_) counters &= ~kLdsCounter;
+    if (counters == 0) continue;
+    pending_ |= load.digest;
+    *kept = load;
+    kept++->counters = counters;
   }
-  loads_.resize(kept);
-  waiting_ = kept != 0 || scalars_.any();
+  loads_.erase(kept, loads_.end());
 }
 
 }  // namespace transom::emulator

@@ -12,11 +12,14 @@ class Scoreboard {
  public:
   static constexpr unsigned kNoWait = 255;
 
-  void clear();
+  // A quick filter: it has a bit for each register that an instruction uses, which others may share.
+  static u64 digest(const Instruction& instruction);
+
+  void clear() { wait(0, 0, 0); }
 
   void issue(const Instruction& instruction) {
-    if (instruction.category == kWaitOrHint) return;
-    if (waiting_) check(instruction);
+    if ((instruction.touched & pending_) != 0) [[unlikely]]
+      check(instruction);
     if (instruction.counters != 0) track(instruction);
   }
 
@@ -27,7 +30,7 @@ class Scoreboard {
 
   // Each limit is the number of operations that may stay outstanding.
   void wait(unsigned vector, unsigned lds, unsigned scalar) {
-    if (waiting_) retire(vector, lds, scalar);
+    if (pending_ != 0) retire(vector, lds, scalar);
   }
 
  private:
@@ -35,6 +38,7 @@ class Scoreboard {
     u16 reg;
     u8 count;
     u8 counters;  // Those not yet waited for.
+    u64 digest;
     u64 vector_position;
     u64 lds_position;
   };
@@ -43,14 +47,13 @@ class Scoreboard {
   void check(const Operand& operand) const;
   void track(const Instruction& instruction);
   void retire(unsigned vector, unsigned lds, unsigned scalar);
-  void mark(const Load& load);
 
-  bool waiting_ = false;
+  u64 pending_ = 0;  // The digest of all registers in flight.
   u64 vector_issued_ = 0;
   u64 lds_issued_ = 0;
   std::vector<Load> loads_;
   std::vector<Operand> replies_;  // Of s_sendmsg_rtn, oldest first.
-  std::bitset<520> vectors_;
+
   std::bitset<kScalarRegisters> scalars_;
 };
 

@@ -105,17 +105,22 @@ void apply_selections(const Syntax& syntax, Instruction& instruction) {
     instruction.sources[0].shift = 8 * syntax.number("byte_sel");
     instruction.sources[0].width = 8;
   }
-  if (syntax.has_part("dot2") &&
-      (syntax.has_part("f32") || syntax.has_part("i32") || syntax.has_part("u32"))) {
-    const u32 negated = syntax.list("neg_lo");
-    const bool mixes_halves = high != 0 || (syntax.list("op_sel_hi", 7) & 3) != 3;
-    const u32 expected = syntax.has_part("f16") ? syntax.list("neg_hi") : 0;
-    if (mixes_halves || (negated & 3) != (expected & 3) || (syntax.list("neg_hi") & 3) != (negated & 3)) {
-      reject("the emulator does not know these modifiers on a dot product");
-    }
-    for (size_t index = 0; index < 3; ++index)
-      instruction.sources[index].negate = (negated >> index & 1) != 0;
+}
+
+// Dot products take their pairs as packed instructions do.
+void apply_pair_selections(const Syntax& syntax, Instruction& instruction) {
+  for (size_t index = 0; index < 2; ++index) {
+    Operand& source = instruction.sources[index];
+    const auto bit = [&](std::string_view name, u32 otherwise) {
+      return (syntax.list(name, otherwise) >> index & 1) != 0;
+    };
+    source.shift = bit("op_sel", 0) ? 16 : 0;
+    source.high_from_low = !bit("op_sel_hi", 3);
+    source.negate_high = bit("neg_hi", 0);
+    source.rearranged = source.shift != 0 || source.high_from_low || source.negate_high || bit("neg_lo", 0);
+    source.negate = bit("neg_lo", 0);
   }
+  instruction.sources[2].negate = (syntax.list("neg_lo") & 4) != 0;
 }
 
 void apply_sub_dword(const Syntax& syntax, std::string_view name, Operand& operand) {
@@ -201,6 +206,8 @@ Instruction read_instruction(const Syntax& syntax, const VectorOperation& operat
   instruction.category = syntax.mnemonic()[0] == 's' ? kScalarAlu : kVectorAlu;
   read_operands(syntax, operation.signature, instruction);
   if (!is_packed(syntax)) apply_selections(syntax, instruction);
+  if (syntax.has_part("dot2") && instruction.destination.width == 32)
+    apply_pair_selections(syntax, instruction);
   apply_sub_dwords(syntax, instruction);
   apply_clamp(syntax, operation, instruction);
   instruction.output_scale = syntax.has("div") ? 3 : syntax.number("mul") / 2;

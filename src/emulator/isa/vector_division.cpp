@@ -78,12 +78,14 @@ struct Division {
         each([](T a, T b, T c) -> bool { return is_moderate(a) & is_moderate(b) & is_moderate(c); });
     constexpr RowFunction kSign = each([](T a, T b, T c) { return std::copysign(a, b * c); });
     constexpr RowFunction kFixUp = each([](T a, T b, T c) { return fix_up(a, b, c); });
-    table.add(suffix, type,
-              {
-                  {"div_scale_#", "#+###", with_shortcut<kModerate, kKeep, kScale>},
-                  {"div_fmas_#", "####m", with_shortcut<kUnscaled, kFuse, kUnscale>},
-                  {"div_fixup_# div_fixup_legacy_#", "####", with_shortcut<kSound, kSign, kFixUp>},
-              });
+    table.add(
+        suffix, type,
+        {
+            {"div_scale_#", "#+###", with_shortcut<kModerate, kKeep, kScale>},
+            // Its inputs are never flushed.
+            {"div_fmas_#", type == kDouble ? "#DDDm" : "#bbbm", with_shortcut<kUnscaled, kFuse, kUnscale>},
+            {"div_fixup_# div_fixup_legacy_#", "####", with_shortcut<kSound, kSign, kFixUp>},
+        });
   }
 };
 

@@ -72,7 +72,19 @@ void change_sign(const Operand& operand, u32* to, const u32* from) {
   for_each_octet([&](unsigned first) { octet(to, first) = (octet(from, first) & ~cleared) ^ flipped; });
 }
 
+const u32* rearrange_pair(const Operand& operand, const u32* from, u32* to) {
+  const u32 flipped = (operand.negate ? 0x8000 : 0) | (operand.negate_high ? 0x80000000 : 0);
+  for_each_octet([&](unsigned first) {
+    const Octet pair = octet(from, first);
+    octet(to, first) =
+        ((pair >> operand.shift & 0xffff) | (operand.high_from_low ? pair << 16 : pair >> 16 << 16)) ^
+        flipped;
+  });
+  return to;
+}
+
 [[gnu::always_inline]] inline const u32* modified(const Operand& operand, const u32* from, u32* spare) {
+  if (operand.rearranged) return rearrange_pair(operand, from, spare);
   if (operand.width != 32) extract_field(operand, spare, std::exchange(from, spare));
   if (operand.negate || operand.absolute) change_sign(operand, spare, std::exchange(from, spare));
   return from;
@@ -331,7 +343,8 @@ constexpr Handler quick_handler() {
 
 Fetch fetch_for(const Operand& operand) {
   const bool implied = operand.type == kLaneMask || operand.type == kLaneIndex;
-  if (implied || operand.width != 32 || operand.negate || operand.absolute) return kPrepared;
+  if (implied || operand.rearranged || operand.width != 32 || operand.negate || operand.absolute)
+    return kPrepared;
   return operand.kind == Operand::kScalar || operand.kind == Operand::kConstant ? kBroadcast : kDirect;
 }
 

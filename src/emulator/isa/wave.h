@@ -9,11 +9,13 @@
 
 namespace transom::emulator {
 
+class Events;
 class Program;
 
 struct WorkgroupState {
   const GpuModel* model = nullptr;
   Program* program = nullptr;
+  Events* events = nullptr;
   Tlb* tlb = nullptr;
   u8* lds = nullptr;
   u32 lds_bytes = 0;

@@ -1,8 +1,10 @@
 #include "emulator/kfd/buffers.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 
@@ -33,6 +35,21 @@ u8* map_file(int file, u64 offset, u64 size) {
   if (view == MAP_FAILED) fail_with(ENOMEM);
   madvise(view, size, MADV_DONTDUMP);
   return static_cast<u8*>(view);
+}
+
+// Has the kernel add zero, atomically.
+bool is_writable(u8* word) {
+  u32 unused = 0;
+  return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0 ||
+         errno != EFAULT;
+}
+
+// Trying every page would make them all resident.
+bool can_pin(const Buffer& buffer) {
+  if (msync(buffer.host, buffer.size, MS_ASYNC) != 0) return false;
+  return (buffer.flags & Buffer::kWritable) == 0 ||
+         (is_writable(buffer.host) && is_writable(buffer.host + ((buffer.size - 1) & -kPage)));
 }
 
 // Writing to the file is cheaper than faulting in each page.
@@ -71,8 +88,7 @@ Buffers::Buffers() : file_(make_memory_file("transom-gpu-memory", kBackingBytes)
 
 std::shared_ptr<Buffer> Buffers::allocate(const Buffer& wanted) {
   if (wanted.size == 0) fail_with(EINVAL);
-  if ((wanted.flags & Buffer::kUserPointer) != 0 && msync(wanted.host, wanted.size, MS_ASYNC) != 0)
-    fail_with(EFAULT);
+  if ((wanted.flags & Buffer::kUserPointer) != 0 && !can_pin(wanted)) fail_with(EFAULT);
   if ((wanted.flags & (Buffer::kVram | Buffer::kGtt)) == 0) return std::make_shared<Buffer>(wanted);
   const bool vram = (wanted.flags & Buffer::kVram) != 0;
   if (wanted.size > (vram ? kVramBytes : sysconf(_SC_PHYS_PAGES) * kPage)) fail_with(ENOMEM);

@@ -80,6 +80,8 @@ KERNEL special_operations(const u64* inputs, u64* results) {
   using Halves = _Float16 __attribute__((ext_vector_type(2)));
   out(__builtin_amdgcn_fdot2(Halves{_Float16(i8(a)), _Float16(i8(b))}, Halves{3, _Float16(i8(c))}, 0.5F,
                              false));
+  const Halves pair = {_Float16(i8(b)), _Float16(i8(c))};
+  out(__builtin_amdgcn_fdot2(pair.yx, -pair, 2, false));
 }
 
 // Gives each byte's value in both 8-bit formats, and the byte that a slightly larger value rounds to.
