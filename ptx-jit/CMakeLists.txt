@@ -44,7 +44,14 @@ add_executable(transom-jit
   passes/optimise.cpp
   passes/pointers.cpp
   passes/target.cpp
-  passes/workarounds.cpp)
+  passes/workarounds.cpp
+  warps/agreement.cpp
+  warps/collectives.cpp
+  warps/control_flow.cpp
+  warps/meetings.cpp
+  warps/scheduling.cpp
+  warps/spin_loops.cpp
+  warps/state_machine.cpp)
 set_target_properties(transom-jit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR})
 target_include_directories(transom-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(transom-jit PRIVATE transom-ptx LLVM amd_comgr)

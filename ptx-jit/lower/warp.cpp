@@ -1,94 +1,71 @@
-// Warp-level operations, for lanes that arrive together. On 64-lane GPUs each stays within its half of the
-// wave.
+// Warp-level operations, in terms of the collectives that scheduling understands.
 #include "ptx-jit/lower/context.h"
 #include "ptx-jit/lower/special_registers.h"
+#include "ptx-jit/warps/collectives.h"
 
 namespace transom::jit::lower {
 namespace {
 
-Expr warp_ballot(Context& c, const Expr& condition) {
-  const Expr votes =
-      c.call(intrinsic::amdgcn_ballot, {condition}, {c.builder().getIntNTy(c.gpu().wave_size)});
-  return c.gpu().wave_size == 32 ? votes : (votes >> (lane_in_wave(c) & 32).resize(64)).resize(32);
-}
+using warps::Collective;
+using warps::emit_collective;
 
-Expr read_warp_lane(Context& c, const Expr& value, const Expr& lane) {
-  const Expr in_wave = c.gpu().wave_size == 32 ? lane : lane | (lane_in_wave(c) & 32);
-  const auto word = [&](const Expr& bits) {
-    return c.call(intrinsic::amdgcn_ds_bpermute, {in_wave << 2, bits});
-  };
-  if (value.bits() == 32) return value.with(word(value).ir());
-  return word((value >> 32).resize(32)).resize(64) << 32 | word(value.resize(32)).resize(64);
-}
-
-// The member mask is the last operand of a .sync form. Lanes that have exited are not members.
+// The mask is the last operand of a .sync form. The older forms take whichever lanes are there.
 Expr warp_members(Context& c) {
-  const Expr active = warp_ballot(c, c.truth(true));
-  return c.has("sync") ? active & c.source(c.operand_count() - 1, ptx::kU32) : active;
+  return c.has("sync") ? c.source(c.operand_count() - 1, ptx::kU32)
+                       : emit_collective(c.builder(), Collective::kActiveMask);
 }
+
+Expr among_members(Context& c, Collective kind, const Expr& value) {
+  return emit_collective(c.builder(), kind, {warp_members(c), value});
+}
+
+// Those that have not exited.
+Expr present_members(Context& c) { return among_members(c, Collective::kBallot, c.truth(true)); }
 
 void lower_shuffle(Context& c) {
-  const Expr lane = lane_in_warp(c).as_signed();
-  const Expr operand = c.source(2) & 31;
+  const Collective kind = c.has("up")     ? Collective::kShuffleUp
+                          : c.has("down") ? Collective::kShuffleDown
+                          : c.has("bfly") ? Collective::kShuffleButterfly
+                                          : Collective::kShuffleIndex;
+  const Expr b = c.source(2);
   const Expr control = c.source(3);
-  const Expr segment = control >> 8 & 31;
-  const Expr first = lane & segment;
-  const Expr bound = first | (control & 31 & ~segment);
-  const Expr wanted = c.has("up")     ? lane - operand
-                      : c.has("down") ? lane + operand
-                      : c.has("bfly") ? lane ^ operand
-                                      : first | (operand & ~segment);
-  const Expr in_range = c.has("up") ? wanted >= bound : wanted <= bound;
-  c.result_pair(read_warp_lane(c, c.source(1), select(in_range, wanted, lane)), in_range);
+  const Expr value = emit_collective(c.builder(), kind, {warp_members(c), c.source(1), b, control});
+  if (c.operand(0).kind != OperandKind::kPair) return c.result(value);
+  c.result_pair(value, warps::ShuffleSource(kind, lane_in_warp(c), b, control).is_in_range);
 }
 
 void lower_vote(Context& c) {
-  const Expr members = warp_members(c);
-  const Expr votes = warp_ballot(c, c.source(1, ptx::kPred)) & members;
+  const Expr vote = c.source(1, ptx::kPred);
+  const Expr votes = among_members(c, Collective::kBallot, c.has("all") ? ~vote : vote);
   c.result(c.has("ballot") ? votes
            : c.has("any")  ? votes != 0
-           : c.has("all")  ? votes == members
-                           : (votes == 0) | (votes == members));
+           : c.has("all")  ? votes == 0
+                           : (votes == 0) | (votes == present_members(c)));
 }
 
 void lower_active_mask(Context& c) { c.result(warp_members(c)); }
 
-// Folds the members' values of operand 1 into 32 bits.
-Expr fold_members(Context& c, const Expr& initial,
-                  llvm::function_ref<Expr(const Expr& total, const Expr& value, const Expr& lane)> step) {
-  const Expr members = warp_members(c);
-  const Expr value = c.source(1);
-  Expr total = initial;
-  for (uint32_t lane = 0; lane < 32; ++lane) {
-    total = select((members & 1U << lane) != 0,
-                   step(total, read_warp_lane(c, value, c.u32(lane)), c.u32(lane)), total);
-  }
-  return total;
-}
-
 void lower_match(Context& c) {
-  const Expr own = c.source(1);
-  const Expr same = fold_members(c, c.u32(0), [&](const Expr& total, const Expr& value, const Expr& lane) {
-    return total | (value == own).resize(32) << lane;
-  });
+  const Expr same = among_members(c, c.has("b64") ? Collective::kMatch64 : Collective::kMatch32, c.source(1));
   if (c.has("any")) return c.result(same);
-  const Expr all_same = same == warp_members(c);
+  const Expr all_same = same == present_members(c);
   c.result_pair(select(all_same, same, 0), all_same);
 }
 
 void lower_reduce(Context& c) {
-  const Expr initial = c.has("add") || c.has("xor") ? c.u32(0) : c.source(1);
-  c.result(fold_members(c, initial, [&](const Expr& total, const Expr& value, const Expr& /*lane*/) {
-    if (c.has("min") || c.has("max")) return c.has("min") ? minimum(value, total) : maximum(value, total);
-    return c.has("add")   ? total + value
-           : c.has("and") ? total & value
-           : c.has("or")  ? total | value
-                          : total ^ value;
-  }));
+  using enum Collective;
+  const bool is_signed = c.type().is_signed();
+  const Collective kind = c.has("min")   ? (is_signed ? kSignedMinimum : kUnsignedMinimum)
+                          : c.has("max") ? (is_signed ? kSignedMaximum : kUnsignedMaximum)
+                          : c.has("add") ? kAdd
+                          : c.has("and") ? kAnd
+                          : c.has("or")  ? kOr
+                                         : kXor;
+  c.result(among_members(c, kind, c.source(1)));
 }
 
 void lower_elect(Context& c) {
-  const Expr leader = warp_members(c).apply(intrinsic::cttz, {c.truth(false)});
+  const Expr leader = present_members(c).apply(intrinsic::cttz, {c.truth(false)});
   c.result_pair(leader, leader == lane_in_warp(c));
 }
 

@@ -6,6 +6,7 @@
 
 #include "ptx-jit/passes/passes.h"
 #include "ptx-jit/passes/target.h"
+#include "ptx-jit/warps/scheduling.h"
 
 namespace transom::jit::passes {
 namespace {
@@ -23,6 +24,7 @@ void run_llvm_passes(llvm::Module& module, const Target& target, const char* pip
 void optimise(llvm::Module& module, const Target& target) {
   target.set_attributes(module);
   plan_inlining(module);
+  warps::inline_waiting_functions(module);
   run_llvm_passes(module, target, "function(sroa),always-inline,globaldce,function(sroa,instsimplify)");
 
   // Each round can free a local variable that holds a pointer for the next.
@@ -38,8 +40,11 @@ void optimise(llvm::Module& module, const Target& target) {
 
   run_llvm_passes(
       module, target,
-      "function(infer-address-spaces,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-      "correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce,"
+      "function(infer-address-spaces,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>)");
+  warps::schedule_threads(module, target.gpu().wave_size);
+  run_llvm_passes(
+      module, target,
+      "function(early-cse,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce,"
       "infer-alignment,load-store-vectorizer)");
   if (llvm::Function* trap = module.getFunction(kTrapPlaceholder)) {
     trap->replaceAllUsesWith(llvm::Intrinsic::getDeclaration(&module, llvm::Intrinsic::trap));

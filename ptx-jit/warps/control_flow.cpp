@@ -1,0 +1,83 @@
+#include "ptx-jit/warps/control_flow.h"
+
+#include <llvm/ADT/PostOrderIterator.h>
+
+namespace transom::jit::warps {
+
+Blocks walk_from(llvm::ArrayRef<Block*> starts, llvm::function_ref<bool(Block*)> is_last) {
+  Blocks reached(starts.begin(), starts.end());
+  for (size_t index = 0; index < reached.size(); ++index) {
+    Block* block = reached[index];
+    if (!is_last(block)) reached.insert(llvm::succ_begin(block), llvm::succ_end(block));
+  }
+  return reached;
+}
+
+ControlFlow::ControlFlow(llvm::Function& function)
+    : function_(function), dominators_(function), post_dominators_(function) {
+  cycles_.compute(function);
+  for (Block* block : llvm::ReversePostOrderTraversal(&function)) {
+    positions_[block] = blocks_.size();
+    blocks_.push_back(block);
+    if (llvm::succ_size(block) > 1) branches_.push_back(block);
+  }
+  llvm::append_range(all_cycles_, cycles_.toplevel_cycles());
+  for (size_t index = 0; index < all_cycles_.size(); ++index) {
+    llvm::append_range(all_cycles_, all_cycles_[index]->children());
+  }
+}
+
+Block* ControlFlow::reunion(Block* branch) const {
+  return post_dominators_.getNode(branch)->getIDom()->getBlock();
+}
+
+const Blocks& ControlFlow::region(Block* branch) const {
+  const auto [entry, is_new] = regions_.try_emplace(branch);
+  if (is_new) {
+    Block* end = reunion(branch);
+    entry->second = walk_from(llvm::to_vector(llvm::successors(branch)),
+                              [&](const Block* block) { return block == end; });
+    entry->second.remove(end);
+  }
+  return entry->second;
+}
+
+// Each side has a label, which flows forwards. A block that receives two labels passes on one of its own.
+const Blocks& ControlFlow::joins(Block* branch) const {
+  const auto [entry, is_new] = joins_.try_emplace(branch);
+  Blocks& found = entry->second;
+  if (!is_new) return found;
+  llvm::DenseMap<const Block*, const Block*> labels;
+  const auto send = [&](const Block* label, Block* to) {
+    if (labels.try_emplace(to, label).first->second == label) return;
+    labels[to] = to;
+    found.insert(to);
+  };
+  for (Block* successor : llvm::successors(branch)) send(successor, successor);
+
+  // What a cycle around the branch reaches only by going round comes last.
+  std::vector<Block*> order(region(branch).begin(), region(branch).end());
+  const size_t start = positions_.lookup(branch) + 1;
+  std::ranges::sort(order, {}, [&](const Block* block) { return positions_.lookup(block) - start; });
+  for (Block* block : order) {
+    const Block* label = labels.lookup(block);
+    if (block == branch || label == nullptr) continue;
+    for (Block* successor : llvm::successors(block)) send(label, successor);
+  }
+  return found;
+}
+
+Blocks ControlFlow::side(Block* branch, Block* successor) const {
+  Block* end = reunion(branch);
+  Blocks reached = walk_from(successor, [&](const Block* block) { return block == end || block == branch; });
+  reached.remove(end);
+  return reached;
+}
+
+bool ControlFlow::abandons(Block* branch, const Block* successor, const Block* block) const {
+  const llvm::Cycle* cycle = cycle_of(branch);
+  while (cycle != nullptr && !cycle->contains(block)) cycle = cycle->getParentCycle();
+  return cycle != nullptr && !cycle->contains(successor);
+}
+
+}  // namespace transom::jit::warps

@@ -1,0 +1,56 @@
+// Questions about the shape of a function, whose blocks must all be reachable.
+#pragma once
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/PostDominators.h>
+#include <llvm/IR/CycleInfo.h>
+#include <llvm/IR/Dominators.h>
+
+#include <unordered_map>
+
+namespace transom::jit::warps {
+
+using Block = llvm::BasicBlock;
+using Blocks = llvm::SetVector<Block*>;
+
+// The starts and all that follows them. A block that `is_last` accepts is included, but not left.
+Blocks walk_from(llvm::ArrayRef<Block*> starts, llvm::function_ref<bool(Block*)> is_last);
+
+// A block with more than one successor stands for its branch.
+class ControlFlow {
+ public:
+  explicit ControlFlow(llvm::Function& function);
+
+  llvm::Function& function() const { return function_; }
+  const llvm::DominatorTree& dominators() const { return dominators_; }
+  // In reverse post-order.
+  const std::vector<Block*>& blocks() const { return blocks_; }
+  const std::vector<Block*>& branches() const { return branches_; }
+  const std::vector<const llvm::Cycle*>& cycles() const { return all_cycles_; }
+  // The innermost, or null.
+  const llvm::Cycle* cycle_of(const Block* block) const { return cycles_.getCycle(block); }
+
+  // The first block that every path from a branch reaches, or null.
+  Block* reunion(Block* branch) const;
+  // The blocks between a branch and its reunion.
+  const Blocks& region(Block* branch) const;
+  // The blocks in which paths that left a branch by different sides can meet.
+  const Blocks& joins(Block* branch) const;
+  // What lanes that take one side can reach before the reunion, and before they take the branch again.
+  Blocks side(Block* branch, Block* successor) const;
+  // Whether taking this side leaves a cycle around both the branch and `block`.
+  bool abandons(Block* branch, const Block* successor, const Block* block) const;
+
+ private:
+  llvm::Function& function_;
+  llvm::DominatorTree dominators_;
+  llvm::PostDominatorTree post_dominators_;
+  llvm::CycleInfo cycles_;
+  std::vector<Block*> blocks_;
+  std::vector<Block*> branches_;
+  std::vector<const llvm::Cycle*> all_cycles_;
+  llvm::DenseMap<const Block*, size_t> positions_;
+  mutable std::unordered_map<const Block*, Blocks> regions_;
+  mutable std::unordered_map<const Block*, Blocks> joins_;
+};
+
+}  // namespace transom::jit::warps

@@ -1,0 +1,121 @@
+// LLVM structures control flow so that, in each round of a loop, a block runs once, with all the lanes that
+// reach it. That fails a collective only if a branch leads some members past it, to another that matches.
+#include "ptx-jit/warps/meetings.h"
+
+#include <set>
+
+namespace transom::jit::warps {
+namespace {
+
+Level span_of_mask(const llvm::Value* members, Level agreed) {
+  if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(members)) {
+    const auto mask = static_cast<uint32_t>(constant->getZExtValue());
+    return mask == 0 ? kLaneLevel : std::bit_width((std::bit_width(mask) - 1U) ^ std::countr_zero(mask));
+  }
+  // A mask that differs from one tile of the warp to the next is taken to name the tile.
+  return agreed == kLaneLevel ? kWarpLevel : std::min(agreed, kWarpLevel);
+}
+
+bool may_match(const Meeting& a, const Meeting& b) {
+  if (a.members == nullptr || b.members == nullptr) return a.members == b.members;
+  return a.kind == b.kind && (a.members == b.members || !llvm::isa<llvm::Constant>(a.members) ||
+                              !llvm::isa<llvm::Constant>(b.members));
+}
+
+// The call that found the lanes which a mask is made from, if there is one.
+const llvm::Instruction* census_of(const llvm::Value* members, int depth = 0) {
+  const auto* instruction = llvm::dyn_cast_or_null<llvm::Instruction>(members);
+  if (instruction == nullptr || depth > 4) return nullptr;
+  const std::optional<Collective> kind = collective_of(*instruction);
+  if (kind == Collective::kActiveMask) return instruction;
+  if (kind == Collective::kBallot || kind == Collective::kMatch32 || kind == Collective::kMatch64) {
+    return census_of(instruction->getOperand(0), depth + 1);
+  }
+  if (instruction->getOpcode() != llvm::Instruction::And) return nullptr;
+  const llvm::Instruction* first = census_of(instruction->getOperand(0), depth + 1);
+  return first != nullptr ? first : census_of(instruction->getOperand(1), depth + 1);
+}
+
+}  // namespace
+
+Meetings::Meetings(const ControlFlow& flow, const Agreement& agreement, Level wave_level)
+    : flow_(flow), agreement_(agreement) {
+  for (Block* block : flow.blocks()) {
+    for (llvm::Instruction& instruction : *block) {
+      const std::optional<Collective> kind = collective_of(instruction);
+      if (!kind || *kind == Collective::kActiveMask) continue;
+      const llvm::Value* members = has_members(*kind) ? instruction.getOperand(0) : nullptr;
+      const Level span =
+          members != nullptr ? span_of_mask(members, agreement.of_value(members, block)) : wave_level;
+      meetings_[block].push_back({llvm::cast<llvm::CallInst>(&instruction), *kind, members, span});
+    }
+  }
+}
+
+llvm::ArrayRef<Meeting> Meetings::in(const Block* block) const {
+  const auto found = meetings_.find(block);
+  return found != meetings_.end() ? llvm::ArrayRef(found->second) : llvm::ArrayRef<Meeting>();
+}
+
+// Whether a branch can separate the members of a meeting in its region.
+bool Meetings::splits(Block* branch, const Meeting& meeting) const {
+  if (meeting.kind == Collective::kConverge || agreement_.of_branch(branch) >= meeting.span) return false;
+  const llvm::Instruction* census = census_of(meeting.members);
+  if (census == nullptr) return true;
+  const Block* counted = census->getParent();
+  return counted != meeting.call->getParent() && flow_.dominators().dominates(counted, branch);
+}
+
+// Follows the lanes that miss a meeting to the first one that matches it. If the others must go there too,
+// then it is a later meeting of all of them, and not a part of this one.
+void Meetings::find_partners(Block* branch, Block* successor, const Meeting& meeting,
+                             Blocks& culprits) const {
+  const auto blame = [&](Block* block, const Meeting& partner) {
+    for (Block* other : flow_.branches()) {
+      if (!splits(other, partner) || !flow_.region(other).contains(block)) continue;
+      if (other != branch && flow_.region(other).contains(branch)) continue;
+      culprits.insert(branch);
+      culprits.insert(other);
+    }
+  };
+  walk_from(successor, [&](Block* block) {
+    for (const Meeting& partner : in(block)) {
+      const bool matches = may_match(meeting, partner);
+      if (matches && agreement_.of_control(block) < partner.span) blame(block, partner);
+      if (spans_block(partner.kind) || (matches && partner.members == meeting.members)) return true;
+    }
+    return false;
+  });
+}
+
+llvm::DenseSet<const llvm::CallInst*> Meetings::find_scattered() const {
+  Blocks culprits;
+  for (Block* branch : flow_.branches()) {
+    if (agreement_.of_branch(branch) == kWaveLevel) continue;
+    for (Block* successor : llvm::successors(branch)) {
+      std::optional<Blocks> reached;
+      std::set<std::pair<Collective, const llvm::Value*>> followed;
+      for (Block* block : flow_.region(branch)) {
+        for (const Meeting& meeting : in(block)) {
+          if (!splits(branch, meeting)) continue;
+          if (!reached) reached = flow_.side(branch, successor);
+          const bool misses = !reached->contains(block) || flow_.abandons(branch, successor, block);
+          if (misses && followed.emplace(meeting.kind, meeting.members).second) {
+            find_partners(branch, successor, meeting, culprits);
+          }
+        }
+      }
+    }
+  }
+  llvm::DenseSet<const llvm::CallInst*> scattered;
+  for (Block* branch : culprits) {
+    for (const Block* block : flow_.region(branch)) {
+      for (const Meeting& meeting : in(block)) {
+        if (splits(branch, meeting)) scattered.insert(meeting.call);
+      }
+    }
+  }
+  return scattered;
+}
+
+}  // namespace transom::jit::warps

@@ -1,0 +1,31 @@
+// The collectives of a function, and those whose members lockstep may fail to bring together.
+#pragma once
+#include "ptx-jit/warps/agreement.h"
+
+namespace transom::jit::warps {
+
+struct Meeting {
+  llvm::CallInst* call;
+  Collective kind;
+  const llvm::Value* members;  // Null for the whole block.
+  Level span;                  // The members are within one group of this level.
+};
+
+class Meetings {
+ public:
+  Meetings(const ControlFlow& flow, const Agreement& agreement, Level wave_level);
+
+  llvm::ArrayRef<Meeting> in(const Block* block) const;
+  // Those whose members may be at another call, or in another round of a loop.
+  llvm::DenseSet<const llvm::CallInst*> find_scattered() const;
+
+ private:
+  bool splits(Block* branch, const Meeting& meeting) const;
+  void find_partners(Block* branch, Block* successor, const Meeting& meeting, Blocks& culprits) const;
+
+  const ControlFlow& flow_;
+  const Agreement& agreement_;
+  llvm::DenseMap<const Block*, std::vector<Meeting>> meetings_;
+};
+
+}  // namespace transom::jit::warps

@@ -1,0 +1,22 @@
+// Independent thread scheduling, for the functions that can need it. docs/scheduling.md has the whole scheme.
+#pragma once
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Instructions.h>
+
+namespace transom::jit::warps {
+
+// Marks for inlining the functions in which a thread may wait, as it cannot be set aside within a call.
+void inline_waiting_functions(llvm::Module& module);
+
+// Schedules the functions that need it, and expands every collective.
+void schedule_threads(llvm::Module& module, unsigned wave_size);
+
+// Where threads stop, to go on in a later round. Every cycle through one of these has its entries among them.
+struct Stops {
+  llvm::SetVector<llvm::BasicBlock*> yields;  // At the start of these, until the next round.
+  llvm::SetVector<llvm::CallInst*> waits;     // At these collectives, until the members have arrived.
+};
+
+void build_state_machine(llvm::Function& function, const Stops& stops, unsigned wave_size);
+
+}  // namespace transom::jit::warps

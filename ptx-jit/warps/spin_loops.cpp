@@ -1,0 +1,210 @@
+#include "ptx-jit/warps/spin_loops.h"
+
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/Support/AMDGPUAddrSpace.h>
+
+namespace transom::jit::warps {
+namespace {
+
+using llvm::Instruction;
+using llvm::Value;
+using namespace llvm::AMDGPUAS;
+
+const Value* without_casts(const Value* value) {
+  while (llvm::isa<llvm::BitCastInst, llvm::FreezeInst>(value)) {
+    value = llvm::cast<Instruction>(value)->getOperand(0);
+  }
+  return value;
+}
+
+bool is_field_of(const Value* value, const llvm::AtomicCmpXchgInst& swap, unsigned field) {
+  const auto* part = llvm::dyn_cast<llvm::ExtractValueInst>(without_casts(value));
+  return part != nullptr && part->getAggregateOperand() == &swap && part->getIndices()[0] == field;
+}
+
+// Whether a condition with this outcome shows that the swap failed.
+bool shows_failure(const Value* condition, bool outcome, const llvm::AtomicCmpXchgInst& swap) {
+  if (is_field_of(condition, swap, 1)) return !outcome;
+  if (const auto* comparison = llvm::dyn_cast<llvm::CmpInst>(condition)) {
+    const auto predicate = outcome ? comparison->getPredicate() : comparison->getInversePredicate();
+    const auto compares = [&](unsigned seen, unsigned expected) {
+      return is_field_of(comparison->getOperand(seen), swap, 0) &&
+             without_casts(comparison->getOperand(expected)) == without_casts(swap.getCompareOperand());
+    };
+    return (predicate == llvm::CmpInst::ICMP_NE || predicate == llvm::CmpInst::FCMP_UNE ||
+            predicate == llvm::CmpInst::FCMP_ONE) &&
+           (compares(0, 1) || compares(1, 0));
+  }
+  // A true `a && b`, or a false `a || b`, gives the outcome of both.
+  const auto* both = llvm::dyn_cast<Instruction>(condition);
+  if (both == nullptr) return false;
+  const auto either_shows = [&](unsigned second) {
+    return shows_failure(both->getOperand(0), outcome, swap) ||
+           shows_failure(both->getOperand(second), outcome, swap);
+  };
+  if (both->getOpcode() == (outcome ? Instruction::And : Instruction::Or)) return either_shows(1);
+  return llvm::isa<llvm::SelectInst>(both) &&
+         both->getOperand(outcome ? 2 : 1) == llvm::ConstantInt::getBool(both->getContext(), !outcome) &&
+         either_shows(outcome ? 1 : 2);
+}
+
+bool expects_last_seen(const llvm::Cycle& loop, const llvm::AtomicCmpXchgInst& swap) {
+  const auto is_fresh = [&](const Value* value) {
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(without_casts(value));
+    return is_field_of(value, swap, 0) || (load != nullptr && loop.contains(load->getParent()) &&
+                                           load->getPointerOperand() == swap.getPointerOperand());
+  };
+  const Value* expected = without_casts(swap.getCompareOperand());
+  const auto* carried = llvm::dyn_cast<llvm::PHINode>(expected);
+  if (carried == nullptr || carried->getParent() != loop.getHeader()) return is_fresh(expected);
+  return llvm::all_of(carried->incoming_values(), [&](const llvm::Use& incoming) {
+    return !loop.contains(carried->getIncomingBlock(incoming)) || is_fresh(incoming);
+  });
+}
+
+// Such a loop goes round only when another thread has got ahead, so it never waits.
+bool only_retries(const ControlFlow& flow, const llvm::Cycle& loop, const llvm::AtomicCmpXchgInst& swap) {
+  if (!loop.isReducible() || !expects_last_seen(loop, swap)) return false;
+  return llvm::any_of(loop.blocks(), [&](const Block* block) {
+    const auto* branch = llvm::dyn_cast<llvm::BranchInst>(block->getTerminator());
+    if (branch == nullptr || !branch->isConditional()) return false;
+    const bool stays_if = loop.contains(branch->getSuccessor(0));
+    return stays_if != loop.contains(branch->getSuccessor(1)) &&
+           shows_failure(branch->getCondition(), stays_if, swap) &&
+           llvm::all_of(llvm::predecessors(loop.getHeader()), [&](const Block* latch) {
+             return !loop.contains(latch) || flow.dominators().dominates(block, latch);
+           });
+  });
+}
+
+// Programs also poll with plain loads, which a fence or a sleep keeps nvcc from hoisting.
+bool suggests_polling(const Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  return llvm::isa<llvm::FenceInst>(instruction) ||
+         (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::amdgcn_s_sleep);
+}
+
+bool may_be_private(unsigned space) { return space == PRIVATE_ADDRESS || space == FLAT_ADDRESS; }
+
+// Follows what the polls in a cycle influence, through values, branches and local memory.
+class PollInfluence {
+ public:
+  PollInfluence(const ControlFlow& flow, const llvm::Cycle& loop) : flow_(flow), loop_(loop) {}
+
+  bool reaches_exit() {
+    std::vector<const Instruction*> plain_loads;
+    bool plain_loads_poll = false;
+    for (const Block* block : loop_.blocks()) {
+      for (const Instruction& instruction : *block) {
+        const auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction);
+        if (swap != nullptr && only_retries(flow_, loop_, *swap)) return false;
+        if (polls(instruction)) influenced_.insert(&instruction);
+        plain_loads_poll |= suggests_polling(instruction);
+        const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+        if (load == nullptr || load->hasMetadata(llvm::LLVMContext::MD_invariant_load)) continue;
+        if (may_be_private(load->getPointerAddressSpace())) local_loads_.push_back(load);
+        if (load->getPointerAddressSpace() != PRIVATE_ADDRESS) plain_loads.push_back(load);
+      }
+    }
+    if (plain_loads_poll) influenced_.insert(plain_loads.begin(), plain_loads.end());
+    for (size_t index = 0; index < influenced_.size() && !exits_; ++index) follow(*influenced_[index]);
+    return exits_;
+  }
+
+ private:
+  void follow(const Instruction& instruction) {
+    const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if ((store != nullptr && may_be_private(store->getPointerAddressSpace())) ||
+        (call != nullptr && call->hasFnAttr(kPollsAttribute))) {
+      influenced_.insert(local_loads_.begin(), local_loads_.end());
+      local_loads_.clear();
+    }
+    if (instruction.isTerminator()) follow_branch(const_cast<Block*>(instruction.getParent()));
+    for (const llvm::User* user : instruction.users()) {
+      const auto* next = llvm::cast<Instruction>(user);
+      if (loop_.contains(next->getParent())) influenced_.insert(next);
+    }
+  }
+
+  void follow_branch(Block* branch) {
+    const Block* reunion = flow_.reunion(branch);
+    exits_ = !loop_.contains(reunion) ||
+             llvm::any_of(flow_.region(branch), [&](const Block* block) { return !loop_.contains(block); });
+    if (exits_) return;
+    for (const llvm::PHINode& phi : reunion->phis()) influenced_.insert(&phi);
+    for (const Block* block : flow_.region(branch)) {
+      for (const Instruction& instruction : *block) {
+        if (llvm::isa<llvm::PHINode, llvm::StoreInst>(instruction)) influenced_.insert(&instruction);
+      }
+    }
+  }
+
+  const ControlFlow& flow_;
+  const llvm::Cycle& loop_;
+  llvm::SetVector<const Instruction*> influenced_;
+  std::vector<const Instruction*> local_loads_;
+  bool exits_ = false;
+};
+
+// Whether another thread could be waiting for it. A caller may do anything after a return.
+bool may_signal(const Instruction& instruction) {
+  if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
+    return store->getPointerAddressSpace() != PRIVATE_ADDRESS;
+  }
+  if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
+    const llvm::Function* callee = call->getCalledFunction();
+    return callee != nullptr && !callee->isDeclaration() && call->mayWriteToMemory();
+  }
+  if (llvm::isa<llvm::ReturnInst>(instruction)) {
+    return instruction.getFunction()->getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL;
+  }
+  return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction);
+}
+
+// No lane can pass a barrier of the whole block while another spins, on any GPU.
+bool signals_before_barrier(Block* start) {
+  bool signals = false;
+  walk_from(start, [&](const Block* block) {
+    for (const Instruction& instruction : *block) {
+      const std::optional<Collective> kind = collective_of(instruction);
+      signals |= may_signal(instruction);
+      if (signals || (kind && spans_block(*kind))) return true;
+    }
+    return false;
+  });
+  return signals;
+}
+
+}  // namespace
+
+bool polls(const Instruction& instruction) {
+  if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction))
+    return call->hasFnAttr(kPollsAttribute);
+  const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+  if (load != nullptr) return !load->isSimple() && load->getPointerAddressSpace() != PRIVATE_ADDRESS;
+  return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction) && !instruction.use_empty();
+}
+
+std::vector<const llvm::Cycle*> find_spin_loops(const ControlFlow& flow) {
+  std::vector<const llvm::Cycle*> loops = flow.cycles();
+  std::erase_if(loops, [&](const llvm::Cycle* loop) { return !PollInfluence(flow, *loop).reaches_exit(); });
+  return loops;
+}
+
+bool may_starve_lanes(const ControlFlow& flow, const Agreement& agreement, const llvm::Cycle& loop,
+                      Level wave_level) {
+  Block* header = loop.getHeader();
+  for (Block* branch : flow.branches()) {
+    if (agreement.of_branch(branch) >= wave_level || !flow.region(branch).contains(header)) continue;
+    for (Block* successor : llvm::successors(branch)) {
+      const bool is_held = flow.abandons(branch, successor, header) ||
+                           (!loop.contains(branch) && !flow.side(branch, successor).contains(header));
+      if (is_held && signals_before_barrier(successor)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace transom::jit::warps

@@ -1,0 +1,20 @@
+// Loops that may be waiting for another thread.
+#pragma once
+#include "ptx-jit/warps/agreement.h"
+
+namespace transom::jit::warps {
+
+// On a function that polls, and that may not get inlined.
+inline constexpr const char* kPollsAttribute = "transom-polls";
+
+// Whether it is meant to see what other threads write meanwhile.
+bool polls(const llvm::Instruction& instruction);
+
+// The cycles whose end depends on a poll, except for those that only retry a compare-and-swap.
+std::vector<const llvm::Cycle*> find_spin_loops(const ControlFlow& flow);
+
+// Whether lockstep could hold back, until the loop ends, a lane that has something to tell other threads.
+bool may_starve_lanes(const ControlFlow& flow, const Agreement& agreement, const llvm::Cycle& loop,
+                      Level wave_level);
+
+}  // namespace transom::jit::warps
