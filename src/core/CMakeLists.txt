@@ -3,9 +3,7 @@ add_library(transom-platform STATIC platform.cpp)
 target_link_libraries(transom-platform PUBLIC transom-hsa transom-jit-client)
 
 add_library(transom-core STATIC
-  allocation.cpp
   context.cpp
-  copy.cpp
   current_context.cpp
   device.cpp
   device_attributes.cpp
@@ -17,15 +15,28 @@ add_library(transom-core STATIC
   kernel.cpp
   launch.cpp
   library.cpp
-  managed_hints.cpp
-  memory_operations.cpp
   module.cpp
   occupancy.cpp
   process.cpp
-  staging.cpp
+  shared_event.cpp
   stream.cpp
   stream_set.cpp
-  transfer_kernel.cpp
-  work.cpp)
+  work.cpp
+  graph/capture.cpp
+  graph/dot.cpp
+  graph/executable_graph.cpp
+  graph/graph.cpp
+  graph/graph_memory.cpp
+  graph/plan.cpp
+  graph/task.cpp
+  memory/allocation.cpp
+  memory/copy.cpp
+  memory/interprocess.cpp
+  memory/managed_hints.cpp
+  memory/memory_operations.cpp
+  memory/pool.cpp
+  memory/staging.cpp
+  memory/transfer_kernel.cpp
+  memory/virtual_memory.cpp)
 target_link_libraries(transom-core PUBLIC transom-platform transom-image)
 transom_precompile_common_headers(transom-core)

@@ -1,8 +1,8 @@
 #include "core/context.h"
 
-#include "core/allocation.h"
 #include "core/backoff.h"
 #include "core/host_threads.h"
+#include "core/memory/allocation.h"
 #include "hsa/call.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
@@ -149,6 +149,12 @@ std::optional<Context::Attachment> Context::attachment(void* key) {
 bool Context::detach(void* key) {
   const std::lock_guard lock(mutex_);
   return attachments_.erase(key) != 0;
+}
+
+void synchronize_all_contexts() {
+  for (const auto& context : all_objects<Context>()) {
+    if (context->is_active() && context->health->error() == 0) context->synchronize();
+  }
 }
 
 }  // namespace transom::core

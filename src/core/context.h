@@ -3,7 +3,7 @@
 
 #include "core/device.h"
 #include "core/device_services.h"
-#include "core/staging.h"
+#include "core/memory/staging.h"
 #include "core/stream_set.h"
 
 namespace transom::core {
@@ -66,5 +66,8 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
   std::mutex mutex_;
   std::map<void*, Attachment> attachments_;
 };
+
+// Waits for every context that has not failed.
+void synchronize_all_contexts();
 
 }  // namespace transom::core

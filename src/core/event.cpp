@@ -1,34 +1,62 @@
 #include "core/event.h"
 
+#include "core/backoff.h"
 #include "core/context.h"
 
 namespace transom::core {
 
 Event::Event(std::shared_ptr<Context> context, unsigned flags)
-    : ContextObject(std::move(context)), flags(flags) {
+    : ContextObject(std::move(context)),
+      flags(flags),
+      shared((flags & CU_EVENT_INTERPROCESS) != 0 ? std::make_shared<SharedEvent>() : nullptr) {
   require_flags(flags, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS);
   require((flags & CU_EVENT_INTERPROCESS) == 0 || (flags & CU_EVENT_DISABLE_TIMING) != 0,
           "an interprocess event must have timing disabled");
 }
+
+Event::Event(std::shared_ptr<Context> context, const CUipcEventHandle& handle)
+    : ContextObject(std::move(context)),
+      flags(CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING),
+      shared(std::make_shared<SharedEvent>(handle)) {}
 
 MarkerPointer Event::marker() const {
   const std::lock_guard lock(mutex_);
   return marker_;
 }
 
-void Event::set_marker(MarkerPointer marker) {
+void Event::record(Stream& stream) {
+  if (shared) shared->record(stream);
+  auto recorded = stream.mark_with_signal();
   const std::lock_guard lock(mutex_);
-  marker_ = std::move(marker);
+  marker_ = std::move(recorded);
+  capture_point_.reset();
   ticks_.reset();
+}
+
+void Event::hold(Stream& stream) const {
+  if (shared) return stream.wait_on_host(shared->latest_record());
+  if (auto recorded = marker()) stream.wait_for(std::move(recorded));
+}
+
+std::shared_ptr<const CapturePoint> Event::capture_point() const {
+  const std::lock_guard lock(mutex_);
+  return capture_point_;
+}
+
+void Event::set_capture_point(std::shared_ptr<const CapturePoint> point) {
+  const std::lock_guard lock(mutex_);
+  capture_point_ = std::move(point);
 }
 
 bool Event::is_complete() const {
   context->check();
+  if (shared) return shared->latest_record()();
   const auto recorded = marker();
   return !recorded || recorded->is_reached();
 }
 
 void Event::synchronize() const {
+  if (shared) wait_until(shared->latest_record());
   context->check();
   if (const auto recorded = marker()) context->wait_for(*recorded);
 }

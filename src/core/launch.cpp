@@ -168,4 +168,25 @@ void run(Stream& stream, const KernelLaunch& launch) {
   }
 }
 
+CUevent apply_attribute(const CUlaunchAttribute& attribute, KernelLaunch& request) {
+  const CUlaunchAttributeValue& value = attribute.value;
+  switch (attribute.id) {
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: request.is_cooperative = value.cooperative != 0; return nullptr;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT: return value.programmaticEvent.event;
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: return value.launchCompletionEvent.event;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+      require(value.clusterDim.x <= 1 && value.clusterDim.y <= 1 && value.clusterDim.z <= 1,
+              "AMD's GPUs have no thread block clusters", CUDA_ERROR_INVALID_CLUSTER_SIZE);
+      return nullptr;
+    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+      require(value.deviceUpdatableKernelNode.deviceUpdatable == 0, "kernels cannot update graphs",
+              CUDA_ERROR_NOT_SUPPORTED);
+      return nullptr;
+    default:  // The others are hints, or permissions to overlap.
+      require(attribute.id >= 0 && attribute.id <= CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING,
+              "a launch attribute is unknown");
+      return nullptr;
+  }
+}
+
 }  // namespace transom::core

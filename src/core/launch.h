@@ -18,6 +18,9 @@ struct KernelLaunch {
 std::span<const std::byte> pack_parameters(const jit::KernelInterface& kernel, void** parameters,
                                            void** extra);
 
+// Returns the event that the attribute wants recorded, if any. CUDA lets it fire as late as the kernel's end.
+CUevent apply_attribute(const CUlaunchAttribute& attribute, KernelLaunch& request);
+
 // Compiles the kernel if need be, and throws if the launch exceeds a limit.
 void validate(const KernelLaunch& launch);
 void run(Stream& stream, const KernelLaunch& launch);

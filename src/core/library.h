@@ -1,7 +1,7 @@
 #pragma once
 #include <unordered_map>
 
-#include "core/allocation.h"
+#include "core/memory/allocation.h"
 #include "core/once.h"
 #include "image/image.h"
 #include "ptx-jit/client/translator.h"

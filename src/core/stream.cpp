@@ -1,6 +1,7 @@
 #include "core/stream.h"
 
 #include "core/context.h"
+#include "core/graph/capture.h"
 #include "core/host_threads.h"
 
 namespace transom::core {
@@ -17,6 +18,11 @@ Stream::Stream(std::shared_ptr<Context> context, unsigned flags, int priority)
       flags(flags),
       priority(std::clamp(priority, kGreatestPriority, kLeastPriority)),
       health_(this->context->health) {}
+
+void Stream::on_retire() {
+  abandon_capture(*this);
+  is_retired = true;
+}
 
 void Stream::submit(Step step) {
   const std::lock_guard lock(mutex_);
@@ -199,6 +205,11 @@ void Stream::set_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue&
     priority = std::clamp(value.priority, kGreatestPriority, kLeastPriority);
   std::erase_if(attributes_, [&](const CUlaunchAttribute& kept) { return kept.id == id; });
   attributes_.push_back({.id = id, .value = value});
+}
+
+void keep_until(const MarkerPointer& marker, Resource resource) {
+  const auto is_over = [marker] { return marker->is_reached() || marker->health->error() != 0; };
+  if (!is_over()) poll_in_background([is_over, resource = std::move(resource)] { return is_over(); });
 }
 
 }  // namespace transom::core

@@ -53,7 +53,7 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   void set_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue& value);
 
   bool is_blocking() const { return (flags & CU_STREAM_NON_BLOCKING) == 0; }
-  void on_retire() override { is_retired = true; }
+  void on_retire() override;
 
   const unsigned flags;
   std::atomic<int> priority;
@@ -84,5 +84,8 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   std::shared_ptr<const hsa::Memory> grid_workspace_;
   std::vector<CUlaunchAttribute> attributes_;
 };
+
+// Holds a resource until the GPU has passed the marker.
+void keep_until(const MarkerPointer& marker, Resource resource);
 
 }  // namespace transom::core

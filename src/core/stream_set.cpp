@@ -51,6 +51,11 @@ std::shared_ptr<Stream> StreamSet::create(unsigned flags, int priority) {
   return stream;
 }
 
+std::shared_ptr<Stream> StreamSet::create_internal(int priority) {
+  const auto stream = create(CU_STREAM_NON_BLOCKING, priority);
+  return {stream.get(), [stream](Stream*) { stream->is_retired = true; }};
+}
+
 std::shared_ptr<Stream> StreamSet::per_thread() {
   auto& streams = thread_state<ThreadStreams>().by_context_serial;
   const uint64_t serial = legacy()->context->serial;

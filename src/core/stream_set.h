@@ -10,6 +10,8 @@ class StreamSet {
   void close();
 
   std::shared_ptr<Stream> create(unsigned flags, int priority);
+  // A non-blocking stream with no handle, which ends when its holder has let go and its work is done.
+  std::shared_ptr<Stream> create_internal(int priority);
   std::shared_ptr<Stream> legacy();
   std::shared_ptr<Stream> per_thread();
   bool is_legacy(const Stream& stream) const { return &stream == legacy_identity_; }

@@ -1,9 +1,10 @@
 // The one door through which an application's work enters a stream.
 #pragma once
-#include "core/copy.h"
 #include "core/event.h"
 #include "core/launch.h"
-#include "core/memory_operations.h"
+#include "core/memory/copy.h"
+#include "core/memory/memory_operations.h"
+#include "core/memory/pool.h"
 
 namespace transom::core {
 
@@ -26,15 +27,21 @@ void enqueue(Stream& stream, const HostFunction& call);
 // Unlike a host function, a callback also runs after an error, and is told of it.
 void enqueue_callback(Stream& stream, std::function<void(int error)> callback);
 
-void record_event(Stream& stream, Event& event);
-void wait_for_event(Stream& stream, const Event& event);
+uint64_t enqueue_allocation(Stream& stream, MemoryPool& pool, size_t size);
+void enqueue_free(Stream& stream, uint64_t address);
+
+// During a capture, an external event becomes a node; any other only orders the captured streams.
+void record_event(Stream& stream, const std::shared_ptr<Event>& event, bool is_external);
+void wait_for_event(Stream& stream, const std::shared_ptr<Event>& event, bool is_external);
 // The same for all of a context's streams at once.
-void record_event(Context& context, Event& event);
+void record_event(Context& context, const std::shared_ptr<Event>& event);
 void wait_for_event(Context& context, const Event& event);
 
 // For the legacy stream, these take in the blocking streams too.
 bool is_complete(Stream& stream);
+bool is_complete(const Event& event);
 void synchronize(Stream& stream);
+void synchronize(const Event& event);
 void synchronize(Context& context);
 
 }  // namespace transom::core

@@ -3,9 +3,11 @@ add_library(transom-driver OBJECT
   copies.cpp
   devices.cpp
   entry_points.cpp
+  error_log.cpp
   events.cpp
   fills.cpp
   functions.cpp
+  interprocess.cpp
   jit_options.cpp
   launches.cpp
   libraries.cpp
@@ -14,7 +16,16 @@ add_library(transom-driver OBJECT
   memory.cpp
   modules.cpp
   pointers.cpp
+  pools.cpp
   streams.cpp
+  virtual_memory.cpp
+  graph/add_nodes.cpp
+  graph/capture.cpp
+  graph/conversions.cpp
+  graph/executables.cpp
+  graph/node_parameters.cpp
+  graph/resources.cpp
+  graph/structure.cpp
   private/export_tables.cpp
   private/md2.cpp
   private/runtime_handshake.cpp)

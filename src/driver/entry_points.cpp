@@ -6,8 +6,6 @@ namespace transom::stubs {
 
 void provide(Needs /*needs*/) { core::require_running(); }
 
-void note_failure(int /*code*/, const char* /*line*/) {}
-
 }  // namespace transom::stubs
 
 namespace transom::driver {

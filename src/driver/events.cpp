@@ -12,17 +12,16 @@ void cuEventDestroy_v2(CUevent event) { core::take<Event>(event); }
 
 void cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
   require_flags(flags, CU_EVENT_RECORD_EXTERNAL);
-  require(flags == 0, "an external record needs a capturing stream", CUDA_ERROR_ILLEGAL_STATE);
-  core::record_event(*stream_for(stream), *core::find<Event>(event));
+  core::record_event(*stream_for(stream), core::find<Event>(event), flags != 0);
 }
 
 void cuEventRecord(CUevent event, CUstream stream) { driver::cuEventRecordWithFlags(event, stream, 0); }
 
 void cuEventQuery(CUevent event) {
-  if (!core::find<Event>(event)->is_complete()) fail(CUDA_ERROR_NOT_READY);
+  if (!core::is_complete(*core::find<Event>(event))) fail(CUDA_ERROR_NOT_READY);
 }
 
-void cuEventSynchronize(CUevent event) { core::find<Event>(event)->synchronize(); }
+void cuEventSynchronize(CUevent event) { core::synchronize(*core::find<Event>(event)); }
 
 void cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {
   out(milliseconds).set(core::find<Event>(end)->milliseconds_since(*core::find<Event>(start)));
@@ -30,12 +29,11 @@ void cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {
 
 void cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   require_flags(flags, CU_EVENT_WAIT_EXTERNAL);
-  require(flags == 0, "an external wait needs a capturing stream", CUDA_ERROR_ILLEGAL_STATE);
-  core::wait_for_event(*stream_for(stream), *core::find<Event>(event));
+  core::wait_for_event(*stream_for(stream), core::find<Event>(event), flags != 0);
 }
 
 void cuCtxRecordEvent(CUcontext context, CUevent event) {
-  core::record_event(*core::context_or_current(context), *core::find<Event>(event));
+  core::record_event(*core::context_or_current(context), core::find<Event>(event));
 }
 
 void cuCtxWaitEvent(CUcontext context, CUevent event) {

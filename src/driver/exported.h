@@ -1,6 +1,7 @@
 // The driver API's functions, and what they all use to check and convert their arguments.
 #pragma once
 #include "core/current_context.h"
+#include "core/graph/capture.h"
 #include "core/process.h"
 #include "core/work.h"
 #include "generated/driver_functions.h"
@@ -49,6 +50,7 @@ inline void copy_text(std::string_view text, char* buffer, size_t size) {
 template <class Work>
 void do_now(const Work& work) {
   const auto stream = stream_for(nullptr);
+  core::refuse_if_capturing(*stream, "a synchronous call");
   core::enqueue(*stream, work);
   if (core::involves_host(work)) stream->synchronize();
 }

@@ -13,28 +13,6 @@ void launch(CUfunction handle, core::KernelLaunch request, CUstream stream_handl
   core::enqueue(*stream, request);
 }
 
-// Returns the event that the attribute wants recorded, if any. CUDA lets it fire as late as the kernel's end.
-CUevent apply_attribute(const CUlaunchAttribute& attribute, core::KernelLaunch& request) {
-  const CUlaunchAttributeValue& value = attribute.value;
-  switch (attribute.id) {
-    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: request.is_cooperative = value.cooperative != 0; return nullptr;
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT: return value.programmaticEvent.event;
-    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: return value.launchCompletionEvent.event;
-    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-      require(value.clusterDim.x <= 1 && value.clusterDim.y <= 1 && value.clusterDim.z <= 1,
-              "AMD's GPUs have no thread block clusters", CUDA_ERROR_INVALID_CLUSTER_SIZE);
-      return nullptr;
-    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
-      require(value.deviceUpdatableKernelNode.deviceUpdatable == 0, "kernels cannot update graphs",
-              CUDA_ERROR_NOT_SUPPORTED);
-      return nullptr;
-    default:  // The others are hints, or permissions to overlap.
-      require(attribute.id >= 0 && attribute.id <= CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING,
-              "a launch attribute is unknown");
-      return nullptr;
-  }
-}
-
 }  // namespace
 
 void cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
@@ -59,7 +37,7 @@ void cuLaunchKernelEx(const CUlaunchConfig* configuration, CUfunction function, 
                              .dynamic_shared_bytes = given.sharedMemBytes};
   std::vector<CUevent> events;
   for (const CUlaunchAttribute& attribute : array_of(given.attrs, given.numAttrs)) {
-    if (CUevent event = apply_attribute(attribute, request)) events.push_back(event);
+    if (CUevent event = core::apply_attribute(attribute, request)) events.push_back(event);
   }
   launch(function, request, given.hStream, parameters, extra);
   for (CUevent event : events) driver::cuEventRecord(event, given.hStream);

@@ -8,15 +8,18 @@ namespace {
 using core::Allocation;
 using Kind = Allocation::Kind;
 
-core::AllocationPointer allocation_starting_at(uint64_t address, std::initializer_list<Kind> kinds,
-                                               const char* noun) {
-  core::healthy_context();
-  auto allocation = core::find_allocation(address);
-  if (!allocation || allocation->address != address || allocation->origin != Allocation::Origin::kAllocated ||
-      std::ranges::count(kinds, allocation->kind) == 0) {
+const std::shared_ptr<core::Context>& context_for_allocating() {
+  core::refuse_if_unsafe_for_capture();
+  return core::healthy_context();
+}
+
+void free_at(uint64_t address, const char* noun, bool (*is_right_kind)(const Allocation&)) {
+  context_for_allocating();
+  const auto allocation = core::find_allocation(address);
+  if (!allocation || allocation->address != address || !is_right_kind(*allocation)) {
     fail(kInvalidValue, text("{:#x} is not the start of {}, or has been freed", address, noun));
   }
-  return allocation;
+  core::free_allocation(*allocation);
 }
 
 core::AllocationPointer page_locked_at(const void* pointer) {
@@ -34,7 +37,7 @@ void cuMemGetInfo_v2(size_t* free, size_t* total) {
 }
 
 void cuMemAlloc_v2(CUdeviceptr* address, size_t size) {
-  out(address).set(core::allocate(core::healthy_context(), Kind::kDevice, size)->address);
+  out(address).set(core::allocate(context_for_allocating(), Kind::kDevice, size)->address);
 }
 
 void cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, size_t height,
@@ -47,12 +50,13 @@ void cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, size_
 
 void cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
   require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST, "the flags must be global or host");
-  out(address).set(core::allocate(core::healthy_context(), Kind::kManaged, size)->address);
+  out(address).set(core::allocate(context_for_allocating(), Kind::kManaged, size)->address);
 }
 
 void cuMemFree_v2(CUdeviceptr address) {
   if (address == 0) return;
-  core::free_allocation(*allocation_starting_at(address, {Kind::kDevice, Kind::kManaged}, "device memory"));
+  free_at(address, "device memory",
+          [](const Allocation& memory) { return memory.can_be_freed_as_device_memory(); });
 }
 
 void cuMemGetAddressRange_v2(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
@@ -68,29 +72,29 @@ void cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
   out(pointer).set(nullptr);
   if (size == 0) return;
   *pointer =
-      reinterpret_cast<void*>(core::allocate(core::healthy_context(), Kind::kPinned, size, flags)->address);
+      reinterpret_cast<void*>(core::allocate(context_for_allocating(), Kind::kPinned, size, flags)->address);
 }
 
 void cuMemAllocHost_v2(void** pointer, size_t size) { driver::cuMemHostAlloc(pointer, size, 0); }
 
 void cuMemFreeHost(void* pointer) {
   if (pointer == nullptr) return;
-  core::free_allocation(*allocation_starting_at(address_of(pointer), {Kind::kPinned}, "pinned memory"));
+  free_at(address_of(pointer), "pinned memory",
+          [](const Allocation& memory) { return memory.kind == Kind::kPinned; });
 }
 
 void cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
   constexpr unsigned kUnsupported = CU_MEMHOSTREGISTER_IOMEMORY | CU_MEMHOSTREGISTER_READ_ONLY;
   require_flags(flags, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | kUnsupported);
   require((flags & kUnsupported) == 0, "ROCr pins only ordinary, writable memory", CUDA_ERROR_NOT_SUPPORTED);
-  core::register_host_memory(core::healthy_context(), pointer, size, flags);
+  core::register_host_memory(context_for_allocating(), pointer, size, flags);
 }
 
 void cuMemHostUnregister(void* pointer) {
   require(pointer != nullptr, "the pointer is null");
   const auto known = core::find_allocation(address_of(pointer));
   require(known != nullptr, "the memory is not registered", CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
-  core::free_allocation(
-      *allocation_starting_at(address_of(pointer), {Kind::kRegistered}, "registered memory"));
+  free_at(address_of(pointer), "registered memory", [](const Allocation& memory) { return memory.kind == Kind::kRegistered; });
 }
 
 void cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* pointer, unsigned flags) {

@@ -1,3 +1,4 @@
+#include "core/memory/virtual_memory.h"
 #include "driver/exported.h"
 
 namespace transom::driver {
@@ -18,6 +19,7 @@ void read_attribute(void* data, CUpointer_attribute attribute, CUdeviceptr point
   const auto is = [&](Allocation::Kind kind) { return known != nullptr && known->kind == kind; };
   const uint64_t offset = known == nullptr ? 0 : known->offset_of(pointer);
   const bool is_host_type = is(Allocation::Kind::kPinned) || is(Allocation::Kind::kRegistered);
+  const bool is_mapping = known != nullptr && known->origin == Allocation::Origin::kMapping;
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       return field(CUcontext{}, [](auto& a) { return a.context ? handle_of(*a.context) : nullptr; });
@@ -35,16 +37,24 @@ void read_attribute(void* data, CUpointer_attribute attribute, CUdeviceptr point
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
       return field(int{CU_DEVICE_INVALID}, [](auto& a) { return a.device->ordinal; });
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+      return field(CUdeviceptr{}, [&](auto&) {
+        return is_mapping ? core::reservation_around(pointer).first : pointer - offset;
+      });
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+      return field(size_t{},
+                   [&](auto& a) { return is_mapping ? core::reservation_around(pointer).second : a.size; });
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
       return field(CUdeviceptr{}, [&](auto&) { return pointer - offset; });
-    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return field(size_t{}, [](auto& a) { return a.size; });
     case CU_POINTER_ATTRIBUTE_MAPPED: return put<unsigned>(data, known != nullptr);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
       return field(0U, [](auto&) { return CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE; });
     case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
-    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return put<uint64_t>(data, 0);
+      return put<uint64_t>(data, is_mapping ? core::mapped_at(pointer)->properties.requestedHandleTypes : 0);
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return field(CUmemoryPool{}, [](auto& a) { return a.pool; });
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+      return put<unsigned>(data,
+                           is(Allocation::Kind::kDevice) && known->origin == Allocation::Origin::kAllocated);
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return put<unsigned>(data, 0);
     default: fail(kInvalidValue, "there is no such pointer attribute here");

@@ -64,11 +64,6 @@ void cuStreamQuery(CUstream stream) {
 
 void cuStreamSynchronize(CUstream stream) { core::synchronize(*stream_for(stream)); }
 
-void cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  stream_for(stream);
-  out(status).set(CU_STREAM_CAPTURE_STATUS_NONE);
-}
-
 void cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* data, unsigned flags) {
   require(callback != nullptr, "the callback is null");
   require_flags(flags, 0);

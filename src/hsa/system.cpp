@@ -36,9 +36,7 @@ hsa_status_t collect(T item, void* list) {
 }
 
 std::optional<hsa_amd_memory_pool_t> find_pool(hsa_agent_t agent, uint32_t wanted, uint32_t unwanted = 0) {
-  std::vector<hsa_amd_memory_pool_t> pools;
-  ROCR_CHECKED(hsa_amd_agent_iterate_memory_pools, agent, collect<hsa_amd_memory_pool_t>, &pools);
-  for (const hsa_amd_memory_pool_t pool : pools) {
+  for (const hsa_amd_memory_pool_t pool : pools_of(agent)) {
     if (pool_info<hsa_amd_segment_t>(pool, HSA_AMD_MEMORY_POOL_INFO_SEGMENT) != HSA_AMD_SEGMENT_GLOBAL)
       continue;
     if (!pool_info<bool>(pool, HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED)) continue;
@@ -120,5 +118,11 @@ void start(void* rocr, FaultHandler on_fault) {
 }
 
 const System& system() { return immortal<System>(); }
+
+std::vector<hsa_amd_memory_pool_t> pools_of(hsa_agent_t agent) {
+  std::vector<hsa_amd_memory_pool_t> pools;
+  ROCR_CHECKED(hsa_amd_agent_iterate_memory_pools, agent, collect<hsa_amd_memory_pool_t>, &pools);
+  return pools;
+}
 
 }  // namespace transom::hsa

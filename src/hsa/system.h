@@ -45,5 +45,6 @@ using FaultHandler = void (*)(hsa_agent_t gpu, uint64_t address);
 // Initialises the ROCr that dlopen returned. It is never shut down.
 void start(void* rocr, FaultHandler on_fault);
 const System& system();
+std::vector<hsa_amd_memory_pool_t> pools_of(hsa_agent_t agent);
 
 }  // namespace transom::hsa

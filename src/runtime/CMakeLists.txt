@@ -5,6 +5,7 @@ add_library(transom-runtime OBJECT
   entry_points.cpp
   fills.cpp
   functions.cpp
+  graphs.cpp
   launches.cpp
   memory.cpp
   registration.cpp

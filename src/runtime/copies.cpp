@@ -96,6 +96,22 @@ CUDA_MEMCPY3D describe_copy_from_symbol(void* to, const void* symbol, size_t siz
   return describe_copy(to, within_symbol(symbol, size, offset), size, kind);
 }
 
+cudaMemcpy3DParms parameters_of(const CUDA_MEMCPY3D& box) {
+  const bool is_from_host = box.srcMemoryType == CU_MEMORYTYPE_HOST;
+  const bool is_to_host = box.dstMemoryType == CU_MEMORYTYPE_HOST;
+  const bool is_inferred =
+      box.srcMemoryType == CU_MEMORYTYPE_UNIFIED || box.dstMemoryType == CU_MEMORYTYPE_UNIFIED;
+  void* from = is_from_host ? const_cast<void*>(box.srcHost) : reinterpret_cast<void*>(box.srcDevice);
+  void* to = is_to_host ? box.dstHost : reinterpret_cast<void*>(box.dstDevice);
+  return {.srcPos = {box.srcXInBytes, box.srcY, box.srcZ},
+          .srcPtr = {from, box.srcPitch, box.WidthInBytes, box.srcHeight},
+          .dstPos = {box.dstXInBytes, box.dstY, box.dstZ},
+          .dstPtr = {to, box.dstPitch, box.WidthInBytes, box.dstHeight},
+          .extent = {box.WidthInBytes, box.Height, box.Depth},
+          .kind = is_inferred ? cudaMemcpyDefault
+                              : static_cast<cudaMemcpyKind>((is_from_host ? 0 : 2) + (is_to_host ? 0 : 1))};
+}
+
 void copy_now(const CUDA_MEMCPY3D& box) { cu::Memcpy3D_v2(&box); }
 
 void copy_later(const CUDA_MEMCPY3D& box, cudaStream_t stream) { cu::Memcpy3DAsync_v2(&box, stream); }

@@ -13,6 +13,9 @@ CUDA_MEMCPY3D describe_copy_to_symbol(const void* symbol, const void* from, size
 CUDA_MEMCPY3D describe_copy_from_symbol(void* to, const void* symbol, size_t size, size_t offset,
                                         cudaMemcpyKind kind);
 
+// The reverse, for graphs that are asked what they copy.
+cudaMemcpy3DParms parameters_of(const CUDA_MEMCPY3D& box);
+
 void copy_now(const CUDA_MEMCPY3D& box);
 void copy_later(const CUDA_MEMCPY3D& box, cudaStream_t stream);
 

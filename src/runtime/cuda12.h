@@ -9,6 +9,10 @@ void cudaGetDriverEntryPoint(const char* name, void** address, unsigned long lon
                              cudaDriverEntryPointQueryResult* status);
 void cudaGetDeviceProperties(void* properties, int device);
 void cudaPointerGetAttributes(void* attributes, const void* pointer);
+void cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count,
+                      cudaGraphNodeParams* parameters);
+void cudaGraphAddNode_v2(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                         const cudaGraphEdgeData* edges, size_t count, cudaGraphNodeParams* parameters);
 void cudaSetDoubleForDevice(const double* value);
 
 }  // namespace transom::runtime::cuda12

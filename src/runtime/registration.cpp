@@ -136,6 +136,15 @@ CUfunction function_for(const void* function) {
   return found;
 }
 
+const void* host_function_of(CUkernel kernel) {
+  auto& registry = immortal<Registry>();
+  const std::shared_lock lock(registry.mutex);
+  for (auto& [host_address, symbol] : registry.symbols) {
+    if (std::atomic_ref(symbol.kernel) == kernel) return host_address;
+  }
+  return kernel;
+}
+
 DeviceVariable variable_for(const void* host_address) {
   Symbol* symbol = find_symbol(host_address);
   require(symbol != nullptr && !symbol->is_kernel, "the symbol is not a __device__ or __constant__ variable",

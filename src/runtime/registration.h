@@ -29,6 +29,9 @@ CUkernel kernel_for(const void* function);
 // The same, in the current context.
 CUfunction function_for(const void* function);
 
+// The reverse. A kernel that no binary registered stands for itself.
+const void* host_function_of(CUkernel kernel);
+
 struct DeviceVariable {
   CUdeviceptr address = 0;
   size_t size = 0;

@@ -1,9 +1,11 @@
-#include "core/copy.h"
+#include "core/memory/copy.h"
 
 #include <cstring>
 
-#include "core/allocation.h"
-#include "core/transfer_kernel.h"
+#include "core/memory/allocation.h"
+#include "core/memory/transfer_kernel.h"
+#include "core/memory/virtual_memory.h"
+#include "core/process.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
 
@@ -60,7 +62,14 @@ Side locate(const Operand& operand, const Extent& extent) {
   region.address = region.at(operand.x, operand.y, operand.z);
 
   auto allocation = find_allocation(region.address);
-  if (allocation && end - region.address > allocation->size - allocation->offset_of(region.address)) {
+  if (allocation && allocation->origin == Allocation::Origin::kMapping) {
+    // A copy may run on into the next mappings.
+    const auto is_usable = [&](const auto& device) {
+      return is_mapped_for(*device, region.address, end - region.address);
+    };
+    if (std::ranges::none_of(devices(), is_usable))
+      fail(kInvalidValue, text("the {} is not all mapped and accessible", operand.role));
+  } else if (allocation && end - region.address > allocation->size - allocation->offset_of(region.address)) {
     // Only a part of the application's own memory may be registered.
     if (allocation->kind == Allocation::Kind::kRegistered && operand.type != CU_MEMORYTYPE_DEVICE)
       return {region};

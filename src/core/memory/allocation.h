@@ -1,19 +1,23 @@
 // Every piece of memory that CUDA knows, by address.
 #pragma once
 #include "core/context.h"
-#include "core/managed_hints.h"
+#include "core/memory/managed_hints.h"
 
 namespace transom::core {
 
 struct Allocation {
   enum class Kind { kDevice, kPinned, kRegistered, kManaged };
   // Which call made it, and so which one may end it.
-  enum class Origin { kAllocated, kModule };
+  enum class Origin { kAllocated, kModule, kPool, kMapping, kOpened };
 
   Allocation(Kind kind, Origin origin, std::shared_ptr<Context> context, uint64_t address, size_t size,
              Resource backing);
 
   bool is_on_host() const { return kind != Kind::kDevice; }
+  bool can_be_freed_as_device_memory() const {
+    return origin == Origin::kPool ||
+           (origin == Origin::kAllocated && (kind == Kind::kDevice || kind == Kind::kManaged));
+  }
   // A pointer into registered memory can be the host's or the GPU's.
   uint64_t offset_of(uint64_t pointer) const {
     return pointer - address < size ? pointer - address : pointer - gpu_address;
@@ -31,6 +35,9 @@ struct Allocation {
   unsigned flags = 0;
   std::atomic<bool> has_synchronous_copies = false;
   std::unique_ptr<ManagedHints> hints;
+  CUmemoryPool pool = nullptr;
+  // Where freeing is more than removal. It is told the stream that frees, or null if all work has finished.
+  std::function<void(Stream*)> release;
   std::vector<hsa_agent_t> peers;  // Under the table's lock.
 };
 

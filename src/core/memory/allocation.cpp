@@ -1,7 +1,8 @@
-#include "core/allocation.h"
+#include "core/memory/allocation.h"
 
 #include <shared_mutex>
 
+#include "core/memory/virtual_memory.h"
 #include "support/lifetime.h"
 #include "support/text.h"
 
@@ -112,15 +113,11 @@ AllocationPointer find_allocation(uint64_t address) {
 void free_allocation(const Allocation& allocation) {
   // Any context may have been using host memory, or a peer's.
   std::shared_lock lock(table().mutex);
-  const bool is_shared = allocation.is_on_host() || !allocation.peers.empty();
+  const bool is_shared = allocation.is_on_host() || !allocation.peers.empty() || !allocation.context;
   lock.unlock();
-  if (is_shared) {
-    for (const auto& other : all_objects<Context>()) {
-      if (other != allocation.context && other->is_active() && other->health->error() == 0)
-        other->synchronize();
-    }
-  }
+  if (is_shared) synchronize_all_contexts();
   if (allocation.context) allocation.context->synchronize();
+  if (allocation.release) return allocation.release(nullptr);
   require(remove_allocation(allocation), "the memory has been freed already");
 }
 
@@ -133,6 +130,7 @@ void release_allocations_of(const Context& context) {
 
 bool share_with(Allocation& allocation, const Device& device) {
   if (allocation.is_on_host() || allocation.device == &device) return true;
+  if (allocation.origin == Allocation::Origin::kMapping) return is_mapped_for(device, allocation.address, 1);
   if (!device.can_access_peer(*allocation.device)) return false;
   const std::lock_guard lock(table().mutex);
   add_peer(allocation, device);

@@ -1,7 +1,7 @@
-#include "core/memory_operations.h"
+#include "core/memory/memory_operations.h"
 
-#include "core/allocation.h"
-#include "core/transfer_kernel.h"
+#include "core/memory/allocation.h"
+#include "core/memory/transfer_kernel.h"
 
 namespace transom::core {
 namespace {

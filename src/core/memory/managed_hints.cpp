@@ -1,4 +1,4 @@
-#include "core/managed_hints.h"
+#include "core/memory/managed_hints.h"
 
 #include "support/arithmetic.h"
 

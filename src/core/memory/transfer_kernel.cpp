@@ -1,4 +1,4 @@
-#include "core/transfer_kernel.h"
+#include "core/memory/transfer_kernel.h"
 
 #include <bit>
 

@@ -1,0 +1,159 @@
+#include "core/graph/plan.h"
+
+#include <queue>
+
+namespace transom::core {
+
+Plan::Plan(const Graph& graph) : user_objects_(graph.user_objects()) {
+  for (const auto& node : graph.nodes()) {
+    step_of_node_[node->id()] = steps_.size();
+    Step& step = steps_.emplace_back(node->id(), node->task);
+    if (const auto* child = std::get_if<ChildTask>(&node->task))
+      step.child = std::make_shared<Plan>(*child->graph);
+  }
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    for (const Edge& edge : graph.nodes()[index]->dependencies)
+      steps_[index].dependencies.push_back(step_of_node_.at(edge.node->id()));
+  }
+  sort_steps();
+  for (const size_t index : order_) {
+    Step& step = steps_[index];
+    step.lane = choose_lane(step);
+    Lane& lane = lanes_[step.lane];
+    lane.last_step = index;
+    if (!lane.context) lane.context = context_of(step.task);
+    for (const size_t dependency : step.dependencies)
+      steps_[dependency].is_awaited |= steps_[dependency].lane != step.lane;
+  }
+}
+
+// Among the steps that are ready, the one created first goes first, as it did in the captured streams.
+void Plan::sort_steps() {
+  std::vector<size_t> waiting(steps_.size());
+  std::vector<std::vector<size_t>> dependents(steps_.size());
+  std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    waiting[index] = steps_[index].dependencies.size();
+    for (const size_t dependency : steps_[index].dependencies) dependents[dependency].push_back(index);
+    if (waiting[index] == 0) ready.push(index);
+  }
+  while (!ready.empty()) {
+    order_.push_back(ready.top());
+    ready.pop();
+    for (const size_t dependent : dependents[order_.back()]) {
+      if (--waiting[dependent] == 0) ready.push(dependent);
+    }
+  }
+  require(order_.size() == steps_.size(), "the graph has a cycle");
+}
+
+size_t Plan::choose_lane(const Step& step) {
+  constexpr size_t kMostLanes = 16;
+  const auto context = context_of(step.task);
+  const auto suits = [&](size_t lane) {
+    return !context || !lanes_[lane].context || lanes_[lane].context == context;
+  };
+  for (const size_t dependency : step.dependencies) {
+    const size_t lane = steps_[dependency].lane;
+    if (lanes_[lane].last_step == dependency && suits(lane)) return lane;
+  }
+  std::optional<size_t> longest_idle;
+  for (size_t lane = 0; lane < lanes_.size() && lanes_.size() >= kMostLanes; ++lane) {
+    if (suits(lane) && (!longest_idle || lanes_[lane].last_step < lanes_[*longest_idle].last_step))
+      longest_idle = lane;
+  }
+  if (longest_idle) return *longest_idle;
+  lanes_.emplace_back();
+  return lanes_.size() - 1;
+}
+
+void Plan::run(Stream& stream) {
+  std::vector<std::shared_ptr<Stream>> streams;
+  MarkerPointer start;
+  for (const Lane& lane : lanes_) {
+    const auto& context = lane.context ? lane.context : stream.context;
+    if (streams.empty() && context == stream.context) {
+      streams.push_back(stream.shared_from_this());
+      continue;
+    }
+    context->check();
+    if (!start) start = stream.mark_with_signal();
+    streams.push_back(context->streams.create_internal(stream.priority));
+    streams.back()->wait_for(start);
+  }
+  std::vector<MarkerPointer> finished(start ? steps_.size() : 0);
+  for (const size_t index : order_) {
+    const Step& step = steps_[index];
+    Stream& lane = *streams[step.lane];
+    for (const size_t dependency : step.dependencies) {
+      if (steps_[dependency].lane != step.lane) lane.wait_for(finished[dependency]);
+    }
+    if (step.child) {
+      step.child->run(lane);
+    } else if (step.is_enabled) {
+      core::run(lane, step.task);
+    }
+    if (step.is_awaited) finished[index] = lane.mark_with_signal();
+  }
+  for (const auto& lane : streams) {
+    if (lane.get() != &stream) stream.wait_for(lane->mark());
+  }
+  if (!user_objects_.empty())
+    keep_until(stream.mark(), std::make_shared<std::vector<Resource>>(user_objects_));
+}
+
+Plan::Step* Plan::find_step(uint64_t node_id) {
+  if (const auto found = step_of_node_.find(node_id); found != step_of_node_.end())
+    return &steps_[found->second];
+  for (const Step& step : steps_) {
+    if (Step* inner = step.child ? step.child->find_step(node_id) : nullptr) return inner;
+  }
+  return nullptr;
+}
+
+void Plan::for_each_step(const std::function<void(const Step&)>& visit) const {
+  for (const size_t index : order_) {
+    visit(steps_[index]);
+    if (steps_[index].child) steps_[index].child->for_each_step(visit);
+  }
+}
+
+CUgraphExecUpdateResult compare_tasks(const Task& present, const Task& replacement) {
+  if (present.index() != replacement.index()) return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
+  if (context_of(present) == context_of(replacement)) return CU_GRAPH_EXEC_UPDATE_SUCCESS;
+  return std::holds_alternative<KernelTask>(present) ? CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE
+                                                     : CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED;
+}
+
+// Nodes are paired by their order of creation, and edges by their order at each node.
+CUgraphExecUpdateResultInfo Plan::compare(const Graph& graph) const {
+  const auto& nodes = graph.nodes();
+  if (nodes.size() != steps_.size()) return {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED};
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    const Node& node = *nodes[index];
+    const Step& step = steps_[index];
+    if (node.dependencies.size() != step.dependencies.size())
+      return {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, handle_of(node)};
+    for (size_t edge = 0; edge < step.dependencies.size(); ++edge) {
+      const Node& from = *node.dependencies[edge].node;
+      if (&from != nodes[step.dependencies[edge]].get())
+        return {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, handle_of(node), handle_of(from)};
+    }
+    if (const auto result = compare_tasks(step.task, node.task)) return {result, handle_of(node)};
+    if (!step.child) continue;
+    if (const auto inner = step.child->compare(*std::get<ChildTask>(node.task).graph);
+        inner.result != CU_GRAPH_EXEC_UPDATE_SUCCESS)
+      return inner;
+  }
+  return {CU_GRAPH_EXEC_UPDATE_SUCCESS};
+}
+
+void Plan::update(const Graph& graph) {
+  user_objects_ = graph.user_objects();
+  for (size_t index = 0; Step & step : steps_) {
+    step.task = graph.nodes()[index++]->task;
+    if (step.child) step.child->update(*std::get<ChildTask>(step.task).graph);
+  }
+}
+
+}  // namespace transom::core

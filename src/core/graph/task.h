@@ -1,0 +1,71 @@
+// What a node of a graph does.
+#pragma once
+#include <variant>
+
+#include "core/work.h"
+
+namespace transom::core {
+
+class Graph;
+class GraphMemory;
+
+struct EmptyTask {};
+
+struct KernelTask {
+  // Copies the parameters, so that the launch can be made at any time.
+  explicit KernelTask(const KernelLaunch& launch);
+
+  struct Parameters {
+    std::vector<std::byte> bytes;
+    std::vector<void*> pointers;  // To each parameter, for applications that ask for them back.
+  };
+  KernelLaunch launch;
+  std::shared_ptr<Parameters> parameters;
+  std::map<CUlaunchAttributeID, CUlaunchAttributeValue> hints;
+};
+
+template <class Work>
+struct InContext {
+  Work work;
+  std::shared_ptr<Context> context;
+};
+using CopyTask = InContext<Copy>;
+using FillTask = InContext<Fill>;
+using MemoryOperationsTask = InContext<MemoryOperations>;
+
+struct ChildTask {
+  std::shared_ptr<Graph> graph;
+};
+
+struct WaitTask {
+  std::shared_ptr<Event> event;
+};
+
+struct RecordTask {
+  std::shared_ptr<Event> event;
+};
+
+struct AllocateTask {
+  std::shared_ptr<GraphMemory> memory;
+};
+
+struct FreeTask {
+  std::shared_ptr<GraphMemory> memory;
+};
+
+using Task = std::variant<EmptyTask, KernelTask, CopyTask, FillTask, HostFunction, ChildTask, WaitTask,
+                          RecordTask, AllocateTask, FreeTask, MemoryOperationsTask>;
+
+CUgraphNodeType type_of(const Task& task);
+// Null if any context's stream can run it.
+std::shared_ptr<Context> context_of(const Task& task);
+void validate(const Task& task);
+// Everything but a child graph, which its executable runs.
+void run(Stream& stream, const Task& task);
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+}  // namespace transom::core
