@@ -55,11 +55,11 @@ add_executable(transom-jit
 set_target_properties(transom-jit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR})
 target_include_directories(transom-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(transom-jit PRIVATE transom-ptx LLVM amd_comgr)
-target_compile_definitions(transom-jit PRIVATE TRANSOM_VERSION="${PROJECT_VERSION}"
-                           TRANSOM_DEVICE_LIBRARY="${TRANSOM_DEVICE_LIBRARY}")
+target_compile_definitions(transom-jit PRIVATE TRANSOM_VERSION="${PROJECT_VERSION}")
 # Nearly all of a compilation's time is spent inside LLVM, so optimising this code further gains nothing.
-target_compile_options(transom-jit PRIVATE -O1)
+target_compile_options(transom-jit PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 target_precompile_headers(transom-jit PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h>
                           <llvm/IR/IntrinsicsAMDGPU.h> <llvm/IR/Module.h> <deque> <format> <unordered_map>)
 add_dependencies(transom-jit transom-device-library)
-set_source_files_properties(passes/device_library.cpp PROPERTIES OBJECT_DEPENDS ${TRANSOM_DEVICE_LIBRARY})
+set_source_files_properties(passes/device_library.cpp PROPERTIES OBJECT_DEPENDS ${TRANSOM_DEVICE_LIBRARY}
+                            COMPILE_DEFINITIONS TRANSOM_DEVICE_LIBRARY="${TRANSOM_DEVICE_LIBRARY}")
