@@ -1,6 +1,7 @@
 // The objects that applications hold by handle. A handle is a number that is never used again and is never
 // an address, so a stale or foreign one is refused without being followed.
 #pragma once
+#include <bit>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -50,7 +51,7 @@ bool retire(const Object& object);
 // A class that has handles names their type as Handle, and itself as kNoun.
 template <class T>
 typename T::Handle handle_of(const T& object) {
-  return reinterpret_cast<typename T::Handle>(object.id());
+  return std::bit_cast<typename T::Handle>(object.id());
 }
 
 template <class T>
@@ -61,13 +62,13 @@ typename T::Handle publish(const std::shared_ptr<T>& object) {
 
 template <class T>
 std::shared_ptr<T> try_find(typename T::Handle handle) {
-  return std::dynamic_pointer_cast<T>(find_object(reinterpret_cast<uint64_t>(handle)));
+  return std::dynamic_pointer_cast<T>(find_object(std::bit_cast<uint64_t>(handle)));
 }
 
 template <class T>
 std::shared_ptr<T> find(typename T::Handle handle, int code = CUDA_ERROR_INVALID_HANDLE) {
   auto object = try_find<T>(handle);
-  if (!object) fail_on_handle(reinterpret_cast<uint64_t>(handle), T::kNoun, code);
+  if (!object) fail_on_handle(std::bit_cast<uint64_t>(handle), T::kNoun, code);
   return object;
 }
 

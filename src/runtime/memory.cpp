@@ -38,6 +38,15 @@ void cudaMalloc3D(cudaPitchedPtr* pitched, cudaExtent extent) {
 
 void cudaMallocHost(void** pointer, size_t size) { cu::MemHostAlloc(pointer, size, 0); }
 
+// These two have narrower flags than the driver's.
+void cudaMemPoolExportToShareableHandle(void* handle, cudaMemPool_t pool, cudaMemAllocationHandleType type, unsigned flags) {
+  cu::MemPoolExportToShareableHandle(handle, pool, static_cast<CUmemAllocationHandleType>(type), flags);
+}
+
+void cudaMemPoolImportFromShareableHandle(cudaMemPool_t* pool, void* handle, cudaMemAllocationHandleType type, unsigned flags) {
+  cu::MemPoolImportFromShareableHandle(pool, handle, static_cast<CUmemAllocationHandleType>(type), flags);
+}
+
 void cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
   out(attributes).set({});
   unsigned type = 0;
