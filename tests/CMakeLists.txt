@@ -1,6 +1,7 @@
 find_package(Catch2 3 REQUIRED)
 
 add_custom_target(tests)
+add_dependencies(tests transom transom-jit transom-emulator cudart12 cudart13)
 
 # Tests never use the user's cache, and run with the emulator's checks on.
 set(TRANSOM_TEST_ENVIRONMENT TRANSOM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache TRANSOM_EMULATOR_CHECKS=1)
@@ -25,3 +26,5 @@ add_subdirectory(emulator)
 add_subdirectory(ptx-jit)
 add_subdirectory(conformance)
 add_subdirectory(random)
+add_subdirectory(programs)
+add_subdirectory(driver)

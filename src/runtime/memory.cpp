@@ -39,11 +39,13 @@ void cudaMalloc3D(cudaPitchedPtr* pitched, cudaExtent extent) {
 void cudaMallocHost(void** pointer, size_t size) { cu::MemHostAlloc(pointer, size, 0); }
 
 // These two have narrower flags than the driver's.
-void cudaMemPoolExportToShareableHandle(void* handle, cudaMemPool_t pool, cudaMemAllocationHandleType type, unsigned flags) {
+void cudaMemPoolExportToShareableHandle(void* handle, cudaMemPool_t pool, cudaMemAllocationHandleType type,
+                                        unsigned flags) {
   cu::MemPoolExportToShareableHandle(handle, pool, static_cast<CUmemAllocationHandleType>(type), flags);
 }
 
-void cudaMemPoolImportFromShareableHandle(cudaMemPool_t* pool, void* handle, cudaMemAllocationHandleType type, unsigned flags) {
+void cudaMemPoolImportFromShareableHandle(cudaMemPool_t* pool, void* handle, cudaMemAllocationHandleType type,
+                                          unsigned flags) {
   cu::MemPoolImportFromShareableHandle(pool, handle, static_cast<CUmemAllocationHandleType>(type), flags);
 }
 

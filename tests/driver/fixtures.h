@@ -68,7 +68,8 @@ inline constexpr const char* kAddPtx = R"(.version 7.0
 .visible .entry nothing() { ret; }
 )";
 
-inline CUresult launch_add(CUfunction add, CUdeviceptr values, int amount, unsigned threads, CUstream stream = nullptr) {
+inline CUresult launch_add(CUfunction add, CUdeviceptr values, int amount, unsigned threads,
+                           CUstream stream = nullptr) {
   void* parameters[] = {&values, &amount};
   return cuLaunchKernel(add, 1, 1, 1, threads, 1, 1, 0, stream, parameters, nullptr);
 }
