@@ -59,8 +59,6 @@ class BodyParser {
       if (body_.variables.size() == kMaxDeclarations) {
         unit_.fail(variable.name, text("more than {} declarations", kMaxDeclarations));
       }
-      initialised_bytes_ += variable.initial_bytes.size();
-      if (initialised_bytes_ > kMaxInitialisedBytes) unit_.fail(variable.name, "initialisers are too large");
       scopes_.declare(body_.variables.emplace_back(std::move(variable)));
     }
   }
@@ -246,7 +244,6 @@ class BodyParser {
   bool scanned_labels_ = false;
   bool in_call_ = false;
   uint64_t operands_ = 0;
-  uint64_t initialised_bytes_ = 0;
 };
 
 }  // namespace

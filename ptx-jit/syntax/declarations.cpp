@@ -130,11 +130,10 @@ class InitialiserParser {
 
   void reserve(uint64_t offset) {
     const uint64_t end = offset + variable_.type.bytes();
-    // Each byte of text can stand for only so many bytes, so that sparse arrays cannot exhaust memory.
-    const uint64_t written = lexer_.peek().text.data() - variable_.name.data();
-    if (end > kMaxInitialisedBytes || end > (1 << 16) + 4096 * written) {
-      lexer_.fail("this initialiser is too large");
-    }
+    // A short text can describe a large sparse array, so the bound is on the module's total.
+    uint64_t& total = lexer_.unit().initialised_bytes;
+    total += end - variable_.initial_bytes.size();
+    if (total > kMaxInitialisedBytes) lexer_.fail("the module's initialisers are too large");
     variable_.initial_bytes.resize(end);
   }
 

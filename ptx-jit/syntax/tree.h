@@ -130,6 +130,7 @@ struct Unit {
   std::string_view source;
   uint32_t version = 0;  // 90 for PTX 9.0.
   uint32_t target = 0;
+  mutable uint64_t initialised_bytes = 0;  // Grows as bodies are parsed, too.
   std::deque<Variable> variables;
   std::deque<Function> functions;
   std::unordered_map<std::string_view, Symbol*> symbols;

@@ -70,11 +70,9 @@ class UnitParser {
     }
     const Linkage linkage = parse_linkage();
     if (lexer_.at(".entry") || lexer_.at(".func")) return parse_function(linkage);
-    if (!at_variable(lexer_) || lexer_.at(".reg") || lexer_.at(".param"))
+    if (!at_variable(lexer_) || lexer_.at(".reg") || lexer_.at(".local") || lexer_.at(".param"))
       lexer_.fail_expecting("a declaration");
     for (Variable& variable : parse_variables(lexer_, linkage)) {
-      initialised_bytes_ += variable.initial_bytes.size();
-      if (initialised_bytes_ > kMaxInitialisedBytes) unit_.fail(variable.name, "initialisers are too large");
       declare(unit_.variables.emplace_back(std::move(variable)));
     }
   }
@@ -118,7 +116,6 @@ class UnitParser {
 
   Unit& unit_;
   Lexer lexer_;
-  uint64_t initialised_bytes_ = 0;
 };
 
 }  // namespace

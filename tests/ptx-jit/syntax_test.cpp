@@ -118,7 +118,7 @@ TEST_CASE("input past the limits is refused", "[syntax]") {
       {".global .u32 a = " + repeated("(-", 100000), "nesting is deeper than 256"},
       {".global .u32 a" + repeated("[1]", 1000) + ";", "too many dimensions"},
       {".global .u64 a[1 << 30][1 << 30][1 << 30];", "too large"},
-      {".global .u8 a[2][1 << 28] = {{1}, {1}};", "too large"},
+      {".global .u8 a[2][1 << 30] = {{1}, {1}};", "too large"},
       {".entry k() { .reg .b32 a<200000000>, b<200000000>; }", "more than 268435456 registers"},
       {".entry k(.param .b8 a[40000]) {}", "more than 32764 bytes"},
   }));
