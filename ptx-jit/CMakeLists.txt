@@ -29,8 +29,10 @@ add_executable(transom-jit
   lower/expr.cpp
   lower/float_arithmetic.cpp
   lower/floats.cpp
+  lower/fragments.cpp
   lower/integer.cpp
   lower/kernel.cpp
+  lower/matrix_multiply.cpp
   lower/memory.cpp
   lower/operands.cpp
   lower/ordering.cpp

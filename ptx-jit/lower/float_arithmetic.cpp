@@ -21,6 +21,8 @@ std::string with_rounding_mode(const Gpu& gpu, const std::string& instruction, u
               mode, instruction);
 }
 
+}  // namespace
+
 Expr directed(Context& c, std::string_view name, llvm::ArrayRef<Expr> operands, Rounding rounding) {
   return for_each_lane(operands, [&](llvm::ArrayRef<Expr> scalars) {
     std::string instruction = text("v_{}_f{} $0", name, scalars[0].bits());
@@ -44,6 +46,8 @@ Expr directed(Context& c, std::string_view name, llvm::ArrayRef<Expr> operands, 
     return c.wrap(call);
   });
 }
+
+namespace {
 
 void lower_float_binary(Context& c) {
   const Expr a = float_source(c, 1);

@@ -17,6 +17,9 @@ inline Expr float_source(Context& c, size_t index) { return float_source(c, inde
 // Writes the result of arithmetic: flushed and clamped if asked, and with bf16 rounded to nearest.
 void float_result(Context& c, const Expr& value);
 
+// The hardware's `add`, `mul` or `fma`, with a rounding other than the wave's.
+Expr directed(Context& c, std::string_view name, llvm::ArrayRef<Expr> operands, Rounding rounding);
+
 Expr saturate(const Expr& value);
 // Negative numbers become zero, and NaN the canonical one.
 Expr rectify(const Expr& value);

@@ -24,6 +24,8 @@ constexpr std::pair<std::string_view, Forms (*)()> kFamilies[] = {
     {"Control flow", control_forms},
     {"Warps", warp_forms},
     {"Barriers", barrier_forms},
+    {"Matrix fragments", fragment_forms},
+    {"Matrix multiplication", product_forms},
 };
 
 constexpr std::pair<std::string_view, std::string_view> kLists[] = {
@@ -48,6 +50,8 @@ constexpr std::pair<std::string_view, std::string_view> kLists[] = {
     {"$scope", "cta|cluster|gpu|sys"},
     {"$l1", "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"},
     {"$l2", "L2::evict_normal|L2::evict_unchanged|L2::evict_first|L2::evict_last"},
+    {"$k16", "m16n16k16|m8n32k16|m32n8k16"},
+    {"$sparse", "sp|sp::ordered_metadata"},
     {"$prefetch", "L2::64B|L2::128B|L2::256B"},
 };
 

@@ -37,6 +37,8 @@ Forms async_forms();
 Forms control_forms();
 Forms warp_forms();
 Forms barrier_forms();
+Forms fragment_forms();
+Forms product_forms();
 
 struct Group {
   std::vector<std::string_view> choices;

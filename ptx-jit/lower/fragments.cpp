@@ -1,0 +1,236 @@
+// The layout of fragments, and the instructions that move them.
+#include "ptx-jit/lower/fragments.h"
+
+#include <llvm/IR/Module.h>
+
+namespace transom::jit::lower {
+
+MatrixLane::MatrixLane(Context& c)
+    : wave(c.builder(), c.gpu().wave_size), lane(wave.lane_in_warp()), group(lane >> 2), member(lane & 3) {}
+
+void converge_warp(Context& c) {
+  warps::emit_collective(c.builder(), warps::Collective::kConverge, {c.u32(warps::kAllLanes)});
+}
+
+MatrixShape::MatrixShape(const Context& c) {
+  for (llvm::StringRef word : c.operation().modifiers) {
+    const auto take = [&](const char* letter, unsigned& size) {
+      return word.consume_front(letter) && !word.consumeInteger(10, size);
+    };
+    if (take("m", rows) && take("n", columns) && take("k", depth)) break;
+  }
+  is_transposed = columns > rows;
+  if (is_transposed) std::swap(rows, columns);
+}
+
+Factor MatrixShape::factor(ptx::Type type, unsigned lines, bool is_left) const {
+  return {type, lines / 8, depth * type.bits() / (4 * std::max(type.bits(), 32U)), is_left && lines > 8};
+}
+
+unsigned fragment_registers(const Context& c, const Factor& factor) {
+  return c.is("wmma") && factor.type == ptx::kF16 ? 8 : factor.size();
+}
+
+Exprs unpack_elements(Context& c, llvm::ArrayRef<Expr> words, ptx::Type type) {
+  Exprs elements;
+  for (const Expr& word : words) {
+    for (unsigned first = 0; first < word.bits(); first += type.bits()) {
+      elements.push_back(
+          (word >> first).resize(type.bits()).as(c.llvm_type(type)).as_signed(type.is_signed()));
+    }
+  }
+  return elements;
+}
+
+Exprs pack_elements(llvm::ArrayRef<Expr> elements) {
+  const unsigned bits = std::max(elements[0].bits(), 32U);
+  const unsigned count = bits / elements[0].bits();
+  Exprs words;
+  for (; !elements.empty(); elements = elements.drop_front(count)) {
+    words.push_back(make_vector(elements.take_front(count)).as(elements[0].builder().getIntNTy(bits)));
+  }
+  return words;
+}
+
+Exprs read_words(Context& c, size_t operand, ptx::Type element, unsigned elements) {
+  const unsigned bits = std::max(element.bits(), 32U);
+  return c.sources(operand, ptx::bits_type(bits), elements * element.bits() / bits);
+}
+
+namespace {
+
+Expr load_bits(Context& c, llvm::Value* pointer, unsigned bits) {
+  return c.wrap(c.builder().CreateAlignedLoad(c.builder().getIntNTy(bits), pointer, llvm::Align(bits / 8)));
+}
+
+void store_bits(Context& c, llvm::Value* pointer, const Expr& value) {
+  c.builder().CreateAlignedStore(value.ir(), pointer, llvm::Align(value.bits() / 8));
+}
+
+// The places of one lane's part of each 8 by 8 matrix in ldmatrix and stmatrix: a word, or with .trans two
+// halves. Lane 8i + r has the address of row r of matrix i.
+llvm::SmallVector<llvm::Value*> tile_places(Context& c, size_t address) {
+  const auto integer = [&](llvm::Value* pointer) {
+    return c.wrap(c.builder().CreatePtrToInt(pointer, c.builder().getInt64Ty()));
+  };
+  const Expr written = integer(c.address(address));
+  const Expr own_row = (c.operation().space == Space::kGeneric && c.operand(address).parts.size() == 1 &&
+                                c.operand(address).parts[0].variable() == nullptr
+                            ? c.from_generic(Space::kShared, written)
+                            : written - integer(c.pointer(Space::kShared, c.u32(0))))
+                           .resize(32);
+  converge_warp(c);
+  const MatrixLane self(c);
+  llvm::SmallVector<llvm::Value*> places;
+  const auto add = [&](const Expr& row, const Expr& bytes) {
+    places.push_back(c.pointer(Space::kShared, self.wave.read(own_row, row) + bytes));
+  };
+  const unsigned matrices = c.has("x4") ? 4 : c.has("x2") ? 2 : 1;
+  for (unsigned first_row = 0; first_row < 8 * matrices; first_row += 8) {
+    if (c.has("trans")) {
+      for (unsigned half = 0; half < 2; ++half) add(self.member * 2 + (first_row + half), self.group * 2);
+    } else {
+      add(self.group + first_row, self.member * 4);
+    }
+  }
+  return places;
+}
+
+ptx::Type tile_part(const Context& c) { return ptx::bits_type(c.has("trans") ? 16 : 32); }
+
+void lower_load_tiles(Context& c) {
+  Exprs parts;
+  for (llvm::Value* place : tile_places(c, 1)) parts.push_back(load_bits(c, place, tile_part(c).bits()));
+  c.results(pack_elements(parts));
+}
+
+void lower_store_tiles(Context& c) {
+  const llvm::SmallVector<llvm::Value*> places = tile_places(c, 0);
+  const Exprs parts = unpack_elements(c, read_words(c, 1, tile_part(c), places.size()), tile_part(c));
+  for (const auto [place, part] : llvm::zip(places, parts)) store_bits(c, place, part);
+}
+
+void lower_transpose_tile(Context& c) {
+  converge_warp(c);
+  const MatrixLane self(c);
+  const Expr word = c.source(1, ptx::kU32);
+  Exprs halves;
+  for (unsigned half = 0; half < 2; ++half) {
+    const Expr holder = (self.member * 2 + half) * 4 + (self.group >> 1);
+    halves.push_back((self.wave.read(word, holder) >> (self.group & 1) * 16).resize(16));
+  }
+  c.result(pack_elements(halves)[0]);
+}
+
+// The matrix in memory that a wmma.load or wmma.store names, as lines of `length` elements.
+class StoredMatrix {
+ public:
+  StoredMatrix(Context& c, size_t address, unsigned lines, unsigned length, bool lines_are_rows)
+      : c_(c),
+        base_(c.address(address)),
+        index_bits_(c.kernel().module().getDataLayout().getIndexTypeSizeInBits(base_->getType())),
+        lines_are_contiguous_(c.has("row") == lines_are_rows) {
+    const Expr stride =
+        c.operand_count() == 3 ? c.source(2, ptx::kU32) : c.u32(lines_are_contiguous_ ? length : lines);
+    stride_bytes_ = bytes(stride);
+  }
+
+  bool lines_are_contiguous() const { return lines_are_contiguous_; }
+  llvm::Value* at(const Expr& line, const Expr& position) const {
+    const Expr& major = lines_are_contiguous_ ? line : position;
+    const Expr& minor = lines_are_contiguous_ ? position : line;
+    return c_.offset(base_, major.resize(index_bits_) * stride_bytes_ + bytes(minor));
+  }
+
+ private:
+  Expr bytes(const Expr& elements) const {
+    const unsigned bits = c_.type().bits();
+    return bits < 8 ? elements.resize(index_bits_) / (8 / bits) : elements.resize(index_bits_) * (bits / 8);
+  }
+
+  Context& c_;
+  llvm::Value* base_;
+  unsigned index_bits_;
+  bool lines_are_contiguous_;
+  Expr stride_bytes_;
+};
+
+void lower_load_factor(Context& c) {
+  const MatrixShape shape(c);
+  const Factor factor = c.has("a") != shape.is_transposed ? shape.left(c.type()) : shape.right(c.type());
+  const StoredMatrix matrix(c, 1, 8 * factor.blocks, shape.depth, c.has("a"));
+  converge_warp(c);
+  const MatrixLane self(c);
+  const unsigned per_word = factor.word_bits() / c.type().bits();
+  const unsigned loads = matrix.lines_are_contiguous() ? 1 : per_word;
+  Exprs words(factor.size());
+  for (unsigned block = 0; block < factor.blocks; ++block) {
+    for (unsigned step = 0; step < factor.steps; ++step) {
+      Exprs parts;
+      for (unsigned part = 0; part < loads; ++part) {
+        llvm::Value* place = matrix.at(self.group + 8 * block, (self.member + 4 * step) * per_word + part);
+        parts.push_back(load_bits(c, place, factor.word_bits() / loads));
+      }
+      words[factor.index(block, step)] = pack_elements(parts)[0];
+    }
+  }
+  while (words.size() < fragment_registers(c, factor))
+    words.push_back(Expr(words[words.size() - factor.size()]));
+  c.results(words);
+}
+
+llvm::SmallVector<llvm::Value*> accumulator_places(Context& c, size_t address) {
+  const MatrixShape shape(c);
+  const StoredMatrix matrix(c, address, shape.rows, shape.columns, !shape.is_transposed);
+  converge_warp(c);
+  const MatrixLane self(c);
+  llvm::SmallVector<llvm::Value*> places;
+  for (unsigned element = 0; element < shape.elements(); ++element) {
+    places.push_back(matrix.at(self.group + 8 * shape.row_block(element),
+                               self.member * 2 + (8 * shape.column_block(element) + element % 2)));
+  }
+  return places;
+}
+
+void lower_load_accumulator(Context& c) {
+  Exprs elements;
+  for (llvm::Value* place : accumulator_places(c, 1))
+    elements.push_back(load_bits(c, place, c.type().bits()));
+  c.results(pack_elements(elements));
+}
+
+void lower_store_accumulator(Context& c) {
+  const llvm::SmallVector<llvm::Value*> places = accumulator_places(c, 0);
+  const Exprs elements = unpack_elements(c, read_words(c, 1, c.type(), places.size()), c.type());
+  for (const auto [place, element] : llvm::zip(places, elements)) store_bits(c, place, element);
+}
+
+constexpr std::string_view kFragmentLoad = "r, [p]{, stride}";
+constexpr std::string_view kFragmentStore = "[p], r{, stride}";
+
+constexpr Form kFragmentForms[] = {
+    {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {$shared} b16", "r, [p]", lower_load_tiles},
+    {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {$shared} b16", "[p], r", lower_store_tiles},
+    {"movmatrix sync aligned m8n8 trans b16", "d, a", lower_transpose_tile},
+    {"wmma load a|b sync {aligned} row|col $k16 {global|$shared} f16|bf16|$byte", kFragmentLoad,
+     lower_load_factor},
+    {"wmma load a|b sync aligned row|col m16n16k8 {global|$shared} tf32", kFragmentLoad, lower_load_factor},
+    {"wmma load a|b sync aligned row|col m8n8k4 {global|$shared} f64", kFragmentLoad, lower_load_factor},
+    {"wmma load a sync aligned row m8n8k32 {global|$shared} u4|s4", kFragmentLoad, lower_load_factor},
+    {"wmma load b sync aligned col m8n8k32 {global|$shared} u4|s4", kFragmentLoad, lower_load_factor},
+    {"wmma load a sync aligned row m8n8k128 {global|$shared} b1", kFragmentLoad, lower_load_factor},
+    {"wmma load b sync aligned col m8n8k128 {global|$shared} b1", kFragmentLoad, lower_load_factor},
+    {"wmma load c sync {aligned} row|col $k16|m16n16k8|m8n8k32|m8n8k128 {global|$shared} f16|f32|s32",
+     kFragmentLoad, lower_load_accumulator},
+    {"wmma load c sync aligned row|col m8n8k4 {global|$shared} f64", kFragmentLoad, lower_load_accumulator},
+    {"wmma store d sync {aligned} row|col $k16|m16n16k8|m8n8k32|m8n8k128 {global|$shared} f16|f32|s32",
+     kFragmentStore, lower_store_accumulator},
+    {"wmma store d sync aligned row|col m8n8k4 {global|$shared} f64", kFragmentStore,
+     lower_store_accumulator},
+};
+
+}  // namespace
+
+Forms fragment_forms() { return kFragmentForms; }
+
+}  // namespace transom::jit::lower
