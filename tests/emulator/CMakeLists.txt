@@ -6,7 +6,6 @@ transom_add_test_program(emulator-tests
   LIBRARIES hsa-headers nlohmann_json::nlohmann_json ${ROCR_LIBRARY} ${HIP_LIBRARY} ${HIPRTC_LIBRARY})
 target_compile_definitions(emulator-tests PRIVATE KERNEL_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/kernels")
 target_compile_options(emulator-tests PRIVATE -ffp-contract=off -frounding-math)
-set_target_properties(emulator-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(emulator-tests transom-emulator)
 # Separate processes: HIP aborts on the faults that the HSA tests provoke.
 transom_add_test(emulator-hip emulator-tests [hip])

@@ -43,9 +43,8 @@ std::string compile(const std::string& file, const Target& target) {
   const std::string source = transom::read_file(KERNEL_DIRECTORY "/" + file);
   REQUIRE(hiprtcCreateProgram(&program, source.c_str(), file.c_str(), 0, nullptr, nullptr) == 0);
   const std::string architecture = std::string("--offload-arch=") + target.name;
-  std::vector<const char*> options{architecture.c_str(), "-O3",
-                                   "-std=c++17",         "-ffp-contract=off",
-                                   "-fno-unroll-loops",  "-I" KERNEL_DIRECTORY};
+  std::vector<const char*> options{architecture.c_str(), "-O3", "-std=c++17",    "-ffp-contract=off",
+                                   "-fno-unroll-loops",  "-I",  KERNEL_DIRECTORY};
   if (target.lanes == 64) options.push_back("-mwavefrontsize64");
   const int status = hiprtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   size_t size = 0;

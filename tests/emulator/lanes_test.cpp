@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <functional>
 
 #include "hip.h"
@@ -45,11 +46,12 @@ TEST_CASE("matrix instructions multiply f16, bf16 and int8", "[hip]") {
   const DeviceArray<int> right(b);
   const DeviceArray<int> products(3 * 256);
   launch(target, "multiply_matrices", {1}, {target.lanes}, left.get(), right.get(), products.get());
-  CHECK(products.read() == tabulate(3 * 256, [&](size_t i) {
-          int sum = 1;
-          for (size_t k = 0; k < 16; ++k) sum += a[i % 256 / 16 * 16 + k] * b[k * 16 + i % 16];
-          return sum;
-        }));
+  const auto expected = tabulate(3 * 256, [&](size_t i) {
+    int sum = 1;
+    for (size_t k = 0; k < 16; ++k) sum += a[i % 256 / 16 * 16 + k] * b[k * 16 + i % 16];
+    return sum;
+  });
+  CHECK(products.read() == expected);
 }
 
 }  // namespace

@@ -63,12 +63,12 @@ TEST_CASE("waves share tiles through LDS and barriers", "[hip]") {
   const DeviceArray<float> product(a.size());
   launch(target, "tiled_product", {kSize / 16, kSize / 16}, {16, 16}, left.get(), right.get(), product.get(),
          kSize);
-  CHECK(product.read() == tabulate(a.size(), [&](size_t i) {
-          float sum = 0;
-          for (int k = 0; k < kSize; ++k)
-            sum = std::fma(a[i / kSize * kSize + k], b[k * kSize + i % kSize], sum);
-          return sum;
-        }));
+  const auto expected = tabulate(a.size(), [&](size_t i) {
+    float sum = 0;
+    for (int k = 0; k < kSize; ++k) sum = std::fma(a[i / kSize * kSize + k], b[k * kSize + i % kSize], sum);
+    return sum;
+  });
+  CHECK(product.read() == expected);
 }
 
 TEST_CASE("private arrays, recursion and indirect calls work", "[hip]") {

@@ -27,7 +27,7 @@ std::vector<T> random_values(size_t count, unsigned seed = 1) {
 }
 
 template <class Function>
-auto tabulate(size_t count, Function function) {
+auto tabulate(size_t count, Function&& function) {
   std::vector<decltype(function(count))> values;
   values.reserve(count);
   for (size_t index = 0; index < count; ++index) values.push_back(function(index));

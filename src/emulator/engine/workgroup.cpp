@@ -49,7 +49,7 @@ void Workgroup::set_arguments(Wave& wave) const {
   const auto push = [&](u32 enabled, auto value) {
     if ((enabled & 1) == 0) return;
     wave.set_scalar(next, value);
-    next += sizeof value / sizeof(u32);
+    next += sizeof value / 4;
   };
   const u32 user = kernel.descriptor.properties;
   auto scratch_buffer = std::to_array(queue.scratch_resource_descriptor);
@@ -101,7 +101,8 @@ void Workgroup::set_thread_ids(Wave& wave, const Extent& size) const {
     if (!packed && extra_axes >= 1) std::fill_n(ids + kRow, count, y);
     if (!packed && extra_axes >= 2) std::fill_n(ids + 2 * kRow, count, z);
     lane += count;
-    if ((x += count) < size[0]) continue;
+    x += count;
+    if (x < size[0]) continue;
     x = 0;
     if (++y < size[1]) continue;
     y = 0;
