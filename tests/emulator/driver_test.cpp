@@ -30,7 +30,9 @@ TEST_CASE("installing says what is wrong with its arguments", "[hsa]") {
 }
 
 TEST_CASE("VRAM starts as junk, and runs out cleanly", "[hsa]") {
-  const Agent& gpu = hsa_system().gpus[0];
+  // No test destroys a queue on this GPU. When an allocation fails, ROCr 6.3 visits every queue that
+  // the GPU has ever had, freed or not.
+  const Agent& gpu = hsa_system().gpus[4];
   u32* large = device_words(gpu, size_t{5} << 28);
   const std::vector<u32> first = read_words(large, gpu, 1000);
   CHECK(std::ranges::count(first, 0) == 0);
