@@ -34,7 +34,9 @@ class Encoder {
 
  private:
   void number(uint64_t value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); }
-  void put(std::string& value) {
+  void put(std::string& value) { put_bytes(value); }
+  void put(std::string_view& value) { put_bytes(value); }
+  void put_bytes(std::string_view value) {
     number(value.size());
     bytes += value;
   }
@@ -75,6 +77,7 @@ class Decoder {
     return value;
   }
   void get(std::string& value) { value = take(number()); }
+  void get(std::string_view& value) { value = take(number()); }
   template <class T>
   void get(std::vector<T>& values) {
     for (uint64_t left = number(); left > 0; --left) get(values.emplace_back());

@@ -16,7 +16,7 @@ struct Job {
   uint32_t version = kProtocolVersion;
   Task task = Task::kVersion;
   Request request;
-  std::vector<std::string> texts;
+  std::vector<std::string_view> texts;  // When decoded, these point into the encoded bytes.
 };
 
 struct Reply {

@@ -58,7 +58,8 @@ Reply ask(const Source& source, Task task, const Request& request) {
 
   if (task == Task::kTranslate)
     log::info(text("compiling {} for {}", join(request.kernels, ", "), request.gpu));
-  job.texts = source.read();
+  const std::vector<std::string> texts = source.read();
+  job.texts.assign(texts.begin(), texts.end());
   const std::string bytes = run_compiler(compiler.path, encode(job), compile_time_limit());
   Reply reply = decode_or_throw(bytes);
   if (cache) cache->store(key, bytes);

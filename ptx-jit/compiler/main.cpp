@@ -1,5 +1,6 @@
 // transom-jit does one job for the client that started it; client/compiler_process.h has their contract.
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -37,10 +38,15 @@ void exit_with_client(int channel) {
   }).detach();
 }
 
-Reply answer() try {
-  const Job job = decode_job(read_all(STDIN_FILENO, "the job"));
-  return perform(job);
-} catch (const Error& error) {
+// Copying a large module would take longer than finding one kernel in it.
+std::string_view map_job() {
+  const off_t size = lseek(STDIN_FILENO, 0, SEEK_END);
+  const void* bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, STDIN_FILENO, 0);
+  if (bytes == MAP_FAILED) throw_system_error("cannot read the job");
+  return {static_cast<const char*>(bytes), static_cast<size_t>(size)};
+}
+
+Reply answer() try { return perform(decode_job(map_job())); } catch (const Error& error) {
   return {.failed = true, .error = error.kind(), .message = error.what()};
 } catch (const std::exception& error) {
   return {.failed = true, .message = text("transom-jit failed: {}", error.what())};

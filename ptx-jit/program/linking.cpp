@@ -9,9 +9,9 @@ namespace transom::jit {
 
 using ptx::Linkage;
 
-Program::Program(const std::vector<std::string>& texts) {
+Program::Program(const std::vector<std::string_view>& texts) {
   if (texts.empty()) throw Error(Error::Kind::kInvalidPtx, "there is no PTX to translate");
-  for (const std::string& source : texts) {
+  for (const std::string_view source : texts) {
     ptx::Unit& unit = units_.emplace_back();
     if (texts.size() > 1) unit.title = text("PTX input {},", units_.size());
     ptx::parse_unit(source, unit);

@@ -40,7 +40,7 @@ struct Call {
 class Program {
  public:
   // The texts must outlive the program.
-  explicit Program(const std::vector<std::string>& texts);
+  explicit Program(const std::vector<std::string_view>& texts);
 
   const std::vector<const ptx::Function*>& functions() const { return functions_; }
   const ptx::Function* find_kernel(std::string_view name) const;

@@ -9,7 +9,9 @@ namespace transom::jit::testing {
 namespace {
 
 struct Linked {
-  explicit Linked(std::vector<std::string> bodies) : texts(with_headers(std::move(bodies))), program(texts) {}
+  explicit Linked(std::vector<std::string> bodies)
+      : texts(with_headers(std::move(bodies))),
+        program(std::vector<std::string_view>(texts.begin(), texts.end())) {}
 
   static std::vector<std::string> with_headers(std::vector<std::string> bodies) {
     for (std::string& body : bodies) body.insert(0, kHeader);

@@ -46,8 +46,7 @@ done: ret;
 
 // Parses everything, and returns the instructions' opcodes.
 std::string read_whole(const std::string& source) {
-  const std::vector<std::string> texts{source};
-  Program program(texts);
+  Program program({source});
   program.describe_variables();
   std::string opcodes;
   for (const ptx::Function* function : program.functions()) {
@@ -126,14 +125,14 @@ TEST_CASE("input past the limits is refused", "[syntax]") {
 }
 
 TEST_CASE("names mean their innermost declaration", "[syntax]") {
-  const std::vector<std::string> texts{kHeader + R"(.entry k() {
+  const std::string source{kHeader + R"(.entry k() {
     .reg .b32 %r<20>, x;
     mov.b32 %r12, x;
     { .reg .b64 %r1<3>, x; mov.b64 %r12, x; mov.b32 %r13, %r012; again: bra again; bra end; }
     { again: bra again; }
     mov.b32 %r12, x;
     end: })"};
-  Program program(texts);
+  Program program({source});
   const ptx::Body& body = program.body(*program.find_kernel("k"));
   const auto operand = [&](int instruction, int index) {
     return body.instructions[instruction].operands[index];
