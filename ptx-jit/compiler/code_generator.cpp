@@ -100,9 +100,11 @@ std::string run_step(const Step& step, std::string_view bytes, const Gpu& gpu,
 std::string compile_bitcode(std::string_view bitcode, const Gpu& gpu, amd_comgr_action_kind_t action,
                             amd_comgr_data_kind_t output) {
   // The bitcode is optimised already, says itself what may fuse, and has laid out LDS.
-  return run_step({action, AMD_COMGR_DATA_KIND_BC, "kernel.bc", output}, bitcode, gpu,
-                  {"-O2", "-Xclang", "-disable-llvm-passes", "-ffp-contract=on", "-nogpulib",
-                   "-mcode-object-version=5", "-mllvm", "-disable-promote-alloca-to-lds"});
+  // After its SDWA pass, LLVM 19 takes `a - b` and `b - a` on parts of registers for the same value.
+  return run_step(
+      {action, AMD_COMGR_DATA_KIND_BC, "kernel.bc", output}, bitcode, gpu,
+      {"-O2", "-Xclang", "-disable-llvm-passes", "-ffp-contract=on", "-nogpulib", "-mcode-object-version=5",
+       "-mllvm", "-disable-promote-alloca-to-lds", "-mllvm", "-amdgpu-sdwa-peephole=0"});
 }
 
 std::map<std::string, uint32_t> read_register_counts(std::string_view code_object) {
