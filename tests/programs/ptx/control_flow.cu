@@ -3,7 +3,7 @@
 #include <alloca.h>
 #include <cooperative_groups.h>
 
-#include "device_check.h"
+#include "../device_check.h"
 
 __device__ int progress[70];
 

@@ -1,5 +1,5 @@
 // Generic addresses of every state space, with shared memory in LDS and then too large for it.
-#include "device_check.h"
+#include "../device_check.h"
 
 struct Table {
   int values[6];

@@ -5,7 +5,7 @@
 #include <cassert>
 #include <string>
 
-#include "device_check.h"
+#include "../device_check.h"
 
 constexpr int kThreads = 70;
 __device__ int* blocks[kThreads];

@@ -1,5 +1,6 @@
 // cp.async with each way of giving its size, and bulk copies and arrivals that an mbarrier counts.
-#include "device_check.h"
+// nvcc: -arch=compute_90
+#include "../device_check.h"
 
 constexpr int kThreads = 96;
 __device__ __align__(16) unsigned char input[kThreads * 16], output[kThreads * 16];

@@ -1,0 +1,3 @@
+// Line information adds directives and debug sections, and changes no result.
+// nvcc: -lineinfo
+#include "control_flow.cu"
