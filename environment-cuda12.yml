@@ -1,4 +1,4 @@
-# A second nvcc, in .toolchain-cuda12/, so that the tests also run binaries built by CUDA 12.
+# For the tests alone, in .toolchain-cuda12/: a second nvcc, NVML's header and Open MPI.
 name: transom-cuda12
 channels:
   - conda-forge
@@ -6,4 +6,6 @@ dependencies:
   - cuda-nvcc=12.4
   - cuda-cudart-dev=12.4
   - cuda-driver-dev=12.4
+  - cuda-nvml-dev=12.4
   - gxx=12
+  - openmpi=5

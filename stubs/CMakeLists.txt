@@ -1,14 +1,14 @@
 set(TRANSOM_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated CACHE INTERNAL "")
 set(outputs driver_functions.h driver_calls.h driver_exports.cpp driver.map driver_errors.inc
     runtime_functions.h runtime_errors.inc runtime12_exports.cpp runtime12.map runtime13_exports.cpp
-    runtime13.map)
+    runtime13.map nvml_exports.cpp nvml.map)
 list(TRANSFORM outputs PREPEND ${TRANSOM_GENERATED_DIR}/)
 find_path(CUDA_HEADER_DIR cuda.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
 add_custom_command(
   OUTPUT ${outputs}
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generate.py --toolkit-headers ${CUDA_HEADER_DIR}
           --output ${TRANSOM_GENERATED_DIR}
-  DEPENDS generate.py tables.py driver.tsv runtime.tsv gaps.tsv errors.tsv
+  DEPENDS generate.py tables.py driver.tsv runtime.tsv nvml.tsv gaps.tsv errors.tsv
   COMMENT "Generating the API's entry points")
 add_custom_target(api-sources DEPENDS ${outputs})
 add_dependencies(generated-sources api-sources)

@@ -45,7 +45,7 @@ int report_exception(const EntryPoint& point) {
 }
 
 int report_gap(const EntryPoint& point) {
-  return report(point, CUDA_ERROR_NOT_SUPPORTED, text("not supported: {}", point.gap));
+  return report(point, kNotSupportedCode, text("not supported: {}", point.gap));
 }
 
 const ErrorCode* find_error(std::span<const ErrorCode> table, int code) {

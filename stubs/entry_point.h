@@ -20,7 +20,8 @@ std::span<const EntryPoint> entry_points();
 // Whether the call in progress takes a null stream to mean the thread's own default stream.
 inline constinit thread_local bool per_thread_default = false;
 
-// Each library defines these two: the first sets up what a call needs, the second hears of each failure.
+// Each library defines these: its code for a gap, how to set up what a call needs, and who hears of failures.
+extern const int kNotSupportedCode;
 void provide(Needs needs);
 void note_failure(int code, const char* line);
 

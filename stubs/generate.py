@@ -53,7 +53,7 @@ def runtime_declarations(rows: list[Row]) -> str:
 
     public = [row for row in rows if row.how == "own" and not row.symbol.startswith("__")]
     return lines(
-        '#pragma once\n#include <cuda_profiler_api.h>\n#include <cuda_runtime_api.h>',
+        "#pragma once\n#include <cuda_profiler_api.h>\n#include <cuda_runtime_api.h>",
         '#include "stubs/signatures.h"',
         "namespace transom::runtime {",
         [f"{signature(row)} {row.symbol};" for row in public],
@@ -77,7 +77,8 @@ def forwarding_checks(rows: list[Row]) -> list[str]:
     ]
 
 
-def exports(rows: list[Row], namespace: str) -> str:
+def exports(rows: list[Row], folder: str) -> str:
+    namespace = Path(folder).name
     by_symbol = {row.symbol: row for row in rows}
     symbols, points, targets = [], [], []
     for row in rows:
@@ -96,7 +97,7 @@ def exports(rows: list[Row], namespace: str) -> str:
                 target = f"stubs::Entry<{index}, &{body_of(row, by_symbol, namespace)}>::call"
             targets.append(f"reinterpret_cast<const void*>(&{target}),")
     return lines(
-        f'#include "{namespace}/exported.h"\n#include "stubs/export.h"\nusing namespace transom;',
+        f'#include "{folder}/exported.h"\n#include "stubs/export.h"\nusing namespace transom;',
         forwarding_checks(rows),
         symbols,
         "const stubs::EntryPoint stubs::kEntryPoints[] = {",
@@ -135,14 +136,18 @@ def main() -> None:
         "driver_exports.cpp": exports(driver, "driver"),
         "driver.map": version_script(driver, ""),
         "driver_errors.inc": error_rows(options.toolkit_headers / "cuda.h", r"CUDA_(?:SUCCESS|ERROR_\w+)"),
+        "nvml_exports.cpp": exports(read_api("nvml"), "libraries/nvml"),
+        "nvml.map": version_script(read_api("nvml"), ""),
         "runtime_functions.h": runtime_declarations(runtime),
         "runtime_errors.inc": error_rows(
             options.toolkit_headers / "driver_types.h", r"cuda(?:Success|Error\w+)"
         ),
     }
-    for release in ("12", "13"):
+    for release, version in (("12", 12090), ("13", 13000)):
         rows = [row for row in runtime if row.release in ("both", release)]
-        files[f"runtime{release}_exports.cpp"] = exports(rows, "runtime")
+        files[f"runtime{release}_exports.cpp"] = (
+            exports(rows, "runtime") + f"const int runtime::kVersion = {version};\n"
+        )
         files[f"runtime{release}.map"] = version_script(rows, f"libcudart.so.{release}")
     options.output.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():

@@ -9,6 +9,7 @@ add_library(transom-core STATIC
   device_attributes.cpp
   device_services.cpp
   event.cpp
+  green_context.cpp
   handles.cpp
   hardware_queue.cpp
   host_threads.cpp

@@ -29,6 +29,7 @@ void Context::require_working_gpu() {
   const uint64_t sequence = probe.raise(std::make_shared<hsa::Signal>(1));
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
   wait_until([&] { return probe.completed() >= sequence || std::chrono::steady_clock::now() > deadline; });
+  probe.stop();
   require(probe.completed() >= sequence, "the GPU runs nothing more for this process since a kernel faulted",
           CUDA_ERROR_ILLEGAL_ADDRESS);
   device.has_faulted = false;
@@ -79,6 +80,12 @@ void Context::destroy() {
   services.release();
 }
 
+void Context::add_green_context(const std::shared_ptr<Context>& green) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(green_contexts_, [](const auto& weak) { return weak.expired(); });
+  green_contexts_.push_back(green);
+}
+
 void Context::check() {
   if (health->error() == 0) return;
   services.print_messages();
@@ -88,9 +95,10 @@ void Context::check() {
 void Context::wait_for(const Marker& marker) {
   require(!is_background_thread() || marker.is_reached(), "a host function may not wait for the GPU",
           CUDA_ERROR_NOT_PERMITTED);
-  wait_until([&] { return health->error() != 0 || marker.is_reached(); });
+  wait_until([&] { return health->error() != 0 || marker.health->error() != 0 || marker.is_reached(); });
   services.print_messages();
   health->check();
+  if (!marker.is_reached()) marker.health->check();
   queues.release_finished();
 }
 
@@ -101,6 +109,12 @@ void Context::synchronize() {
   }
   ends.push_back(streams.legacy()->mark());
   for (const auto& end : ends) wait_for(*end);
+  std::unique_lock lock(mutex_);
+  const auto greens = green_contexts_;
+  lock.unlock();
+  for (const auto& weak : greens) {
+    if (const auto green = weak.lock(); green && green->is_active()) green->synchronize();
+  }
 }
 
 size_t Context::limit(CUlimit limit) {

@@ -12,7 +12,7 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
  public:
   using Handle = CUcontext;
   static constexpr const char* kNoun = "context";
-  enum class Kind { kPrimary, kCreated };
+  enum class Kind { kPrimary, kCreated, kGreen };
 
   // A value that a statically linked runtime keeps in the context.
   struct Attachment {
@@ -26,6 +26,10 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
   // Waits for the work, unless the context has failed, then frees everything that belongs to it.
   void destroy();
   bool is_active() const { return is_active_; }
+
+  // The context that holds its memory, modules and events: itself, unless it is green.
+  Context& home() { return primary ? *primary : *this; }
+  void add_green_context(const std::shared_ptr<Context>& green);
 
   // Throws the sticky error, if there is one.
   void check();
@@ -50,6 +54,10 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
   QueuePool queues;
   StreamSet streams;
 
+  // Only for a green context.
+  std::shared_ptr<Context> primary;
+  std::vector<uint32_t> multiprocessors;
+
   std::atomic<unsigned> flags = 0;
   std::atomic<unsigned> references = 1;  // For cuCtxAttach.
   std::atomic<uint32_t> stack_bytes = 1024;
@@ -65,6 +73,7 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
   std::atomic<bool> is_active_ = false;
   std::mutex mutex_;
   std::map<void*, Attachment> attachments_;
+  std::vector<std::weak_ptr<Context>> green_contexts_;
 };
 
 // Waits for every context that has not failed.

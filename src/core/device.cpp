@@ -33,8 +33,6 @@ Device::Device(int ordinal, const hsa::Gpu& gpu)
   publish(primary_);
 }
 
-std::string Device::name() const { return gpu.product.empty() ? "AMD " + gpu.isa : gpu.product; }
-
 std::string Device::pci_bus_id() const {
   return text("{:04X}:{:02X}:{:02X}.{:X}", gpu.pci_domain, gpu.pci_location >> 8 & 0xff,
               gpu.pci_location >> 3 & 0x1f, gpu.pci_location & 7);
@@ -68,28 +66,6 @@ void Device::reset_primary_context() {
   ended->destroy();
   primary_ = std::make_shared<Context>(*this, Context::Kind::kPrimary, ended->id());
   publish(primary_);
-}
-
-// The same in every process, whichever GPUs it sees.
-CUuuid uuid_of(const hsa::Gpu& gpu) {
-  const struct {
-    uint32_t location, chip;
-    uint64_t serial;
-  } identity{
-      __builtin_bswap32(gpu.pci_domain << 16 | gpu.pci_location),
-      __builtin_bswap32(0x1002U << 16 | gpu.chip_id),
-      __builtin_bswap64(std::strtoull(gpu.unique_id.c_str() + gpu.unique_id.find('-') + 1, nullptr, 16))};
-  return std::bit_cast<CUuuid>(identity);
-}
-
-std::string uuid_text(const CUuuid& uuid) {
-  std::string result = "GPU";
-  for (int index = 0; const unsigned char byte : uuid.bytes) {
-    if (index == 0 || (index >= 4 && index <= 10 && index % 2 == 0)) result += '-';
-    result += text("{:02x}", byte);
-    ++index;
-  }
-  return result;
 }
 
 }  // namespace transom::core

@@ -5,8 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "hsa/system.h"
-#include "stubs/cuda_driver.h"
+#include "core/platform.h"
 
 namespace transom::core {
 
@@ -35,7 +34,6 @@ class Device {
  public:
   Device(int ordinal, const hsa::Gpu& gpu);
 
-  std::string name() const;
   std::string pci_bus_id() const;
   int attribute(CUdevice_attribute attribute) const;
   bool can_access_peer(const Device& peer) const;
@@ -60,8 +58,5 @@ class Device {
   std::shared_ptr<Context> primary_;
   unsigned primary_references_ = 0;
 };
-
-CUuuid uuid_of(const hsa::Gpu& gpu);
-std::string uuid_text(const CUuuid& uuid);
 
 }  // namespace transom::core

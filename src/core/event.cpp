@@ -5,8 +5,8 @@
 
 namespace transom::core {
 
-Event::Event(std::shared_ptr<Context> context, unsigned flags)
-    : ContextObject(std::move(context)),
+Event::Event(const std::shared_ptr<Context>& context, unsigned flags)
+    : ContextObject(context->home().shared_from_this()),
       flags(flags),
       shared((flags & CU_EVENT_INTERPROCESS) != 0 ? std::make_shared<SharedEvent>() : nullptr) {
   require_flags(flags, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS);
@@ -14,8 +14,8 @@ Event::Event(std::shared_ptr<Context> context, unsigned flags)
           "an interprocess event must have timing disabled");
 }
 
-Event::Event(std::shared_ptr<Context> context, const CUipcEventHandle& handle)
-    : ContextObject(std::move(context)),
+Event::Event(const std::shared_ptr<Context>& context, const CUipcEventHandle& handle)
+    : ContextObject(context->home().shared_from_this()),
       flags(CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING),
       shared(std::make_shared<SharedEvent>(handle)) {}
 

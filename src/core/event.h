@@ -10,9 +10,9 @@ class Event : public ContextObject {
   using Handle = CUevent;
   static constexpr const char* kNoun = "event";
 
-  Event(std::shared_ptr<Context> context, unsigned flags);
+  Event(const std::shared_ptr<Context>& context, unsigned flags);
   // Opens another process's event.
-  Event(std::shared_ptr<Context> context, const CUipcEventHandle& handle);
+  Event(const std::shared_ptr<Context>& context, const CUipcEventHandle& handle);
 
   void record(Stream& stream);
   // Makes the stream wait for the latest record.

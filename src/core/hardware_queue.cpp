@@ -22,11 +22,13 @@ size_t most_queues(hsa::Priority priority) {
 }  // namespace
 
 HardwareQueue::HardwareQueue(const hsa::Gpu& gpu, hsa::Priority priority, std::shared_ptr<Health> health,
-                             hsa::Queue::ErrorHandler on_error)
+                             hsa::Queue::ErrorHandler on_error, std::span<const uint32_t> unit_mask)
     : priority(priority),
       health_(std::move(health)),
       argument_ring_(hsa::Memory::for_kernel_arguments(kArgumentRingBytes)),
-      queue_(std::in_place, gpu, priority, std::move(on_error)) {}
+      queue_(std::in_place, gpu, priority, std::move(on_error)) {
+  if (!unit_mask.empty()) queue_->confine_to(unit_mask);
+}
 
 uint64_t HardwareQueue::backlog() const {
   const uint64_t sent = submitted();
@@ -91,6 +93,7 @@ void HardwareQueue::release_finished() {
 
 void HardwareQueue::stop() {
   const std::lock_guard lock(mutex_);
+  if (queue_ && backlog() != 0) queue_->abort();
   queue_.reset();
   resources_.clear();
   argument_ring_ = {};
@@ -112,7 +115,8 @@ std::shared_ptr<HardwareQueue> QueuePool::least_busy(hsa::Priority priority) {
   }
   if (count == most_queues(priority)) return best;
   try {
-    return queues_.emplace_back(std::make_shared<HardwareQueue>(gpu_, priority, health_, on_error_));
+    return queues_.emplace_back(
+        std::make_shared<HardwareQueue>(gpu_, priority, health_, on_error_, unit_mask_));
   } catch (const ApiError&) {
     if (!best) throw;
     return best;  // Other processes or contexts have the rest.

@@ -20,7 +20,7 @@ using Resource = std::shared_ptr<const void>;
 class HardwareQueue {
  public:
   HardwareQueue(const hsa::Gpu& gpu, hsa::Priority priority, std::shared_ptr<Health> health,
-                hsa::Queue::ErrorHandler on_error);
+                hsa::Queue::ErrorHandler on_error, std::span<const uint32_t> unit_mask = {});
 
   uint64_t dispatch(const hsa::DispatchShape& shape, std::span<const std::byte> arguments, Resource resource);
   // Brings a signal from 1 to 0 once everything before has finished.
@@ -32,7 +32,7 @@ class HardwareQueue {
   uint64_t backlog() const;
 
   void release_finished();
-  // Abandons whatever is still running. The health must have failed by then.
+  // Abandons whatever is still running. Nothing may be submitted afterwards.
   void stop();
 
   const hsa::Priority priority;
@@ -68,6 +68,9 @@ class QueuePool {
  public:
   QueuePool(const hsa::Gpu& gpu, std::shared_ptr<Health> health, hsa::Queue::ErrorHandler on_error);
 
+  // One bit for each compute unit. Call it before the first queue is made.
+  void confine_to(std::vector<uint32_t> unit_mask) { unit_mask_ = std::move(unit_mask); }
+
   // An idle queue if there can be one, so that streams run side by side; otherwise the least busy.
   std::shared_ptr<HardwareQueue> least_busy(hsa::Priority priority);
   void release_finished();
@@ -85,6 +88,7 @@ class QueuePool {
   const hsa::Gpu& gpu_;
   const std::shared_ptr<Health> health_;
   const hsa::Queue::ErrorHandler on_error_;
+  std::vector<uint32_t> unit_mask_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<HardwareQueue>> queues_;
 };

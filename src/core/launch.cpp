@@ -34,6 +34,15 @@ void require_within(const Shape& shape, const Shape& limit, const char* noun) {
   }
 }
 
+void require_coresident(const KernelLaunch& launch, uint64_t multiprocessors) {
+  const uint64_t capacity =
+      multiprocessors * resident_blocks(*launch.function, volume(launch.block), launch.dynamic_shared_bytes);
+  if (volume(launch.grid) <= capacity) return;
+  fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+       text("a cooperative grid of {} blocks exceeds the {} that the GPU holds at once", volume(launch.grid),
+            capacity));
+}
+
 std::span<const std::byte> parameters_from_extra(void** extra) {
   const void* buffer = nullptr;
   const size_t* size = nullptr;
@@ -99,14 +108,7 @@ void validate(const KernelLaunch& launch) {
          text("on {}, {} has room for {} threads in a block", device.gpu.isa, interface.name,
               code.resources.max_threads));
   }
-  if (!launch.is_cooperative) return;
-  const uint64_t capacity =
-      resident_blocks(function, threads, launch.dynamic_shared_bytes) * device.multiprocessors.count;
-  if (volume(launch.grid) > capacity) {
-    fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
-         text("a cooperative grid of {} blocks exceeds the {} that the GPU holds at once",
-              volume(launch.grid), capacity));
-  }
+  if (launch.is_cooperative) require_coresident(launch, device.multiprocessors.count);
 }
 
 void run(Stream& stream, const KernelLaunch& launch) {
@@ -127,7 +129,10 @@ void run(Stream& stream, const KernelLaunch& launch) {
   if (code.resources.uses_messages || code.resources.uses_heap) {
     context.services.provide(arguments, code.resources.uses_messages, code.resources.uses_heap);
   }
-  if (launch.is_cooperative) arguments.grid_workspace = stream.grid_workspace()->address();
+  if (launch.is_cooperative) {
+    if (context.kind == Context::Kind::kGreen) require_coresident(launch, context.multiprocessors.size());
+    arguments.grid_workspace = stream.grid_workspace()->address();
+  }
 
   Dispatch dispatch{.shape = {.kernel_object = code.symbol.object,
                               .work_items = {0, grid[1] * block[1], grid[2] * block[2]},

@@ -102,6 +102,7 @@ uint64_t Library::managed_variables() {
 }
 
 std::shared_ptr<Module> Library::module_in(const std::shared_ptr<Context>& context) {
+  if (context->primary) return module_in(context->primary);
   const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find(modules_, context, &Module::context);
   if (found != modules_.end()) return *found;

@@ -125,4 +125,28 @@ unsigned compute_capability() {
   return capability;
 }
 
+std::string name_of(const hsa::Gpu& gpu) { return gpu.product.empty() ? "AMD " + gpu.isa : gpu.product; }
+
+// The same in every process, whichever GPUs it sees.
+CUuuid uuid_of(const hsa::Gpu& gpu) {
+  const struct {
+    uint32_t location, chip;
+    uint64_t serial;
+  } identity{
+      __builtin_bswap32(gpu.pci_domain << 16 | gpu.pci_location),
+      __builtin_bswap32(0x1002U << 16 | gpu.chip_id),
+      __builtin_bswap64(std::strtoull(gpu.unique_id.c_str() + gpu.unique_id.find('-') + 1, nullptr, 16))};
+  return std::bit_cast<CUuuid>(identity);
+}
+
+std::string uuid_text(const CUuuid& uuid) {
+  std::string result = "GPU";
+  for (int index = 0; const unsigned char byte : uuid.bytes) {
+    if (index == 0 || (index >= 4 && index <= 10 && index % 2 == 0)) result += '-';
+    result += text("{:02x}", byte);
+    ++index;
+  }
+  return result;
+}
+
 }  // namespace transom::core

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hsa/system.h"
+#include "stubs/cuda_driver.h"
 
 namespace transom::core {
 
@@ -25,5 +26,9 @@ std::optional<std::string> why_unusable(const hsa::Gpu& gpu);
 
 // What we report to applications: 89 for 8.9.
 unsigned compute_capability();
+
+std::string name_of(const hsa::Gpu& gpu);
+CUuuid uuid_of(const hsa::Gpu& gpu);
+std::string uuid_text(const CUuuid& uuid);
 
 }  // namespace transom::core

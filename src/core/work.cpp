@@ -46,7 +46,7 @@ void run(Stream& stream, const HostFunction& call) {
 
 void enqueue(Stream& stream, const KernelLaunch& launch) {
   static const bool is_blocking = setting("CUDA_LAUNCH_BLOCKING") == "1";
-  require(launch.function->context == stream.context,
+  require(launch.function->context.get() == &stream.context->home(),
           "the function and the stream belong to different contexts", CUDA_ERROR_INVALID_HANDLE);
   if (enqueue_work(stream, launch, [&] { return KernelTask(launch); }) && is_blocking) stream.synchronize();
 }
@@ -96,8 +96,8 @@ void enqueue_free(Stream& stream, uint64_t address) {
 }
 
 void record_event(Stream& stream, const std::shared_ptr<Event>& event, bool is_external) {
-  require(event->context == stream.context, "the event and the stream belong to different contexts",
-          CUDA_ERROR_INVALID_HANDLE);
+  require(event->context.get() == &stream.context->home(),
+          "the event and the stream belong to different contexts", CUDA_ERROR_INVALID_HANDLE);
   if (is_external) return require_captured(capture_task(stream, [&] { return RecordTask{event}; }));
   if (capture_record(stream, *event)) return;
   order(stream);

@@ -7,6 +7,7 @@ add_library(transom-driver OBJECT
   events.cpp
   fills.cpp
   functions.cpp
+  green_contexts.cpp
   interprocess.cpp
   jit_options.cpp
   launches.cpp

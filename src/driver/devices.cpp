@@ -34,7 +34,7 @@ void cuDeviceGetCount(int* count) { out(count).set(core::devices().size()); }
 void cuDeviceGet(CUdevice* device, int ordinal) { out(device).set(device_at(ordinal).ordinal); }
 
 void cuDeviceGetName(char* name, int size, CUdevice device) {
-  copy_name(device_at(device).name(), name, size);
+  copy_name(core::name_of(device_at(device).gpu), name, size);
 }
 
 void cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {

@@ -4,6 +4,8 @@
 
 namespace transom::stubs {
 
+const int kNotSupportedCode = CUDA_ERROR_NOT_SUPPORTED;
+
 void provide(Needs /*needs*/) { core::require_running(); }
 
 }  // namespace transom::stubs

@@ -37,11 +37,6 @@ void cuStreamGetCtx(CUstream stream, CUcontext* context) {
   out(context).set(handle_of(*stream_for(stream)->context));
 }
 
-void cuStreamGetCtx_v2(CUstream stream, CUcontext* context, CUgreenCtx* green_context) {
-  driver::cuStreamGetCtx(stream, context);
-  set_if_wanted(green_context, nullptr);
-}
-
 void cuStreamGetAttribute(CUstream stream, CUstreamAttrID id, CUstreamAttrValue* value) {
   out(value).set(stream_for(stream)->attribute(id));
 }

@@ -2,23 +2,89 @@
 
 #include <atomic>
 #include <cstring>
+#include <list>
+#include <mutex>
+#include <utility>
 
 #include "hsa/call.h"
+#include "support/lifetime.h"
 
 namespace transom::hsa {
 
-Queue::Queue(const Gpu& gpu, Priority priority, ErrorHandler on_error) : on_error_(std::move(on_error)) {
-  const auto callback = [](hsa_status_t status, hsa_queue_t*, void* self) {
-    static_cast<Queue*>(self)->on_error_(status);
-  };
-  ROCR_CHECKED(hsa_queue_create, gpu.agent, kPackets, HSA_QUEUE_TYPE_MULTI, callback, this, UINT32_MAX,
-               UINT32_MAX, &queue_);
-  // Events take their times from the packet processor.
-  ROCR(hsa_amd_profiling_set_profiler_enabled)(queue_, 1);
-  if (priority == Priority::kHigh) ROCR(hsa_amd_queue_set_priority)(queue_, HSA_AMD_QUEUE_PRIORITY_HIGH);
+// ROCr 6.3 keeps a pointer to each queue that it has destroyed, and follows them when memory runs out. So
+// we never destroy one: a sound queue waits for its next user, and a stopped one is left inactive.
+struct Lease {
+  const Gpu* gpu;
+  Priority priority;
+  hsa_queue_t* queue = nullptr;
+  std::mutex mutex;
+  Queue::ErrorHandler on_error;
+  bool is_stopped = false;
+  bool is_confined = false;
+  bool is_taken = true;
+};
+
+namespace {
+
+struct Leases {
+  std::mutex mutex;
+  std::list<Lease> all;
+};
+
+void on_queue_error(hsa_status_t status, hsa_queue_t* /*queue*/, void* data) {
+  auto& lease = *static_cast<Lease*>(data);
+  const std::lock_guard lock(lease.mutex);
+  lease.is_stopped = true;
+  if (lease.on_error) lease.on_error(status);
 }
 
-Queue::~Queue() { ROCR(hsa_queue_destroy)(queue_); }
+Lease& take_lease(const Gpu& gpu, Priority priority) {
+  auto& leases = immortal<Leases>();
+  const std::lock_guard lock(leases.mutex);
+  for (Lease& lease : leases.all) {
+    if (lease.gpu == &gpu && lease.priority == priority && !std::exchange(lease.is_taken, true)) return lease;
+  }
+  std::list<Lease> made;
+  Lease& lease = made.emplace_back(&gpu, priority);
+  ROCR_CHECKED(hsa_queue_create, gpu.agent, Queue::kPackets, HSA_QUEUE_TYPE_MULTI, on_queue_error, &lease,
+               UINT32_MAX, UINT32_MAX, &lease.queue);
+  // Events take their times from the packet processor.
+  ROCR(hsa_amd_profiling_set_profiler_enabled)(lease.queue, 1);
+  if (priority == Priority::kHigh) ROCR(hsa_amd_queue_set_priority)(lease.queue, HSA_AMD_QUEUE_PRIORITY_HIGH);
+  leases.all.splice(leases.all.end(), made);
+  return lease;
+}
+
+}  // namespace
+
+Queue::Queue(const Gpu& gpu, Priority priority, ErrorHandler on_error)
+    : lease_(&take_lease(gpu, priority)),
+      queue_(lease_->queue),
+      write_index_(ROCR(hsa_queue_load_write_index_relaxed)(queue_)) {
+  const std::lock_guard lock(lease_->mutex);
+  lease_->on_error = std::move(on_error);
+}
+
+Queue::~Queue() {
+  std::unique_lock lock(lease_->mutex);
+  lease_->on_error = nullptr;
+  if (lease_->is_stopped) return;
+  if (std::exchange(lease_->is_confined, false)) ROCR(hsa_amd_queue_cu_set_mask)(queue_, 0, nullptr);
+  lock.unlock();
+  const std::lock_guard leases_lock(immortal<Leases>().mutex);
+  lease_->is_taken = false;
+}
+
+void Queue::abort() {
+  ROCR(hsa_queue_inactivate)(queue_);
+  const std::lock_guard lock(lease_->mutex);
+  lease_->is_stopped = true;
+}
+
+void Queue::confine_to(std::span<const uint32_t> unit_mask) {
+  lease_->is_confined = true;
+  ROCR_CHECKED(hsa_amd_queue_cu_set_mask, queue_, 32 * unit_mask.size(), unit_mask.data());
+}
 
 bool Queue::has_room(uint32_t packets) const {
   return write_index_ + packets - ROCR(hsa_queue_load_read_index_scacquire)(queue_) < queue_->size;

@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 #include <functional>
+#include <span>
 
 #include "hsa/signal.h"
 
@@ -16,6 +17,8 @@ struct DispatchShape {
 
 enum class Priority { kNormal, kHigh };
 
+struct Lease;
+
 // An AQL queue whose packets run strictly one after another. One thread at a time may use it.
 class Queue {
  public:
@@ -26,7 +29,14 @@ class Queue {
   Queue(const Gpu& gpu, Priority priority, ErrorHandler on_error);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
+  // Call it once every packet has finished, or after `abort`.
   ~Queue();
+
+  // Stops whatever is running, for good.
+  void abort();
+
+  // One bit for each compute unit.
+  void confine_to(std::span<const uint32_t> unit_mask);
 
   // Each packet needs room, and decrements `done` when it has finished.
   bool has_room(uint32_t packets) const;
@@ -37,9 +47,9 @@ class Queue {
   template <class Packet>
   void publish(const Packet& packet, hsa_packet_type_t type, uint16_t setup);
 
-  ErrorHandler on_error_;
-  hsa_queue_t* queue_ = nullptr;
-  uint64_t write_index_ = 0;
+  Lease* lease_;
+  hsa_queue_t* queue_;
+  uint64_t write_index_;
 };
 
 }  // namespace transom::hsa

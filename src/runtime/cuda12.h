@@ -4,9 +4,6 @@
 
 namespace transom::runtime::cuda12 {
 
-void cudaRuntimeGetVersion(int* version);
-void cudaGetDriverEntryPoint(const char* name, void** address, unsigned long long flags,
-                             cudaDriverEntryPointQueryResult* status);
 void cudaGetDeviceProperties(void* properties, int device);
 void cudaPointerGetAttributes(void* attributes, const void* pointer);
 void cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count,

@@ -6,8 +6,6 @@
 namespace transom::runtime {
 namespace {
 
-constexpr int kRuntime12Version = 12090;
-
 constexpr stubs::ErrorCode kErrors[] = {
 #include "generated/runtime_errors.inc"
 };
@@ -30,9 +28,7 @@ const char* cudaGetErrorName(cudaError_t code) { return describe(code).name; }
 
 const char* cudaGetErrorString(cudaError_t code) { return describe(code).description; }
 
-void cudaRuntimeGetVersion(int* version) { out(version).set(CUDART_VERSION); }
-
-void cuda12::cudaRuntimeGetVersion(int* version) { out(version).set(kRuntime12Version); }
+void cudaRuntimeGetVersion(int* version) { out(version).set(kVersion); }
 
 void cudaGetDriverEntryPointByVersion(const char* name, void** address, unsigned version,
                                       unsigned long long flags, cudaDriverEntryPointQueryResult* status) {
@@ -43,12 +39,7 @@ void cudaGetDriverEntryPointByVersion(const char* name, void** address, unsigned
 
 void cudaGetDriverEntryPoint(const char* name, void** address, unsigned long long flags,
                              cudaDriverEntryPointQueryResult* status) {
-  runtime::cudaGetDriverEntryPointByVersion(name, address, CUDART_VERSION, flags, status);
-}
-
-void cuda12::cudaGetDriverEntryPoint(const char* name, void** address, unsigned long long flags,
-                                     cudaDriverEntryPointQueryResult* status) {
-  runtime::cudaGetDriverEntryPointByVersion(name, address, kRuntime12Version, flags, status);
+  runtime::cudaGetDriverEntryPointByVersion(name, address, kVersion, flags, status);
 }
 
 // It converted for GPUs without double precision. Every GPU has that now, so the value stays as it is.
@@ -57,6 +48,8 @@ void cuda12::cudaSetDoubleForDevice(const double* value) { deref(value); }
 }  // namespace transom::runtime
 
 namespace transom::stubs {
+
+const int kNotSupportedCode = cudaErrorNotSupported;
 
 void provide(Needs needs) {
   if (needs == Needs::kContext) {

@@ -9,6 +9,9 @@
 
 namespace transom::runtime {
 
+// Of the library that this code is linked into: 12090 or 13000.
+extern const int kVersion;
+
 inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
 // Starts the driver, and makes the thread's device's primary context current unless another context is.

@@ -53,7 +53,9 @@ void cudaLaunchKernelExC(const cudaLaunchConfig_t* configuration, const void* fu
                                  attribute_count};
   const CUresult result = cu::LaunchKernelEx.status(
       &converted, reinterpret_cast<CUfunction>(kernel_for(function)), parameters, nullptr);
-  if (result == CUDA_ERROR_INVALID_VALUE && !is_valid_shape(grid, block)) fail(cudaErrorInvalidConfiguration);
+  // From CUDA 13 on, the runtime passes on the driver's code.
+  if (result == CUDA_ERROR_INVALID_VALUE && kVersion < 13000 && !is_valid_shape(grid, block))
+    fail(cudaErrorInvalidConfiguration);
   if (result != CUDA_SUCCESS) fail(result);
 }
 

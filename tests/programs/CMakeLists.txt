@@ -66,6 +66,11 @@ foreach(source ${sources})
   elseif(group STREQUAL ptx)
     build_program(${source} 13 ${ptx_only})
     run_program(ptx ${name}-13-static ${all_gpus})
+  elseif(group STREQUAL mpi)
+    build_program(${source} 12 ${ptx_only})
+    transom_add_test(mpi/${name} ${TRANSOM_CUDA12_ROOT}/bin/mpirun -n 2 --allow-run-as-root --oversubscribe
+                     --mca pml ob1 --mca btl self,sm $<TARGET_FILE:transom> run --emulate gfx1100,gfx942 --
+                     ${programs_dir}/${name}-12-static)
   elseif(group STREQUAL failing)
     # tests/cli runs these, and looks at what they print.
     build_program(${source} 13 ${ptx_only})

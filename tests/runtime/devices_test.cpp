@@ -95,7 +95,12 @@ TEST_CASE_METHOD(OnDevice, "peers read each other's memory once access is enable
   OK(cudaMemcpyPeer(local, 1, remote, 0, sizeof(int)));
   OK(cudaMemcpyPeerAsync(local + 1, 1, remote + 1, 0, sizeof(int), nullptr));
   CHECK(download(local, 2) == Ints{1, 2});
-  cudaMemcpy3DPeerParms box{.srcPos = {4, 0, 0}, .srcPtr = {remote, 8, 8, 1}, .srcDevice = 0, .dstPtr = {local, 8, 8, 1}, .dstDevice = 1, .extent = {4, 1, 1}};
+  cudaMemcpy3DPeerParms box{.srcPos = {4, 0, 0},
+                            .srcPtr = {remote, 8, 8, 1},
+                            .srcDevice = 0,
+                            .dstPtr = {local, 8, 8, 1},
+                            .dstDevice = 1,
+                            .extent = {4, 1, 1}};
   OK(cudaMemcpy3DPeer(&box));
   std::swap(box.srcPos, box.dstPos);
   OK(cudaMemcpy3DPeerAsync(&box, nullptr));
@@ -146,7 +151,8 @@ TEST_CASE("errors have names and descriptions") {
   CHECK(std::string(cudaGetErrorString(cudaSuccess)) == "no error");
   CHECK(std::string(cudaGetErrorString(cudaErrorMemoryAllocation)) == "out of memory");
   CHECK(std::string(cudaGetErrorString(cudaErrorInvalidConfiguration)) == "invalid configuration argument");
-  CHECK(std::string(cudaGetErrorString(cudaErrorIllegalAddress)) == "an illegal memory access was encountered");
+  CHECK(std::string(cudaGetErrorString(cudaErrorIllegalAddress)) ==
+        "an illegal memory access was encountered");
 }
 
 TEST_CASE_METHOD(OnDevice, "versions and the driver's functions are reachable") {
@@ -173,7 +179,8 @@ TEST_CASE_METHOD(OnDevice, "failed calls reach the error log") {
   OK(cudaLogsCurrent(&start, 0));
   std::string heard;
   cudaLogsCallbackHandle subscription = nullptr;
-  OK(cudaLogsRegisterCallback([](void* text, cudaLogLevel, char* message, size_t size) { static_cast<std::string*>(text)->append(message, size); },
+  OK(cudaLogsRegisterCallback([](void* text, cudaLogLevel, char* message,
+                                 size_t size) { static_cast<std::string*>(text)->append(message, size); },
                               &heard, &subscription));
   FAILS(cudaFree(&start), cudaErrorInvalidValue);
   OK(cudaLogsUnregisterCallback(subscription));

@@ -12,7 +12,8 @@ struct WithGraph : OnDevice {
     return {const_cast<void*>(kernels::append), 1, 1, 0, parameters, nullptr};
   }
 
-  cudaGraphNode_t add_append(unsigned new_digit, const std::vector<cudaGraphNode_t>& after = {}, cudaGraph_t to = nullptr) {
+  cudaGraphNode_t add_append(unsigned new_digit, const std::vector<cudaGraphNode_t>& after = {},
+                             cudaGraph_t to = nullptr) {
     const cudaKernelNodeParams kernel = appending(new_digit);
     cudaGraphNode_t node = nullptr;
     OK(cudaGraphAddKernelNode(&node, to == nullptr ? graph : to, after.data(), after.size(), &kernel));

@@ -68,7 +68,8 @@ TEST_CASE_METHOD(WithGraph, "every node of a random graph runs after its depende
       edges.emplace_back(earlier, index);
     }
     cudaGraphNode_t look = nullptr;
-    OK(cudaGraphAddMemcpyNode1D(&look, graph, after.data(), after.size(), seen + index * kNodes, done, kNodes * sizeof(int), cudaMemcpyDefault));
+    OK(cudaGraphAddMemcpyNode1D(&look, graph, after.data(), after.size(), seen + index * kNodes, done,
+                                kNodes * sizeof(int), cudaMemcpyDefault));
     const cudaMemsetParams mark{done + index, 0, 1, 4, 1, 1};
     OK(cudaGraphAddMemsetNode(&ends.emplace_back(), graph, &look, 1, &mark));
   }
@@ -122,7 +123,10 @@ TEST_CASE_METHOD(WithGraph, "kernel nodes are changed in the graph or in the exe
 
 TEST_CASE_METHOD(WithGraph, "copy nodes read pageable memory at each launch") {
   Ints source{1, 2, 3, 4};
-  cudaMemcpy3DParms copy{.srcPtr = {source.data(), 4, 4, 1}, .dstPtr = {cell, 4, 4, 1}, .extent = {4, 1, 1}, .kind = cudaMemcpyHostToDevice};
+  cudaMemcpy3DParms copy{.srcPtr = {source.data(), 4, 4, 1},
+                         .dstPtr = {cell, 4, 4, 1},
+                         .extent = {4, 1, 1},
+                         .kind = cudaMemcpyHostToDevice};
   cudaGraphNode_t node = nullptr;
   OK(cudaGraphAddMemcpyNode(&node, graph, nullptr, 0, &copy));
   cudaGraphExec_t executable = instantiate();
@@ -139,7 +143,8 @@ TEST_CASE_METHOD(WithGraph, "copy nodes read pageable memory at each launch") {
   cudaMemcpy3DParms found{};
   OK(cudaGraphMemcpyNodeGetParams(node, &found));
   CHECK((found.srcPtr.ptr == &source[1] && found.kind == cudaMemcpyHostToDevice));
-  FAILS(cudaGraphMemcpyNodeSetParams1D(node, cell, source.data(), 8, cudaMemcpyHostToDevice), cudaErrorInvalidValue);
+  FAILS(cudaGraphMemcpyNodeSetParams1D(node, cell, source.data(), 8, cudaMemcpyHostToDevice),
+        cudaErrorInvalidValue);
   FAILS(cudaGraphMemcpyNodeGetParams(add_append(1), &found), cudaErrorInvalidValue);
 }
 
@@ -147,17 +152,22 @@ TEST_CASE_METHOD(WithGraph, "copy nodes reach symbols") {
   const Ints source{7, 8, 9};
   cudaGraphNode_t write = nullptr;
   cudaGraphNode_t read = nullptr;
-  OK(cudaGraphAddMemcpyNodeToSymbol(&write, graph, nullptr, 0, kernels::table, source.data(), 4, 0, cudaMemcpyHostToDevice));
-  OK(cudaGraphAddMemcpyNodeFromSymbol(&read, graph, &write, 1, cell, kernels::table, 4, 0, cudaMemcpyDeviceToDevice));
+  OK(cudaGraphAddMemcpyNodeToSymbol(&write, graph, nullptr, 0, kernels::table, source.data(), 4, 0,
+                                    cudaMemcpyHostToDevice));
+  OK(cudaGraphAddMemcpyNodeFromSymbol(&read, graph, &write, 1, cell, kernels::table, 4, 0,
+                                      cudaMemcpyDeviceToDevice));
   cudaGraphExec_t executable = instantiate();
   CHECK(run(executable) == 7);
-  OK(cudaGraphExecMemcpyNodeSetParamsToSymbol(executable, write, kernels::table, &source[1], 4, 4, cudaMemcpyHostToDevice));
-  OK(cudaGraphExecMemcpyNodeSetParamsFromSymbol(executable, read, cell, kernels::table, 4, 4, cudaMemcpyDeviceToDevice));
+  OK(cudaGraphExecMemcpyNodeSetParamsToSymbol(executable, write, kernels::table, &source[1], 4, 4,
+                                              cudaMemcpyHostToDevice));
+  OK(cudaGraphExecMemcpyNodeSetParamsFromSymbol(executable, read, cell, kernels::table, 4, 4,
+                                                cudaMemcpyDeviceToDevice));
   CHECK(run(executable) == 8);
   OK(cudaGraphMemcpyNodeSetParamsToSymbol(write, kernels::table, &source[2], 4, 8, cudaMemcpyHostToDevice));
   OK(cudaGraphMemcpyNodeSetParamsFromSymbol(read, cell, kernels::table, 4, 8, cudaMemcpyDeviceToDevice));
   CHECK(run(instantiate()) == 9);
-  FAILS(cudaGraphMemcpyNodeSetParamsFromSymbol(read, cell, kernels::table, 4, 16, cudaMemcpyDeviceToDevice), cudaErrorInvalidValue);
+  FAILS(cudaGraphMemcpyNodeSetParamsFromSymbol(read, cell, kernels::table, 4, 16, cudaMemcpyDeviceToDevice),
+        cudaErrorInvalidValue);
 }
 
 TEST_CASE_METHOD(WithGraph, "fill and host nodes") {
@@ -267,7 +277,9 @@ TEST_CASE_METHOD(WithGraph, "a graph's memory lives from its allocation until it
     return bytes;
   };
   const uint64_t used_before = used();
-  cudaMemAllocNodeParams allocation{.poolProps = {.allocType = cudaMemAllocationTypePinned, .location = {cudaMemLocationTypeDevice, 0}}, .bytesize = 4096};
+  cudaMemAllocNodeParams allocation{
+      .poolProps = {.allocType = cudaMemAllocationTypePinned, .location = {cudaMemLocationTypeDevice, 0}},
+      .bytesize = 4096};
   cudaGraphNode_t nodes[3] = {};
   OK(cudaGraphAddMemAllocNode(&nodes[0], graph, nullptr, 0, &allocation));
   const cudaMemsetParams fill{allocation.dptr, 0, 6, 4, 1, 1};

@@ -7,7 +7,9 @@ namespace device {
 __constant__ int table[4] = {1, 2, 3, 4};
 __managed__ int counter = 40;
 
-__global__ void add(int* values, int amount) { atomicAdd(values + blockIdx.x * blockDim.x + threadIdx.x, amount); }
+__global__ void add(int* values, int amount) {
+  atomicAdd(values + blockIdx.x * blockDim.x + threadIdx.x, amount);
+}
 
 __global__ void append(unsigned* cell, unsigned digit) { *cell = *cell * 16 + digit; }
 

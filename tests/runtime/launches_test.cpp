@@ -36,7 +36,8 @@ TEST_CASE_METHOD(OnDevice, "launches beyond the limits are refused, and leave th
 TEST_CASE_METHOD(OnDevice, "functions describe themselves") {
   cudaFuncAttributes attributes{};
   OK(cudaFuncSetAttribute(kernels::narrow, cudaFuncAttributePreferredSharedMemoryCarveout, 50));
-  FAILS(cudaFuncSetAttribute(kernels::narrow, cudaFuncAttributePreferredSharedMemoryCarveout, 101), cudaErrorInvalidValue);
+  FAILS(cudaFuncSetAttribute(kernels::narrow, cudaFuncAttributePreferredSharedMemoryCarveout, 101),
+        cudaErrorInvalidValue);
   OK(cudaFuncSetCacheConfig(kernels::narrow, cudaFuncCachePreferShared));
   OK(cudaFuncSetSharedMemConfig(kernels::narrow, cudaSharedMemBankSizeFourByte));
   OK(cudaFuncGetAttributes(&attributes, kernels::narrow));
@@ -88,10 +89,12 @@ TEST_CASE_METHOD(OnDevice, "shared memory beyond the GPU's still gives the right
     void* parameters[] = {static_cast<void*>(&device), &count};
     OK(cudaFuncSetAttribute(kernels::reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, count * 4));
     OK(cudaLaunchKernel(kernels::reverse, 3, 256, parameters, count * 4, stream));
-    for (auto block = values.begin(); block != values.end(); block += count) std::reverse(block, block + count);
+    for (auto block = values.begin(); block != values.end(); block += count)
+      std::reverse(block, block + count);
     CHECK((download(device, values.size()) == values));
   }
-  FAILS(cudaFuncSetAttribute(kernels::reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, 1 << 20), cudaErrorInvalidValue);
+  FAILS(cudaFuncSetAttribute(kernels::reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, 1 << 20),
+        cudaErrorInvalidValue);
 }
 
 TEST_CASE_METHOD(OnDevice, "a cooperative grid that fills the GPU synchronises") {
@@ -104,7 +107,8 @@ TEST_CASE_METHOD(OnDevice, "a cooperative grid that fills the GPU synchronises")
   for (int round = 0; round < 4; ++round) {
     void* parameters[] = {static_cast<void*>(&devices[round % 2])};
     OK(cudaLaunchCooperativeKernel(kernels::rotate_grid, blocks, 128, parameters, 0, streams[round % 2]));
-    FAILS(cudaLaunchCooperativeKernel(kernels::rotate_grid, blocks + 1, 128, parameters, 0, stream), cudaErrorCooperativeLaunchTooLarge);
+    FAILS(cudaLaunchCooperativeKernel(kernels::rotate_grid, blocks + 1, 128, parameters, 0, stream),
+          cudaErrorCooperativeLaunchTooLarge);
   }
   std::ranges::rotate(values, values.begin() + 2);
   CHECK(download(devices[0], blocks) == values);
@@ -113,8 +117,10 @@ TEST_CASE_METHOD(OnDevice, "a cooperative grid that fills the GPU synchronises")
 
 TEST_CASE_METHOD(OnDevice, "libraries are loaded through the runtime") {
   cudaLibrary_t library = nullptr;
-  FAILS(cudaLibraryLoadData(&library, "not PTX", nullptr, nullptr, 0, nullptr, nullptr, 0), cudaErrorInvalidPtx);
-  FAILS(cudaLibraryLoadFromFile(&library, "/no/such/file", nullptr, nullptr, 0, nullptr, nullptr, 0), cudaErrorFileNotFound);
+  FAILS(cudaLibraryLoadData(&library, "not PTX", nullptr, nullptr, 0, nullptr, nullptr, 0),
+        cudaErrorInvalidPtx);
+  FAILS(cudaLibraryLoadFromFile(&library, "/no/such/file", nullptr, nullptr, 0, nullptr, nullptr, 0),
+        cudaErrorFileNotFound);
   const TemporaryFile file(kAddPtx);
   OK(cudaLibraryLoadFromFile(&library, file.path(), nullptr, nullptr, 0, nullptr, nullptr, 0));
   unsigned count = 0;

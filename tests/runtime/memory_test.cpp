@@ -135,7 +135,8 @@ TEST_CASE_METHOD(OnDevice, "symbols are found, read and written") {
   OK(cudaMemcpyFromSymbol(host + 3, kernels::table, 4, 12));
   CHECK(Ints(host, host + 4) == Ints{20, 1, 20, 4});
   FAILS(cudaMemcpyToSymbol(kernels::table, host, 8, 12), cudaErrorInvalidValue);
-  FAILS(cudaMemcpyToSymbol(kernels::table, host, 4, 0, cudaMemcpyDeviceToHost), cudaErrorInvalidMemcpyDirection);
+  FAILS(cudaMemcpyToSymbol(kernels::table, host, 4, 0, cudaMemcpyDeviceToHost),
+        cudaErrorInvalidMemcpyDirection);
   FAILS(cudaGetSymbolAddress(&address, &size), cudaErrorInvalidSymbol);
 }
 
@@ -146,25 +147,33 @@ TEST_CASE_METHOD(OnDevice, "random boxes are copied and filled as the host would
   // Pageable, pinned and two of device memory, each with its model on the host.
   std::vector<char> pageable(kBytes);
   char* const places[] = {pageable.data(), reinterpret_cast<char*>(pinned(kBytes / 4)),
-                          reinterpret_cast<char*>(upload(Ints(kBytes / 4))), reinterpret_cast<char*>(upload(Ints(kBytes / 4)))};
+                          reinterpret_cast<char*>(upload(Ints(kBytes / 4))),
+                          reinterpret_cast<char*>(upload(Ints(kBytes / 4)))};
   std::vector<std::vector<char>> models(4, std::vector<char>(kBytes));
-  for (size_t index = 0; index < kBytes; ++index) pageable[index] = models[0][index] = static_cast<char>(random());
+  for (size_t index = 0; index < kBytes; ++index)
+    pageable[index] = models[0][index] = static_cast<char>(random());
 
   for (int round = 0; round < 300; ++round) {
     const size_t unit = size_t{1} << below(5);
-    const cudaExtent extent{(1 + below(round % 4 == 0 ? 6000 / unit : 40)) * unit, 1 + below(4), 1 + below(3)};
+    const cudaExtent extent{(1 + below(round % 4 == 0 ? 6000 / unit : 40)) * unit, 1 + below(4),
+                            1 + below(3)};
     const auto box_in = [&](size_t place) {
-      return cudaPitchedPtr{places[place] + below(8) * unit, extent.width + below(8) * unit, extent.width, extent.height + below(2)};
+      return cudaPitchedPtr{places[place] + below(8) * unit, extent.width + below(8) * unit, extent.width,
+                            extent.height + below(2)};
     };
     const auto model_row = [&](size_t place, const cudaPitchedPtr& box, size_t row) {
-      return models[place].data() + (static_cast<char*>(box.ptr) - places[place]) + (row / extent.height * box.ysize + row % extent.height) * box.pitch;
+      return models[place].data() + (static_cast<char*>(box.ptr) - places[place]) +
+             (row / extent.height * box.ysize + row % extent.height) * box.pitch;
     };
     const size_t to = 1 + below(3);
     const size_t from = (to + 1 + below(3)) % 4;
-    cudaMemcpy3DParms copy{.srcPtr = box_in(from), .dstPtr = box_in(to), .extent = extent, .kind = cudaMemcpyDefault};
+    cudaMemcpy3DParms copy{
+        .srcPtr = box_in(from), .dstPtr = box_in(to), .extent = extent, .kind = cudaMemcpyDefault};
     if (round % 5 == 0) {
-      OK(round % 2 == 0 ? cudaMemset3D(copy.dstPtr, round, extent) : cudaMemset3DAsync(copy.dstPtr, round, extent, stream));
-      for (size_t row = 0; row < extent.height * extent.depth; ++row) std::memset(model_row(to, copy.dstPtr, row), round, extent.width);
+      OK(round % 2 == 0 ? cudaMemset3D(copy.dstPtr, round, extent)
+                        : cudaMemset3DAsync(copy.dstPtr, round, extent, stream));
+      for (size_t row = 0; row < extent.height * extent.depth; ++row)
+        std::memset(model_row(to, copy.dstPtr, row), round, extent.width);
     } else {
       OK(round % 2 == 0 ? cudaMemcpy3D(&copy) : cudaMemcpy3DAsync(&copy, stream));
       for (size_t row = 0; row < extent.height * extent.depth; ++row) {
@@ -223,10 +232,13 @@ TEST_CASE_METHOD(OnDevice, "batches of copies") {
   size_t sizes[] = {4, 8};
   cudaMemcpyAttributes attributes{.srcAccessOrder = cudaMemcpySrcAccessOrderStream};
   size_t first = 0;
-  FAILS(cudaMemcpyBatchAsync(targets, sources, sizes, 2, &attributes, &first, 1, nullptr), cudaErrorInvalidValue);
+  FAILS(cudaMemcpyBatchAsync(targets, sources, sizes, 2, &attributes, &first, 1, nullptr),
+        cudaErrorInvalidValue);
   OK(cudaMemcpyBatchAsync(targets, sources, sizes, 2, &attributes, &first, 1, stream));
-  cudaMemcpy3DBatchOp box{.src = {cudaMemcpyOperandTypePointer, {{from, 16, 0}}}, .dst = {cudaMemcpyOperandTypePointer, {{to + 6, 0, 0}}},
-                          .extent = {4, 2, 1}, .srcAccessOrder = cudaMemcpySrcAccessOrderAny};
+  cudaMemcpy3DBatchOp box{.src = {cudaMemcpyOperandTypePointer, {{from, 16, 0}}},
+                          .dst = {cudaMemcpyOperandTypePointer, {{to + 6, 0, 0}}},
+                          .extent = {4, 2, 1},
+                          .srcAccessOrder = cudaMemcpySrcAccessOrderAny};
   OK(cudaMemcpy3DBatchAsync(1, &box, 0, stream));
   CHECK(download(to, 8) == Ints{8, 0, 1, 2, 0, 0, 1, 5});
 }

@@ -11,7 +11,9 @@ uint64_t pool_figure(cudaMemPool_t pool, cudaMemPoolAttr attribute) {
 }
 
 cudaMemPool_t new_pool(size_t most_bytes = 0) {
-  const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned, .location = {cudaMemLocationTypeDevice, 0}, .maxSize = most_bytes};
+  const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
+                                    .location = {cudaMemLocationTypeDevice, 0},
+                                    .maxSize = most_bytes};
   cudaMemPool_t pool = nullptr;
   OK(cudaMemPoolCreate(&pool, &properties));
   return pool;

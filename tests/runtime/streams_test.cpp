@@ -95,14 +95,18 @@ TEST_CASE_METHOD(OnDevice, "an event orders streams of two devices") {
 
 TEST_CASE_METHOD(OnDevice, "callbacks run in order, and hear of errors") {
   std::vector<cudaError_t> statuses;
-  const auto note = [](cudaStream_t, cudaError_t status, void* list) { static_cast<std::vector<cudaError_t>*>(list)->push_back(status); };
+  const auto note = [](cudaStream_t, cudaError_t status, void* list) {
+    static_cast<std::vector<cudaError_t>*>(list)->push_back(status);
+  };
   FAILS(cudaStreamAddCallback(stream, note, &statuses, 1), cudaErrorInvalidValue);
   std::atomic<bool> is_last_called = false;
   Gate gate(stream);
   OK(cudaStreamAddCallback(stream, note, &statuses, 0));
   OK(launch(kernels::trap, 1, stream));
   OK(cudaStreamAddCallback(stream, note, &statuses, 0));
-  OK(cudaStreamAddCallback(stream, [](cudaStream_t, cudaError_t, void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; }, &is_last_called, 0));
+  OK(cudaStreamAddCallback(
+      stream, [](cudaStream_t, cudaError_t, void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; },
+      &is_last_called, 0));
   gate.open();
   while (!is_last_called) std::this_thread::yield();
   CHECK(statuses == std::vector{cudaSuccess, cudaErrorLaunchFailure});
@@ -141,7 +145,12 @@ TEST_CASE_METHOD(OnDevice, "thousands of held streams do not block a free one") 
 TEST_CASE_METHOD(OnDevice, "host functions may wait for one another") {
   std::deque<Gate> gates;
   for (int index = 0; index < 40; ++index) gates.emplace_back(new_stream());
-  OK(cudaLaunchHostFunc(stream, [](void* list) { for (Gate& gate : *static_cast<std::deque<Gate>*>(list)) gate.open(); }, &gates));
+  OK(cudaLaunchHostFunc(
+      stream,
+      [](void* list) {
+        for (Gate& gate : *static_cast<std::deque<Gate>*>(list)) gate.open();
+      },
+      &gates));
   OK(cudaDeviceSynchronize());
   FAILS(cudaLaunchHostFunc(stream, nullptr, nullptr), cudaErrorInvalidValue);
 }

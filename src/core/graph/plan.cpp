@@ -71,7 +71,8 @@ void Plan::run(Stream& stream) {
   std::vector<std::shared_ptr<Stream>> streams;
   MarkerPointer start;
   for (const Lane& lane : lanes_) {
-    const auto& context = lane.context ? lane.context : stream.context;
+    const auto& context =
+        lane.context && lane.context.get() != &stream.context->home() ? lane.context : stream.context;
     if (streams.empty() && context == stream.context) {
       streams.push_back(stream.shared_from_this());
       continue;

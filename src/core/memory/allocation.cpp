@@ -47,7 +47,7 @@ Allocation::Allocation(Kind kind, Origin origin, std::shared_ptr<Context> contex
                        size_t size, Resource backing)
     : kind(kind),
       origin(origin),
-      context(std::move(context)),
+      context(context && context->primary ? context->primary : std::move(context)),
       device(this->context ? &this->context->device : nullptr),
       address(address),
       gpu_address(address),

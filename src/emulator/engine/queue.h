@@ -29,6 +29,7 @@ class Queue {
 
   bool suspended = false;
   u32 priority = 0;
+  u32 unit_mask = ~u32{0};
 
  private:
   enum class ScratchState { kReady, kRequested, kReclaiming };

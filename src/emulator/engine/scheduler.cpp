@@ -76,6 +76,13 @@ bool Scheduler::update_queue(u32 id, bool suspended, u32 priority) {
   return true;
 }
 
+bool Scheduler::confine_queue(u32 id, u32 unit_mask) {
+  const std::lock_guard lock(mutex_);
+  const auto found = queues_.find(id);
+  if (found != queues_.end()) found->second->unit_mask = unit_mask;
+  return found != queues_.end();
+}
+
 bool Scheduler::remove_queue(u32 id) {
   std::unique_lock lock(mutex_);
   auto entry = queues_.extract(id);
@@ -98,6 +105,7 @@ bool Scheduler::admit_from(Queue& queue) {
   Gpu& gpu = queue.gpu();
   for (unsigned step = 0; step < kProcessors; ++step) {
     const unsigned processor = (dispatch.next_group[0] + step) % kProcessors;
+    if ((queue.unit_mask >> processor * gpu.model.units_per_processor() & 1) == 0) continue;
     if (!fits(dispatch.footprint, gpu.in_use[processor], gpu.capacity())) continue;
     account(gpu.in_use[processor], dispatch.footprint, 1);
     if (spare_.empty()) spare_.push_back(std::make_unique<Workgroup>());

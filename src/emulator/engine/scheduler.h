@@ -15,6 +15,7 @@ class Scheduler {
   void add_queue(u32 id, std::unique_ptr<Queue> queue);
   bool update_queue(u32 id, bool suspended, u32 priority);
   // Aborts its kernels, and returns when none of them is running.
+  bool confine_queue(u32 id, u32 unit_mask);
   bool remove_queue(u32 id);
 
   // Says that the application is about to wait, and so has probably rung a doorbell.

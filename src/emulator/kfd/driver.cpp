@@ -49,6 +49,10 @@ struct UpdateQueue {
   u64 ring;
   u32 id, ring_size, percentage, priority;
 };
+struct SetUnitMask {
+  u32 id, bit_count;
+  const u32* bits;
+};
 struct AvailableMemory {
   u64 bytes;
   u32 gpu_id;
@@ -160,6 +164,10 @@ void Driver::control_queues(unsigned number, void* arguments) {
   } else if (number == kUpdateQueue) {
     const auto& update = as<UpdateQueue>(arguments);
     require(scheduler_.update_queue(update.id, (update.percentage & 0xff) == 0, update.priority));
+  } else if (number == kSetUnitMask) {
+    const auto& mask = as<SetUnitMask>(arguments);
+    require(mask.bit_count != 0 && mask.bit_count % 32 == 0 &&
+            scheduler_.confine_queue(mask.id, mask.bits[0]));
   } else {
     require(scheduler_.remove_queue(as<u32>(arguments)));
     queue_ids_[as<u32>(arguments)] = false;
@@ -288,6 +296,7 @@ void Driver::control(unsigned number, void* arguments) {
       break;
     case kCreateQueue:
     case kUpdateQueue:
+    case kSetUnitMask:
     case kDestroyQueue: control_queues(number, arguments); break;
     case kCreateEvent: create_event(as<CreateEvent>(arguments)); break;
     case kDestroyEvent: require(events_.destroy(as<u32>(arguments))); break;
@@ -308,7 +317,6 @@ void Driver::control(unsigned number, void* arguments) {
     case kSetMemoryPolicy:
     case kSetScratchBacking:
     case kSetTrapHandler:
-    case kSetUnitMask:
     case kAllocateQueueGws: break;
     default: control_memory(number, arguments);
   }

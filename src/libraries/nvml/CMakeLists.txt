@@ -1,0 +1,12 @@
+add_executable(transom-gpus list_gpus.cpp)
+set_target_properties(transom-gpus PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR})
+target_link_libraries(transom-gpus PRIVATE transom-platform)
+target_link_options(transom-gpus PRIVATE -static-libstdc++ LINKER:--as-needed)
+
+add_library(transom-nvml OBJECT inventory.cpp nvml.cpp)
+target_link_libraries(transom-nvml PUBLIC transom-stubs transom-jit-client)
+
+transom_add_cuda_library(nvidia-ml nvidia-ml 1 nvml)
+target_link_libraries(nvidia-ml PRIVATE transom-nvml cuda)
+add_dependencies(nvidia-ml transom-gpus)
+file(CREATE_LINK libnvidia-ml.so.1 ${TRANSOM_LIBRARY_DIR}/libnvidia-ml.so SYMBOLIC)

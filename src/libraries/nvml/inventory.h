@@ -1,0 +1,31 @@
+// Applications use NVML to count GPUs before they fork or set CUDA_VISIBLE_DEVICES. So it must see every GPU
+// and must not start ROCr here: it asks transom-gpus, in a process of its own.
+#pragma once
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "stubs/cuda_driver.h"
+
+namespace transom::nvml {
+
+// transom-gpus writes one of these for each GPU that Transom can use.
+struct GpuRecord {
+  std::array<char, 96> name;
+  std::array<char, 48> uuid_text;
+  CUuuid uuid;
+  uint64_t total_bytes;
+  uint64_t free_bytes;
+  uint32_t pci_domain;
+  uint32_t pci_location;
+  uint32_t chip_id;
+  uint32_t compute_capability;
+  uint32_t clock_mhz;
+  uint32_t memory_clock_mhz;
+  uint32_t memory_bus_bits;
+};
+
+std::vector<GpuRecord> list_gpus();
+uint64_t free_bytes_now(const GpuRecord& gpu);
+
+}  // namespace transom::nvml

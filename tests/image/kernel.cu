@@ -1,0 +1,2 @@
+// The smallest module worth embedding.
+extern "C" __global__ void store_one(int* cell) { *cell = 1; }

@@ -1,0 +1,117 @@
+// Checks sharing between processes, the rules of fork, and calls from static destructors.
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "../check.h"
+
+__global__ void append(int* cell, int digit) { *cell = *cell * 16 + digit; }
+
+struct Shared {
+  cudaIpcMemHandle_t memory;
+  cudaIpcEventHandle_t event;
+  cudaMemPoolPtrExportData pooled;
+};
+
+// Built before CUDA starts, so destroyed after it has shut down.
+struct Latecomer {
+  int* memory = nullptr;
+  ~Latecomer() {
+    const cudaError_t status = memory == nullptr ? cudaSuccess : cudaFree(memory);
+    if (status != cudaSuccess && status != cudaErrorCudartUnloading) _exit(3);
+  }
+} latecomer;
+
+// Moves `shared` and a file descriptor through a socket, one way or the other.
+void exchange(int socket, Shared& shared, int& descriptor, bool sends) {
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+  iovec data{&shared, sizeof shared};
+  msghdr message{nullptr, 0, &data, 1, control, sizeof control};
+  cmsghdr* header = CMSG_FIRSTHDR(&message);
+  *header = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(header), &descriptor, sizeof(int));
+  EXPECT((sends ? sendmsg(socket, &message, 0) : recvmsg(socket, &message, MSG_WAITALL)) == sizeof shared);
+  std::memcpy(&descriptor, CMSG_DATA(header), sizeof(int));
+}
+
+void be_child(int socket) {
+  Shared shared;
+  int descriptor = -1;
+  exchange(socket, shared, descriptor, false);
+  int *cell, *again, *pooled;
+  cudaEvent_t event;
+  cudaMemPool_t pool;
+  OK(cudaIpcOpenMemHandle(reinterpret_cast<void**>(&cell), shared.memory, cudaIpcMemLazyEnablePeerAccess));
+  OK(cudaIpcOpenMemHandle(reinterpret_cast<void**>(&again), shared.memory, cudaIpcMemLazyEnablePeerAccess));
+  EXPECT(again == cell);
+  OK(cudaIpcOpenEventHandle(&event, shared.event));
+  OK(cudaMemPoolImportFromShareableHandle(&pool, reinterpret_cast<void*>(intptr_t{descriptor}),
+                                          cudaMemHandleTypePosixFileDescriptor, 0));
+  OK(cudaMemPoolImportPointer(reinterpret_cast<void**>(&pooled), pool, &shared.pooled));
+  OK(cudaStreamWaitEvent(nullptr, event));
+  append<<<1, 1>>>(cell, 2);
+  append<<<1, 1>>>(pooled, 7);
+  OK(cudaFree(pooled));
+  OK(cudaIpcCloseMemHandle(cell));
+  OK(cudaIpcCloseMemHandle(cell));
+  EXPECT(cudaIpcCloseMemHandle(cell) == cudaErrorInvalidValue);
+  std::exit(0);
+}
+
+void expect_success(pid_t child) {
+  int status = 1;
+  EXPECT(waitpid(child, &status, 0) == child && status == 0);
+}
+
+int main() {
+  int sockets[2];
+  EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
+  pid_t child = fork();
+  close(sockets[child == 0 ? 0 : 1]);
+  if (child == 0) be_child(sockets[1]);
+
+  latecomer.memory = upload(std::vector<int>(1));
+  int* cell = upload(std::vector<int>(1));
+  int* pooled;
+  cudaEvent_t event;
+  cudaMemPool_t pool;
+  const cudaMemPoolProps properties{
+      cudaMemAllocationTypePinned, cudaMemHandleTypePosixFileDescriptor, {cudaMemLocationTypeDevice, 0}};
+  OK(cudaMemPoolCreate(&pool, &properties));
+  OK(cudaMallocFromPoolAsync(&pooled, sizeof(int), pool, nullptr));
+  OK(cudaMemset(pooled, 0, sizeof(int)));
+  OK(cudaEventCreateWithFlags(&event, cudaEventInterprocess | cudaEventDisableTiming));
+  Shared shared;
+  int descriptor = -1;
+  OK(cudaIpcGetMemHandle(&shared.memory, cell));
+  OK(cudaIpcGetEventHandle(&shared.event, event));
+  OK(cudaMemPoolExportToShareableHandle(&descriptor, pool, cudaMemHandleTypePosixFileDescriptor, 0));
+  OK(cudaMemPoolExportPointer(&shared.pooled, pooled));
+  EXPECT(cudaMemPoolExportPointer(&shared.pooled, cell) == cudaErrorInvalidValue);
+  void* own;
+  EXPECT(cudaIpcOpenMemHandle(&own, shared.memory, cudaIpcMemLazyEnablePeerAccess) ==
+         cudaErrorDeviceUninitialized);
+  cudaGetLastError();
+
+  // The child has to wait for this slow work.
+  OK(cudaLaunchHostFunc(nullptr, [](void*) { usleep(500000); }, nullptr));
+  append<<<1, 1>>>(cell, 1);
+  OK(cudaEventRecord(event));
+  exchange(sockets[0], shared, descriptor, true);
+  expect_success(child);
+  EXPECT(download(cell, 1)[0] == 0x12);
+  EXPECT(download(pooled, 1)[0] == 7);
+
+  // A child of a process that has used CUDA cannot, and leaves its parent unharmed.
+  child = fork();
+  if (child == 0) {
+    latecomer.memory = nullptr;
+    std::exit(cudaMalloc(&own, 4) == cudaErrorInitializationError ? 0 : 1);
+  }
+  expect_success(child);
+  append<<<1, 1>>>(cell, 3);
+  EXPECT(download(cell, 1)[0] == 0x123);
+  return pass();
+}
