@@ -1,7 +1,5 @@
 #include "hsa/shared_memory.h"
 
-#include <algorithm>
-
 #include "hsa/call.h"
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
@@ -41,9 +39,12 @@ hsa_agent_t PhysicalMemory::owner() const {
   hsa_amd_memory_pool_t pool{};
   hsa_amd_memory_type_t type{};
   ROCR_CHECKED(hsa_amd_vmem_get_alloc_properties_from_handle, handle_, &pool, &type);
+  // The pool may be one that its GPU does not list. Only the owner has access to it by default.
   for (const Gpu& gpu : system().gpus) {
-    if (std::ranges::count(pools_of(gpu.agent), pool.handle, &hsa_amd_memory_pool_t::handle) != 0)
-      return gpu.agent;
+    hsa_amd_memory_pool_access_t access{};
+    ROCR_CHECKED(hsa_amd_agent_memory_pool_get_info, gpu.agent, pool, HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS,
+                 &access);
+    if (access == HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT) return gpu.agent;
   }
   return {};
 }
