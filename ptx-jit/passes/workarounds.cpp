@@ -1,4 +1,5 @@
 // Last changes to the IR, for what LLVM 19's AMDGPU back end gets wrong or does not know.
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/CycleInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
@@ -6,6 +7,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "ptx-jit/passes/passes.h"
 
@@ -70,6 +72,35 @@ void wait_for_write_back(llvm::Instruction& instruction, const Gpu& gpu) {
   if (fence != nullptr && fence->getOrdering() == AtomicOrdering::Monotonic) instruction.eraseFromParent();
 }
 
+// LLVM cannot see this value, or take two of them for the same, but knows that it is uniform.
+llvm::Value* hidden_zero(llvm::IRBuilder<>& builder, unsigned bits) {
+  auto* signature = llvm::FunctionType::get(builder.getIntNTy(bits), false);
+  const char* instruction = bits == 64 ? "s_mov_b64 $0, 0" : "s_mov_b32 $0, 0";
+  llvm::CallInst* zero = builder.CreateCall(llvm::InlineAsm::get(signature, instruction, "=s", false));
+  zero->setOnlyAccessesInaccessibleMemory();
+  return zero;
+}
+
+// LLVM divides in fewer bits where both operands have many sign bits. That is wrong for an unsigned operand
+// whose upper bits may be ones, and leaves no room for the least value divided by -1. And it divides up to 24
+// bits in single precision, which can overshoot above 22.
+void keep_division_wide(llvm::Instruction& division) {
+  const unsigned width = division.getType()->getScalarSizeInBits();
+  if (width < 32 || width > 64 || llvm::isa<llvm::Constant>(division.getOperand(1))) return;
+  const llvm::DataLayout& layout = division.getModule()->getDataLayout();
+  unsigned bits = 0, negatives = 0;
+  for (const llvm::Value* operand : division.operands()) {
+    bits = std::max(bits, width - llvm::ComputeNumSignBits(operand, layout));
+    negatives += !llvm::isKnownNonNegative(operand, layout);
+  }
+  const unsigned opcode = division.getOpcode();
+  const bool signs_matter =
+      opcode != llvm::Instruction::SRem && negatives > (opcode == llvm::Instruction::SDiv ? 1 : 0);
+  if (signs_matter ? bits > (width == 64 ? 32 : 24) : bits < 23 || bits > 24) return;
+  llvm::IRBuilder<> builder(&division);
+  division.setOperand(0, builder.CreateXor(division.getOperand(0), hidden_zero(builder, width)));
+}
+
 // Whether the condition comes from a loop that has ended before `block`. A compare-and-swap of less than a
 // word will become such a loop.
 bool comes_from_other_loop(llvm::Value* condition, llvm::BasicBlock& block, const llvm::CycleInfo& cycles) {
@@ -92,29 +123,52 @@ bool comes_from_other_loop(llvm::Value* condition, llvm::BasicBlock& block, cons
 
 // LLVM gathers the lanes that leave a loop where their condition is computed. If that is in an inner loop, it
 // loses those that left the inner loop early. So the condition is computed anew, in a way that cannot fold.
-void recompute_loop_conditions(llvm::Function& function) {
-  llvm::CycleInfo cycles;
-  cycles.compute(function);
+void recompute_loop_conditions(llvm::Function& function, const llvm::CycleInfo& cycles) {
   for (llvm::BasicBlock& block : function) {
     auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
     if (branch == nullptr || !branch->isConditional() || cycles.getCycle(&block) == nullptr ||
         !comes_from_other_loop(branch->getCondition(), block, cycles))
       continue;
     llvm::IRBuilder<> builder(branch);
-    auto* signature = llvm::FunctionType::get(builder.getInt32Ty(), false);
-    llvm::CallInst* one = builder.CreateCall(llvm::InlineAsm::get(signature, "s_mov_b32 $0, 1", "=s", false));
-    one->setOnlyAccessesInaccessibleMemory();
-    branch->setCondition(builder.CreateAnd(branch->getCondition(), builder.CreateIsNotNull(one)));
+    branch->setCondition(
+        builder.CreateAnd(branch->getCondition(), builder.CreateIsNull(hidden_zero(builder, 32))));
+  }
+}
+
+// LLVM's structuriser makes such a condition itself where an inner loop leads straight back to the start of
+// an outer one. A block that cannot be removed from between the two prevents that.
+void keep_latches(llvm::Function& function, const llvm::CycleInfo& cycles) {
+  llvm::SmallSetVector<std::pair<llvm::BasicBlock*, llvm::BasicBlock*>, 4> edges;
+  for (llvm::BasicBlock& entry : function) {
+    for (const llvm::Cycle* cycle = cycles.getCycle(&entry); cycle != nullptr;
+         cycle = cycle->getParentCycle()) {
+      if (!cycle->isEntry(&entry) || cycle->getNumChildren() == 0) continue;
+      for (llvm::BasicBlock* latch : llvm::predecessors(&entry)) {
+        if (cycle->contains(latch) &&
+            (cycles.getCycle(latch) != cycle || latch->getSingleSuccessor() != nullptr))
+          edges.insert({latch, &entry});
+      }
+    }
+  }
+  for (auto [latch, entry] : edges) {
+    if (latch->getSingleSuccessor() == nullptr) latch = llvm::SplitBlockPredecessors(entry, {latch}, "");
+    llvm::IRBuilder<>(latch->getTerminator()).CreateIntrinsic(llvm::Intrinsic::sideeffect, {}, {});
   }
 }
 
 }  // namespace
 
 void work_around_back_end(llvm::Function& function, const Gpu& gpu) {
-  if (!function.isDeclaration()) recompute_loop_conditions(function);
+  if (function.isDeclaration()) return;
+  llvm::CycleInfo cycles;
+  cycles.compute(function);
+  recompute_loop_conditions(function, cycles);
+  keep_latches(function, cycles);
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
       use_saturating_conversion(*call);
+    } else if (instruction.isIntDivRem() && !instruction.getType()->isVectorTy()) {
+      keep_division_wide(instruction);
     } else if ((gpu.generation == 9 || gpu.generation == 12) && instruction.isAtomic()) {
       wait_for_write_back(instruction, gpu);
     }
