@@ -13,8 +13,23 @@ target_link_libraries(conformance-cases PUBLIC test-gpu transom-support)
 
 transom_add_test_program(conformance-tests SOURCES conformance_test.cpp coverage.cpp
                          LIBRARIES conformance-cases transom-image)
-target_compile_definitions(conformance-tests PRIVATE PTXAS="${CUDAToolkit_BIN_DIR}/ptxas")
+cmake_path(GET CUDAToolkit_NVCC_EXECUTABLE PARENT_PATH nvcc_folder)
+target_compile_definitions(conformance-tests PRIVATE PTXAS="${nvcc_folder}/ptxas")
 set_target_properties(conformance-cases conformance-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+# The programs under tests/programs whose instructions count as covered. CTest runs each of them.
+file(GLOB witnesses CONFIGURE_DEPENDS ../programs/ptx/matrix_*.cu ../programs/textures/*.cu)
+foreach(source ${witnesses})
+  cmake_path(GET source STEM name)
+  if(name STREQUAL matrix_instructions)
+    list(APPEND programs ${name}-13-static:print)
+  else()
+    list(APPEND programs ${name}-13-static)
+  endif()
+  add_dependencies(conformance-tests program-${name}-13)
+endforeach()
+list(JOIN programs " " programs)
+target_compile_definitions(conformance-tests PRIVATE "SELF_CHECKING_PROGRAMS=\"${programs}\"")
 
 transom_add_test(conformance-table conformance-tests [host] --rng-seed 1)
 

@@ -35,7 +35,7 @@ struct Family {
   enum Style {
     kArithmetic,  // Also runs on operands that are uniform or constant.
     kPositional,  // Depends on where the thread is, or on other threads.
-    kLeaving,     // May end the thread, so each form has a kernel of its own.
+    kAlone,       // Affects the whole kernel, so each form has one of its own.
     kTrapping,    // Must fail the launch.
   };
   std::string_view name;
@@ -63,6 +63,7 @@ Cases trapping_cases();
 Cases special_register_cases();
 Cases collective_cases();
 Cases unsynchronised_cases();
+Cases arrival_cases();
 
 constexpr std::string_view kInputNames = "abcn";
 constexpr std::string_view kOutputNames = "de";

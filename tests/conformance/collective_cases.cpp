@@ -92,7 +92,16 @@ constexpr Case kCollectiveCases[] = {
      },
      kPublish, "mad.lo.s32 t, thread, -2, 191; mad.wide.s32 w, t, 32, shared_cell; ld.shared.b32 d, [w];"},
 };
-static_assert(kBlockThreads == 192, "The barrier's case has the last thread's number.");
+static_assert(kBlockThreads == 192, "The barriers' cases have this number.");
+
+// The first half of the block only arrives, and the second waits for its values.
+constexpr Case kArrivalCases[] = {
+    {"@p (bar|barrier).arrive 1, 192", "da:b32",
+     [](const Point& x) -> Expected { return group_of(x, kBlockThreads)[x.thread % (kBlockThreads / 2)][0]; },
+     "st.shared.b32 [shared_cell], a; setp.lt.u32 p, thread, 96;",
+     "@!p barrier.sync 1, 192; @!p sub.u64 shared_cell, shared_cell, 96 * 32; ld.shared.b32 d, "
+     "[shared_cell];"},
+};
 
 // From before threads were scheduled independently.
 constexpr Case kUnsynchronisedCases[] = {
@@ -103,6 +112,7 @@ constexpr Case kUnsynchronisedCases[] = {
 }  // namespace
 
 Cases collective_cases() { return kCollectiveCases; }
+Cases arrival_cases() { return kArrivalCases; }
 Cases unsynchronised_cases() { return kUnsynchronisedCases; }
 
 }  // namespace transom::conformance

@@ -1,4 +1,5 @@
 // docs/testing.md describes the suite and its settings.
+#include <algorithm>
 #include <catch2/catch_get_random_seed.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <cfenv>
@@ -78,6 +79,24 @@ std::string output_of(const std::string& command) {
   return output;
 }
 
+// A program whose name ends with ":print" writes its PTX when it runs, and prints it when asked to.
+std::string ptx_of_program(const std::string& entry) {
+  const std::vector<std::string> parts = split(entry, ':');
+  const std::string path = library_directory() / "../../tests/programs" / parts[0];
+  if (parts.size() > 1)
+    return output_of(text("LD_LIBRARY_PATH='{}' '{}' {}", library_directory().string(), path, parts[1]));
+  const std::string bytes = read_file(path);
+  std::string ptx;
+  for (const image::Image& image : image::images_in_file(bytes)) {
+    try {
+      for (const image::Ptx& part : image::choose_ptx(image, 90)) ptx += part.read();
+    } catch (const image::NoPtx&) {
+      continue;  // The static runtime brings a module without any.
+    }
+  }
+  return ptx;
+}
+
 }  // namespace
 
 TEST_CASE("Forms agree with the host", "[varying]") {
@@ -123,6 +142,8 @@ TEST_CASE("Traps fail the launch", "[trap]") {
   }
 }
 
+// Only the instruction that a case is about counts, not those around it. A row that is not arithmetic may
+// instead be in a self-checking program. Tests that only translate an instruction never count.
 TEST_CASE("Every row of the instruction table has a case", "[host]") {
   std::vector<std::string> opcodes;
   for (const Family& family : families()) {
@@ -130,7 +151,12 @@ TEST_CASE("Every row of the instruction table has a case", "[host]") {
   }
   const std::string table = output_of(text("'{}' --forms", (library_directory() / "transom-jit").string()));
   REQUIRE(!rows_without_opcode(table, {}).empty());
-  const std::vector<std::string> missed = rows_without_opcode(table, opcodes);
+  const std::vector<std::string> without_case = rows_without_opcode(table, opcodes);
+  for (const std::string& program : split(SELF_CHECKING_PROGRAMS, ' ')) {
+    std::ranges::move(opcodes_in(ptx_of_program(program)), std::back_inserter(opcodes));
+  }
+  std::vector<std::string> missed = rows_without_opcode(table, opcodes);
+  std::ranges::copy_if(without_case, std::back_inserter(missed), is_arithmetic_row);
   INFO(join(missed, "\n"));
   CHECK(missed.size() == size_t{0});
 }

@@ -39,6 +39,9 @@ constexpr Case kControlCases[] = {
     {"@p bra done", "dab:u32", nested_rounds, NESTED_LOOPS "setp.ge.u32 p, d, u;",
      "st.volatile.u32 [global_cell], t; sub.s32 t, t, 1; setp.ge.s32 q, t, 0; @q bra inner; bra outer; "
      "done:"},
+    {"@p bra done", "dab:u32", nested_rounds, NESTED_LOOPS "setp.ge.u32 p, d, u;",
+     "sub.s32 t, t, 1; setp.lt.s32 q, t, 0; @q bra outer; st.volatile.u32 [global_cell], t; bra inner; "
+     "done:"},
     {"brx.idx t, targets", "dab:u32",
      [](const Point& x) -> Expected { return x.a.bits + std::array{1, 111, 11, 1}[x.b.bits % 4]; },
      "mov.u32 d, a; and.b32 t, b, 3; targets: .branchtargets third, first, second, third;",

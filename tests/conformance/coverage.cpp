@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "support/text.h"
 #include "tests/conformance/numbers.h"
@@ -46,6 +45,12 @@ bool fits(const TableRow& row, const Words& words) {
 }
 
 }  // namespace
+
+bool is_arithmetic_row(const std::string& line) {
+  constexpr std::string_view kFamilyStarts[] = {"Integer",    "Logic",      "Floating", "Approximate",
+                                                "Comparison", "Conversion", "Video",    "Atomics"};
+  return std::ranges::any_of(kFamilyStarts, [&](std::string_view start) { return line.starts_with(start); });
+}
 
 std::vector<std::string> opcodes_in(std::string_view ptx) {
   std::string code;

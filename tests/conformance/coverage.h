@@ -12,4 +12,7 @@ std::vector<std::string> opcodes_in(std::string_view ptx);
 // translator, an opcode reaches only the first row that it fits.
 std::vector<std::string> rows_without_opcode(std::string_view table, const std::vector<std::string>& opcodes);
 
+// Takes one of those lines.
+bool is_arithmetic_row(const std::string& line);
+
 }  // namespace transom::conformance

@@ -25,7 +25,8 @@ constexpr Family kFamilies[] = {
     {"special", special_register_cases, Family::kPositional},
     {"collective", collective_cases, Family::kPositional},
     {"unsynchronised", unsynchronised_cases, Family::kPositional, "sm_60"},
-    {"leaving", leaving_cases, Family::kLeaving},
+    {"leaving", leaving_cases, Family::kAlone},
+    {"arrival", arrival_cases, Family::kAlone},
     {"trapping", trapping_cases, Family::kTrapping},
 };
 

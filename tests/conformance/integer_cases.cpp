@@ -34,6 +34,15 @@ Expected integer_division(const Point& x) {
   return x.is("div") ? x.a.integer() / x.b.integer() : x.a.integer() % x.b.integer();
 }
 
+// Of operands that the optimiser knows to be short, which it divides by other methods.
+template <unsigned kBits, bool kIsSignExtended>
+Expected short_division(const Point& x) {
+  const auto shortened = [&](const Value& value) {
+    return Value{&x.type, uint64_t(extend(value.bits, kBits, kIsSignExtended)) & x.type.mask()};
+  };
+  return integer_division({x.form, x.type, shortened(x.a), shortened(x.b)});
+}
+
 Expected integer_extreme(const Point& x) {
   const Integer a = x.a.integer(), b = x.b.integer(), chosen = x.is("min") ? std::min(a, b) : std::max(a, b);
   return x.is("relu") && chosen < 0 ? 0 : chosen;
@@ -65,6 +74,17 @@ constexpr Case kIntegerCases[] = {
     {"mad24.((lo|hi).($word)|hi.sat.s32) d, a, b, c", "dabc:0", integer_product},
     {"sad.($int) d, a, b, c", "dabc:0", integer_distance},
     {"(div|rem).($int) d, a, b", "dab:0", integer_division},
+    {"(div|rem).($word) d, t, u", "dab:0", short_division<16, true>, "cvt.s32.s16 t, a; cvt.s32.s16 u, b;"},
+    {"(div|rem).($word) d, t, u", "dab:0", short_division<22, false>,
+     "and.b32 t, a, 0x3fffff; and.b32 u, b, 0x3fffff;"},
+    {"(div|rem).($word) d, t, u", "dab:0", short_division<23, false>,
+     "and.b32 t, a, 0x7fffff; and.b32 u, b, 0x7fffff;"},
+    {"(div|rem).($word) d, t, u", "dab:0", short_division<24, false>,
+     "and.b32 t, a, 0xffffff; and.b32 u, b, 0xffffff;"},
+    {"(div|rem).(u64|s64) d, w, v", "dab:0", short_division<16, true>, "cvt.s64.s16 w, a; cvt.s64.s16 v, b;"},
+    {"(div|rem).(u64|s64) d, w, v", "dab:0", short_division<32, true>, "cvt.s64.s32 w, a; cvt.s64.s32 v, b;"},
+    {"(div|rem).(u64|s64) d, w, v", "dab:0", short_division<32, false>,
+     "cvt.u64.u32 w, a; cvt.u64.u32 v, b;"},
     {"abs.($signed) d, a", "da:0",
      [](const Point& x) -> Expected { return std::max(x.a.integer(), -x.a.integer()); }},
     {"neg.($signed) d, a", "da:0", [](const Point& x) -> Expected { return -x.a.integer(); }},

@@ -113,7 +113,7 @@ std::vector<Batch> make_batches(std::span<const Form> forms, Operands operands, 
     (group == groups.end() ? groups.emplace_back() : *group).push_back(&form);
   }
   const Family::Style style = forms[0].family->style;
-  const size_t most = style == Family::kLeaving || style == Family::kTrapping ? 1 : kFormsInKernel;
+  const size_t most = style == Family::kAlone || style == Family::kTrapping ? 1 : kFormsInKernel;
   const size_t kernels = (forms.size() + most - 1) / most;
   std::mt19937 random(seed);
   std::vector<Batch> batches;

@@ -134,6 +134,9 @@ constexpr Case kVideoCases[] = {
     {"v(add|sub|avrg|absdiff|min|max)4.($word).($word).($word)(|.sat|.add) d<|<$bmask>>, a<|$bytes>, "
      "b<|$bytes>, c",
      "dabc:bytes", simd_video},
+    // Mirror images in one kernel, which an optimiser must not take for one another.
+    {"vsub2.s32.s32.s32.add d.h0, (a.h00, b.h22|a.h22, b.h00|a.h00, b.h33|a.h22, b.h11), c", "dabc:bytes",
+     simd_video},
     {"vset2.($word).($word).($order)(|.add) d<|$hmask>, a<|$halves>, b<|$halves>, c", "dabc:bytes",
      simd_video},
     {"vset4.($word).($word).($order)(|.add) d<|<$bmask>>, a<|$bytes>, b<|$bytes>, c", "dabc:bytes",

@@ -4,8 +4,9 @@ target_compile_options(random-runner PRIVATE -O0)
 target_link_libraries(random-runner PRIVATE test-gpu transom-support ${CMAKE_DL_LIBS})
 add_dependencies(tests random-runner)
 
+cmake_path(GET CUDAToolkit_NVCC_EXECUTABLE PARENT_PATH nvcc_folder)
 transom_add_test(random-programs ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py --count 50 --batch 10
                  --gpus gfx1100 gfx1030 gfx1201 gfx90a gfx942 --debug-every 5
-                 --toolkits ${CUDAToolkit_BIN_DIR}/.. ${TRANSOM_CUDA12_ROOT}
+                 --toolkits ${nvcc_folder}/.. ${TRANSOM_CUDA12_ROOT}
                  --runner $<TARGET_FILE:random-runner> --host-compiler ${CMAKE_CXX_COMPILER}
                  --folder ${CMAKE_CURRENT_BINARY_DIR}/programs)

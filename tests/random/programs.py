@@ -115,7 +115,7 @@ class Program:
         ]:
             body += braced(f"{label}:", self.block(place.inside("break;"), 1))
             body += ["break;"] if self.random.random() < 0.7 else []
-        return braced(f"switch ({self.expression(place, 'u32', 1)} % 6)", body)
+        return braced(f"switch (+{self.expression(place, 'u32', 1)} % 6)", body)
 
     def loop(self, place: Place) -> Lines:
         i = self.counter()

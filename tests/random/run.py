@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from programs import batch_source
+from reduction import reduced
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -32,9 +34,9 @@ class Batch:
     def file(self, suffix: str) -> Path:
         return self.stem.with_suffix(suffix)
 
-    def build(self, host_compiler: Path) -> None:
-        """Does nothing if the folder has this batch already."""
-        source, text = self.file(".cu"), batch_source(self.seeds)
+    def build(self, text: str, host_compiler: Path) -> None:
+        """Does nothing if the folder has a build of this text already."""
+        source = self.file(".cu")
         if self.file(".so").exists() and source.read_text() == text:
             return
         self.file(".so").unlink(missing_ok=True)
@@ -45,27 +47,39 @@ class Batch:
         subprocess.run([*nvcc, *options, "-I", HERE, source, "-o", self.file(".ptx")], check=True)
         subprocess.run([host_compiler, *HOST_OPTIONS, "-I", HERE, source, "-o", self.file(".so")], check=True)
 
+    def compare(self, seeds: list[int], runner: Path, gpu: str) -> tuple[list[int], str]:
+        """Returns the seeds from the first that failed, which may have ruined the context, and the reason."""
+        command = ["timeout", str(SECONDS_FOR_A_BATCH), runner, self.file(".ptx"), self.file(".so")]
+        environment = {"TRANSOM_EMULATOR_CHECKS": "1", **os.environ, "TRANSOM_EMULATE": gpu}
+        result = subprocess.run([*command, *map(str, seeds)], env=environment, capture_output=True, text=True)
+        agreed = set(result.stdout.splitlines())
+        reason = result.stderr.strip() or f"exit status {result.returncode}"
+        return [seed for seed in seeds if f"{seed} agrees" not in agreed], reason
+
     def run(self, runner: Path, gpu: str) -> list[int]:
-        """Returns the seeds that failed. The runner stops at the first, which may have ruined its context."""
+        """Returns the seeds that failed."""
         failed: list[int] = []
         pending = list(self.seeds)
         while pending:
-            command = [runner, self.file(".ptx"), self.file(".so"), *map(str, pending)]
-            environment = {"TRANSOM_EMULATOR_CHECKS": "1", **os.environ, "TRANSOM_EMULATE": gpu}
-            with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
-                try:
-                    output = process.communicate(timeout=SECONDS_FOR_A_BATCH)[0]
-                except subprocess.TimeoutExpired:
-                    process.kill()
-                    output = process.communicate()[0]
-            agreed = set(output.splitlines())
-            pending = [seed for seed in pending if f"{seed} agrees" not in agreed]
+            pending, reason = self.compare(pending, runner, gpu)
             if pending:
                 failed.append(pending.pop(0))
-                print(
-                    f"program {failed[-1]} failed on {gpu}, status {process.returncode}: {self.file('.cu')}"
-                )
+                print(f"program {failed[-1]} of {self.file('.cu')} failed on {gpu}: {reason}", flush=True)
         return failed
+
+    def reduce(self, host_compiler: Path, runner: Path, gpu: str) -> str:
+        """Returns what is left of a failing program after removing the statements that its failure can spare."""
+
+        def failure(lines: list[str]) -> str | None:
+            self.build("\n".join(lines), host_compiler)
+            pending, reason = self.compare(list(self.seeds), runner, gpu)
+            return re.sub(r"\d+", "", reason) if pending else None
+
+        lines = batch_source(self.seeds).splitlines()
+        original = failure(lines)
+        if original is None:
+            sys.exit("the program agrees with the host")
+        return "\n".join(reduced(lines, lambda candidate: failure(candidate) == original))
 
 
 def parse_options() -> argparse.Namespace:
@@ -79,11 +93,14 @@ def parse_options() -> argparse.Namespace:
     add("--debug-every", type=int, default=0, metavar="N", help="build every Nth batch with -G")
     add("--folder", type=Path, help="keep the sources and builds here, and reuse them")
     add("--build-only", action="store_true")
+    add("--reduce", action="store_true", help="print a shorter program that fails as the first does")
     add("--runner", type=Path, default=ROOT / "build/tests/random-runner")
     add("--host-compiler", type=Path, default=ROOT / ".toolchain/bin/g++")
     options = parser.parse_args()
     if options.count < 1 or options.batch < 1 or options.first < 0:
         parser.error("--count and --batch must be positive, and --first must not be negative")
+    if options.reduce:
+        options.count = 1
     return options
 
 
@@ -105,7 +122,10 @@ def main() -> int:
         folder = (options.folder or Path(temporary)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
         for index, batch in enumerate(plan_batches(options, folder)):
-            batch.build(options.host_compiler)
+            if options.reduce:
+                print(batch.reduce(options.host_compiler, options.runner, options.gpus[0]))
+                return 1
+            batch.build(batch_source(batch.seeds), options.host_compiler)
             if not options.build_only:
                 gpu = options.gpus[index % len(options.gpus)]
                 failures = batch.run(options.runner, gpu)
