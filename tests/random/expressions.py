@@ -10,7 +10,7 @@ FLOATS = ("f32", "f64")
 TYPES = (*INTEGERS, *FLOATS, "u32", "u32", "s32", "s32", "u64", "f32", "f32")
 
 # T is the result's type, and U the unsigned type in which arithmetic on it wraps round. A and B stand for
-# operands of type T, X and Y for operands of type U, K for a constant, and a type's name for an operand of it.
+# operands of type T, X and Y for operands of type U, K for a constant, and a type's name for one of it.
 INTEGER_FORMS = (
     *(f"{{X}} {operator} {{Y}}" for operator in "++--**&|^^"),
     "{X} * {Y} + {Z}",

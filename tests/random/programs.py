@@ -170,7 +170,7 @@ class Program:
         return lines
 
     def declare(self, values: Values, variables: int) -> tuple[Lines, Lines]:
-        """Adds variables and a local array to `values`. Returns the lines that set them, and that hash them."""
+        """Adds variables and a local array to `values`. Returns the lines that set and that hash them."""
         start: Lines = []
         end: Lines = []
         expressions = Expressions(self.random, values)

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Builds random CUDA programs for the GPU and for the host, runs both, and reports those that disagree."""
 
 import argparse
@@ -42,16 +43,19 @@ class Batch:
         self.file(".so").unlink(missing_ok=True)
         source.write_text(text)
         own_compiler = self.toolkit / "bin/g++"
-        nvcc = [self.toolkit / "bin/nvcc", "-ccbin", own_compiler if own_compiler.exists() else host_compiler]
+        compiler = own_compiler if own_compiler.exists() else host_compiler
+        nvcc = [f"{self.toolkit}/bin/nvcc", f"-ccbin={compiler}"]
         options = [*DEVICE_OPTIONS, *(["-G"] if self.is_debug else [])]
         subprocess.run([*nvcc, *options, "-I", HERE, source, "-o", self.file(".ptx")], check=True)
         subprocess.run([host_compiler, *HOST_OPTIONS, "-I", HERE, source, "-o", self.file(".so")], check=True)
 
     def compare(self, seeds: list[int], runner: Path, gpu: str) -> tuple[list[int], str]:
         """Returns the seeds from the first that failed, which may have ruined the context, and the reason."""
-        command = ["timeout", str(SECONDS_FOR_A_BATCH), runner, self.file(".ptx"), self.file(".so")]
+        command = map(
+            str, ["timeout", SECONDS_FOR_A_BATCH, runner, self.file(".ptx"), self.file(".so"), *seeds]
+        )
         environment = {"TRANSOM_EMULATOR_CHECKS": "1", **os.environ, "TRANSOM_EMULATE": gpu}
-        result = subprocess.run([*command, *map(str, seeds)], env=environment, capture_output=True, text=True)
+        result = subprocess.run(list(command), env=environment, capture_output=True, text=True)
         agreed = set(result.stdout.splitlines())
         reason = result.stderr.strip() or f"exit status {result.returncode}"
         return [seed for seed in seeds if f"{seed} agrees" not in agreed], reason
@@ -68,7 +72,7 @@ class Batch:
         return failed
 
     def reduce(self, host_compiler: Path, runner: Path, gpu: str) -> str:
-        """Returns what is left of a failing program after removing the statements that its failure can spare."""
+        """Returns a failing program without the statements that its failure can spare."""
 
         def failure(lines: list[str]) -> str | None:
             self.build("\n".join(lines), host_compiler)
