@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // The loader resolves a program's own dependencies first, so each soname has to be preloaded.
-constexpr std::array kPreloaded{"libcuda.so.1", "libcudart.so.13", "libcudart.so.12"};
+constexpr std::array kPreloaded{"libcuda.so.1", "libcudart.so.13", "libcudart.so.12", "libnvidia-ml.so.1"};
 constexpr const char* kLibstdcxx = "libstdc++.so.6";
 
 // Looks where the loader would for a program without an RPATH.

@@ -24,6 +24,7 @@ void on_memory_fault(hsa_agent_t gpu, uint64_t address) {
   for (const auto& context : all_objects<Context>()) {
     if (context->device.gpu.agent.handle != gpu.handle) continue;
     context->device.has_faulted = true;
+    if (!context->is_active()) continue;
     context->health->fail(CUDA_ERROR_ILLEGAL_ADDRESS,
                           text("a kernel accessed {:#x}, which is not memory that it may use", address));
   }

@@ -3,6 +3,7 @@
 set(all_gpus gfx1100 gfx1030 gfx1201 gfx942 gfx90a)
 set(programs_dir ${PROJECT_BINARY_DIR}/tests/programs)
 set(ptx_only -gencode arch=compute_80,code=compute_80)
+set(library_path_12 -L${TRANSOM_CUDA12_ROOT}/lib -Xlinker -rpath=${TRANSOM_CUDA12_ROOT}/lib)
 
 # Compiles a program once, and links it as NAME-RELEASE-static and NAME-RELEASE-shared.
 function(build_program source release)
@@ -16,7 +17,7 @@ function(build_program source release)
   endif()
   transom_add_cuda_program(${stem}.o RELEASE ${release} SOURCES ${source} OPTIONS -c -w ${own_options})
   foreach(runtime static shared)
-    set(link_options -cudart ${runtime} -lcuda ${own_options})
+    set(link_options -cudart ${runtime} -lcuda -lpthread ${library_path_${release}} ${own_options})
     if(NOT own_options MATCHES "-rdc")
       list(APPEND link_options --no-device-link)
     endif()
@@ -67,7 +68,7 @@ foreach(source ${sources})
     build_program(${source} 13 ${ptx_only})
     run_program(ptx ${name}-13-static ${all_gpus})
   elseif(group STREQUAL mpi)
-    build_program(${source} 12 ${ptx_only})
+    build_program(${source} 12 ${ptx_only} -I${TRANSOM_CUDA12_ROOT}/include)
     transom_add_test(mpi/${name} ${TRANSOM_CUDA12_ROOT}/bin/mpirun -n 2 --allow-run-as-root --oversubscribe
                      --mca pml ob1 --mca btl self,sm $<TARGET_FILE:transom> run --emulate gfx1100,gfx942 --
                      ${programs_dir}/${name}-12-static)

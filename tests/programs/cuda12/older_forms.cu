@@ -36,13 +36,13 @@ void check_graphs(int* cell) {
   cudaStream_t stream;
   cudaGraph_t graph;
   cudaGraphNode_t nodes[3], from, to;
-  cudaStreamCaptureStatus status;
+  cudaStreamCaptureStatus capturing;
   const cudaGraphNode_t* frontier;
   size_t count = 1;
   OK(cudaStreamCreate(&stream));
   OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   increment<<<1, 1, 0, stream>>>(cell);
-  OK(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph, &frontier, &count));
+  OK(cudaStreamGetCaptureInfo(stream, &capturing, nullptr, &graph, &frontier, &count));
   nodes[0] = frontier[0];
   cudaGraphNodeParams empty{cudaGraphNodeTypeEmpty};
   OK(cudaGraphAddNode(&nodes[1], graph, nodes, 1, &empty));
