@@ -145,7 +145,7 @@ class Failing(unittest.TestCase):
                 )
                 result = run(*command, **variables)
                 self.assertEqual((result.returncode, result.stdout), (0, errors + "\n"))
-                self.assertEqual(len(result.stderr.splitlines()), 1 if words else 0, result.stderr)
+                self.assertEqual(len(result.stderr.splitlines()), int(errors != "cudaSuccess"), result.stderr)
                 self.assertRegex(result.stderr, words)
 
     def test_each_failure_has_its_code_and_one_line(self):
@@ -162,7 +162,7 @@ class Failing(unittest.TestCase):
         self.expect("misuse", "assertion", "cudaErrorAssert", "Assertion `value == 1` failed")
 
     def test_an_unsupported_kernel_spares_the_rest_of_its_module(self):
-        self.expect("misuse", "nothing", "cudaSuccess", "")
+        self.expect("misuse", "nothing", "cudaSuccess", "^$")
 
 
 class Compiling(WithFolder):

@@ -142,7 +142,8 @@ std::shared_ptr<Buffer> Buffers::import(const ShareHandle& handle, u32* runtime_
 
 FileDescriptor Buffers::export_descriptor(const std::shared_ptr<Buffer>& buffer) {
   const ShareHandle handle = share(*buffer);
-  FileDescriptor file = make_memory_file("transom-dma-buf", sizeof handle);
+  // Like a real dma-buf, it tells its size by seeking.
+  FileDescriptor file = make_memory_file("transom-dma-buf", std::max<u64>(buffer->size, sizeof handle));
   if (pwrite(file.get(), &handle, sizeof handle, 0) < 0) fail_with(errno);
   const std::lock_guard lock(mutex_);
   std::erase_if(exported_, [](const auto& entry) { return entry.second.expired(); });
