@@ -54,6 +54,16 @@ Expr total_shared_bytes(Context& c) {
 Expr grid_workspace(Context& c) { return c.launch_argument(offsetof(LaunchArguments, grid_workspace), 64); }
 Expr lanes_from(Context& c, uint32_t mask) { return c.u32(mask) << lane_in_warp(c); }
 
+// Cooperative groups keep the barriers of tiles wider than a warp here, beside the kernel's own shared
+// memory.
+Expr cooperative_scratch(Context& c) {
+  constexpr uint32_t kScratchBytes = 288;
+  if (c.kernel().shared_in_global())
+    c.unsupported("reserved shared memory, with more shared memory than LDS");
+  return c.wrap(c.builder().CreatePtrToInt(c.kernel().private_lds("reserved", kScratchBytes),
+                                           c.builder().getInt32Ty()));
+}
+
 constexpr std::pair<std::string_view, Expr (*)(Context&, int)> kVectorRegisters[] = {
     {"%tid", thread_index}, {"%ntid", block_size}, {"%ctaid", block_index}, {"%nctaid", grid_size}};
 
@@ -80,13 +90,14 @@ constexpr std::pair<std::string_view, Expr (*)(Context&)> kScalarRegisters[] = {
     {"%dynamic_smem_size", dynamic_shared_bytes},
     {"%total_smem_size", total_shared_bytes},
     {"%aggr_smem_size", total_shared_bytes},
+    {"%reserved_smem_offset_1", cooperative_scratch},
 };
 
 constexpr std::string_view kUnsupportedRegisterPrefixes[] = {"%cluster", "%nclusterid",
                                                              "%is_explicit_cluster", "%current_graph_exec"};
 
-// The driver's other registers, the performance counters, and the bounds of the shared memory that NVIDIA's
-// system software reserves: none of these exists here.
+// The driver's other registers, the performance counters, and the other bounds of the shared memory that
+// NVIDIA's system software reserves: none of these exists here.
 bool reads_as_zero(std::string_view name) {
   if (name.starts_with("%reserved_smem_offset_")) return true;
   if (name.starts_with("%pm") && name.ends_with("_64")) name.remove_suffix(3);
