@@ -79,7 +79,10 @@ Expr meet_at_named_barrier(Context& c, size_t first_operand, const std::optional
     return emit_collective(c.builder(), Collective::kBallot, {c.u32(kAllLanes), condition});
   };
   llvm::Value* barrier = named_barrier(c, c.source(first_operand, ptx::kU32));
-  const Expr threads = c.source(first_operand + 1, ptx::kU32);
+  Expr threads = c.source(first_operand + 1, ptx::kU32);
+  if (!threads.known()) {
+    threads = select(threads != 0, threads, block_size(c, 0) * block_size(c, 1) * block_size(c, 2));
+  }
   emit_fence(c, {AtomicOrdering::Release, Scope::kBlock});
   const Expr leader = in_warp(c.truth(true)).apply(intrinsic::cttz, {c.truth(true)});
   const Expr votes = vote ? in_warp(*vote).apply(intrinsic::ctpop) : c.u32(0);

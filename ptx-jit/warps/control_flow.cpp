@@ -13,6 +13,13 @@ Blocks walk_from(llvm::ArrayRef<Block*> starts, llvm::function_ref<bool(Block*)>
   return reached;
 }
 
+Blocks walk_back_from(Blocks ends) {
+  for (size_t index = 0; index < ends.size(); ++index) {
+    ends.insert(llvm::pred_begin(ends[index]), llvm::pred_end(ends[index]));
+  }
+  return ends;
+}
+
 ControlFlow::ControlFlow(llvm::Function& function)
     : function_(function), dominators_(function), post_dominators_(function) {
   cycles_.compute(function);

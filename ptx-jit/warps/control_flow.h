@@ -15,6 +15,9 @@ using Blocks = llvm::SetVector<Block*>;
 // The starts and all that follows them. A block that `is_last` accepts is included, but not left.
 Blocks walk_from(llvm::ArrayRef<Block*> starts, llvm::function_ref<bool(Block*)> is_last);
 
+// The ends and all that leads to them.
+Blocks walk_back_from(Blocks ends);
+
 // A block with more than one successor stands for its branch.
 class ControlFlow {
  public:

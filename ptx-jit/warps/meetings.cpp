@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "ptx-jit/warps/spin_loops.h"
+
 namespace transom::jit::warps {
 namespace {
 
@@ -48,8 +50,10 @@ Meetings::Meetings(const ControlFlow& flow, const Agreement& agreement, Level wa
       const Level span =
           members != nullptr ? span_of_mask(members, agreement.of_value(members, block)) : wave_level;
       meetings_[block].push_back({llvm::cast<llvm::CallInst>(&instruction), *kind, members, span});
+      leading_.insert(block);
     }
   }
+  leading_ = walk_back_from(leading_);
 }
 
 llvm::ArrayRef<Meeting> Meetings::in(const Block* block) const {
@@ -116,6 +120,45 @@ llvm::DenseSet<const llvm::CallInst*> Meetings::find_scattered() const {
     }
   }
   return scattered;
+}
+
+Blocks Meetings::find_premature() const {
+  Blocks premature;
+  for (Block* branch : flow_.branches()) {
+    const auto awaits_exits = [&](const Meeting& meeting) {
+      const bool orders_memory = spans_block(meeting.kind) || (meeting.kind == Collective::kWarpBarrier &&
+                                                               llvm::isa<llvm::Constant>(meeting.members));
+      return orders_memory && splits(branch, meeting);
+    };
+    const auto writes_and_exits = [&](Block* successor) {
+      return !leading_.contains(successor) &&
+             llvm::any_of(flow_.side(branch, successor),
+                          [](const Block* block) { return llvm::any_of(*block, may_signal); });
+    };
+    if (!leading_.contains(branch) || agreement_.of_branch(branch) == kWaveLevel ||
+        llvm::none_of(llvm::successors(branch), writes_and_exits)) {
+      continue;
+    }
+    for (Block* successor : llvm::successors(branch)) {
+      if (llvm::any_of(flow_.side(branch, successor),
+                       [&](const Block* block) { return llvm::any_of(in(block), awaits_exits); })) {
+        premature.insert(successor);
+      }
+    }
+  }
+  return premature;
+}
+
+Level Meetings::parting_level(const Agreement& agreement, Block* block) const {
+  const auto leads_on = [&](Block* successor) { return leading_.contains(successor); };
+  Level level = kWaveLevel;
+  for (Block* branch : flow_.branches()) {
+    if (agreement.of_branch(branch) < level && llvm::count_if(llvm::successors(branch), leads_on) > 1 &&
+        flow_.region(branch).contains(block)) {
+      level = agreement.of_branch(branch);
+    }
+  }
+  return level;
 }
 
 }  // namespace transom::jit::warps

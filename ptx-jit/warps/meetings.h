@@ -18,6 +18,10 @@ class Meetings {
   llvm::ArrayRef<Meeting> in(const Block* block) const;
   // Those whose members may be at another call, or in another round of a loop.
   llvm::DenseSet<const llvm::CallInst*> find_scattered() const;
+  // Where lanes set out for a barrier, while others that it waits for have writes to do before they exit.
+  Blocks find_premature() const;
+  // The least level of the branches to a block that part lanes which may meet again.
+  Level parting_level(const Agreement& agreement, Block* block) const;
 
  private:
   bool splits(Block* branch, const Meeting& meeting) const;
@@ -26,6 +30,7 @@ class Meetings {
   const ControlFlow& flow_;
   const Agreement& agreement_;
   llvm::DenseMap<const Block*, std::vector<Meeting>> meetings_;
+  Blocks leading_;  // To any meeting.
 };
 
 }  // namespace transom::jit::warps

@@ -33,12 +33,15 @@ class StopPlanner {
         meetings_(flow, usual_, wave_level),
         scattered_(meetings_.find_scattered()) {
     const std::vector<const llvm::Cycle*> spin_loops = find_spin_loops(flow);
-    if (spin_loops.empty() && scattered_.empty()) return;
+    stops_.yields = meetings_.find_premature();
+    const bool has_cause = !scattered_.empty() || !stops_.yields.empty();
+    if (!has_cause && spin_loops.empty()) return;
     const Agreement certain(flow, Shapes::kAny);
     const auto starves = [&](const llvm::Cycle* loop) {
       return may_starve_lanes(flow, certain, *loop, wave_level);
     };
-    if (scattered_.empty() && llvm::none_of(spin_loops, starves)) return;
+    if (!has_cause && llvm::none_of(spin_loops, starves)) return;
+    for (const Block* block : Blocks(stops_.yields)) yield_in(flow.cycle_of(block));
     for (const llvm::Cycle* loop : spin_loops) yield_in(loop);
     while (follow_company(certain)) {
     }
@@ -64,7 +67,7 @@ class StopPlanner {
     }
     const Company company = merged.value_or(Company());
     if (!stops_.yields.contains(block)) return company;
-    return {.level = std::min(company.level, certain.of_control(block))};
+    return {.level = std::min(company.level, meetings_.parting_level(certain, block))};
   }
 
   Company company_after(const Meeting& meeting) const {
@@ -72,7 +75,7 @@ class StopPlanner {
     if (meeting.members == nullptr) return {};
     const auto* mask = llvm::dyn_cast<llvm::ConstantInt>(meeting.members);
     const Level met = mask != nullptr && mask->isMinusOne() ? kWarpLevel : kLaneLevel;
-    return {std::min(met, usual_.of_control(meeting.call->getParent())), meeting.members};
+    return {std::min(met, meetings_.parting_level(usual_, meeting.call->getParent())), meeting.members};
   }
 
   // Returns whether anything changed. Stops are only ever added, so this settles.

@@ -93,21 +93,28 @@ class PollInfluence {
   PollInfluence(const ControlFlow& flow, const llvm::Cycle& loop) : flow_(flow), loop_(loop) {}
 
   bool reaches_exit() {
-    std::vector<const Instruction*> plain_loads;
+    std::vector<const llvm::LoadInst*> plain_loads;
     bool plain_loads_poll = false;
+    bool writes = false;
     for (const Block* block : loop_.blocks()) {
       for (const Instruction& instruction : *block) {
         const auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction);
         if (swap != nullptr && only_retries(flow_, loop_, *swap)) return false;
         if (polls(instruction)) influenced_.insert(&instruction);
         plain_loads_poll |= suggests_polling(instruction);
+        writes |= may_signal(instruction);
         const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
         if (load == nullptr || load->hasMetadata(llvm::LLVMContext::MD_invariant_load)) continue;
         if (may_be_private(load->getPointerAddressSpace())) local_loads_.push_back(load);
         if (load->getPointerAddressSpace() != PRIVATE_ADDRESS) plain_loads.push_back(load);
       }
     }
-    if (plain_loads_poll) influenced_.insert(plain_loads.begin(), plain_loads.end());
+    for (const llvm::LoadInst* load : plain_loads) {
+      // Only another thread can change what this one reads again and again.
+      const auto* address = llvm::dyn_cast<Instruction>(load->getPointerOperand());
+      const bool rereads = !writes && (address == nullptr || !loop_.contains(address->getParent()));
+      if (plain_loads_poll || rereads) influenced_.insert(load);
+    }
     for (size_t index = 0; index < influenced_.size() && !exits_; ++index) follow(*influenced_[index]);
     return exits_;
   }
@@ -148,21 +155,6 @@ class PollInfluence {
   bool exits_ = false;
 };
 
-// Whether another thread could be waiting for it. A caller may do anything after a return.
-bool may_signal(const Instruction& instruction) {
-  if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-    return store->getPointerAddressSpace() != PRIVATE_ADDRESS;
-  }
-  if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
-    const llvm::Function* callee = call->getCalledFunction();
-    return callee != nullptr && !callee->isDeclaration() && call->mayWriteToMemory();
-  }
-  if (llvm::isa<llvm::ReturnInst>(instruction)) {
-    return instruction.getFunction()->getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL;
-  }
-  return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction);
-}
-
 // No lane can pass a barrier of the whole block while another spins, on any GPU.
 bool signals_before_barrier(Block* start) {
   bool signals = false;
@@ -177,6 +169,18 @@ bool signals_before_barrier(Block* start) {
   return signals;
 }
 
+// LLVM may split a loop with two back edges into a nest, or move the block that decides to leave out of it.
+bool may_part_within(const ControlFlow& flow, const llvm::Cycle& loop, Block* branch) {
+  const auto is_inside = [&](const Block* block) { return loop.contains(block); };
+  const auto signals = [&](const Block* block) {
+    return is_inside(block) && llvm::any_of(*block, may_signal);
+  };
+  if (llvm::count_if(llvm::predecessors(loop.getHeader()), is_inside) > 1) {
+    return llvm::any_of(loop.blocks(), signals);
+  }
+  return llvm::all_of(llvm::successors(branch), is_inside) && llvm::any_of(flow.region(branch), signals);
+}
+
 }  // namespace
 
 bool polls(const Instruction& instruction) {
@@ -185,6 +189,20 @@ bool polls(const Instruction& instruction) {
   const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
   if (load != nullptr) return !load->isSimple() && load->getPointerAddressSpace() != PRIVATE_ADDRESS;
   return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction) && !instruction.use_empty();
+}
+
+bool may_signal(const Instruction& instruction) {
+  if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
+    return store->getPointerAddressSpace() != PRIVATE_ADDRESS;
+  }
+  if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
+    const llvm::Function* callee = call->getCalledFunction();
+    return callee != nullptr && !callee->isDeclaration() && call->mayWriteToMemory();
+  }
+  if (llvm::isa<llvm::ReturnInst>(instruction)) {
+    return instruction.getFunction()->getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL;
+  }
+  return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction);
 }
 
 std::vector<const llvm::Cycle*> find_spin_loops(const ControlFlow& flow) {
@@ -197,7 +215,9 @@ bool may_starve_lanes(const ControlFlow& flow, const Agreement& agreement, const
                       Level wave_level) {
   Block* header = loop.getHeader();
   for (Block* branch : flow.branches()) {
-    if (agreement.of_branch(branch) >= wave_level || !flow.region(branch).contains(header)) continue;
+    if (agreement.of_branch(branch) >= wave_level) continue;
+    if (loop.contains(branch) && may_part_within(flow, loop, branch)) return true;
+    if (!flow.region(branch).contains(header)) continue;
     for (Block* successor : llvm::successors(branch)) {
       const bool is_held = flow.abandons(branch, successor, header) ||
                            (!loop.contains(branch) && !flow.side(branch, successor).contains(header));

@@ -9,6 +9,8 @@ inline constexpr const char* kPollsAttribute = "transom-polls";
 
 // Whether it is meant to see what other threads write meanwhile.
 bool polls(const llvm::Instruction& instruction);
+// Whether another thread could be waiting for it. A caller may do anything after a return.
+bool may_signal(const llvm::Instruction& instruction);
 
 // The cycles whose end depends on a poll, except for those that only retry a compare-and-swap.
 std::vector<const llvm::Cycle*> find_spin_loops(const ControlFlow& flow);

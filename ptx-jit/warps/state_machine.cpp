@@ -9,6 +9,7 @@
 // The whole wave leaves the loop at once, so LLVM cannot move a lane's last piece, which may release a lock,
 // behind it. Code that no stop leads to stays in front of the loop.
 #include <llvm/ADT/BitVector.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -19,6 +20,7 @@
 #include "ptx-jit/warps/collectives.h"
 #include "ptx-jit/warps/control_flow.h"
 #include "ptx-jit/warps/scheduling.h"
+#include "support/text.h"
 
 namespace transom::jit::warps {
 namespace {
@@ -118,12 +120,9 @@ class StateMachine {
 
   // Lanes that return at once need not enter the loop, and so what follows their branch dominates it.
   void let_idle_lanes_leave() {
-    Blocks leading;
-    for (const Cut& cut : cuts_) leading.insert(cut.jump->getParent());
-    for (size_t index = 0; index < leading.size(); ++index) {
-      leading.insert(llvm::pred_begin(leading[index]), llvm::pred_end(leading[index]));
-    }
-    for (Block* block : leading) {
+    Blocks stopping;
+    for (const Cut& cut : cuts_) stopping.insert(cut.jump->getParent());
+    for (Block* block : walk_back_from(stopping)) {
       if (inside_.contains(block)) continue;
       for (unsigned index = 0; index < llvm::succ_size(block); ++index) {
         Block* successor = block->getTerminator()->getSuccessor(index);
@@ -227,6 +226,8 @@ class StateMachine {
   void close_loop() {
     Block* round = new_block("round");
     builder_.SetInsertPoint(round);
+    // Emits nothing, but keeps LLVM from copying this block to make a second way into the loop.
+    builder_.CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {}, {});
     const Expr state = load(state_);
     const Expr reason = load(reason_);
     const Expr goes_on = choose_lanes(state, reason);
@@ -321,6 +322,8 @@ class StateMachine {
 
 void build_state_machine(llvm::Function& function, const Stops& stops, unsigned wave_size) {
   StateMachine(function, wave_size).build(stops);
+  // For whoever reads the IR.
+  function.addFnAttr("transom-stops", text("{} yields, {} waits", stops.yields.size(), stops.waits.size()));
 }
 
 }  // namespace transom::jit::warps
