@@ -30,6 +30,7 @@ add_executable(transom-jit
   lower/float_arithmetic.cpp
   lower/floats.cpp
   lower/fragments.cpp
+  lower/images.cpp
   lower/integer.cpp
   lower/kernel.cpp
   lower/matrix_multiply.cpp
@@ -37,8 +38,10 @@ add_executable(transom-jit
   lower/operands.cpp
   lower/ordering.cpp
   lower/special_registers.cpp
+  lower/surfaces.cpp
   lower/system_calls.cpp
   lower/table.cpp
+  lower/textures.cpp
   lower/video.cpp
   lower/warp.cpp
   passes/device_library.cpp

@@ -2,6 +2,7 @@
 #include <cstddef>
 
 #include "ptx-jit/lower/calls.h"
+#include "ptx-jit/lower/device_library.h"
 #include "ptx-jit/lower/special_registers.h"
 #include "transom/kernel_abi.h"
 
@@ -10,18 +11,6 @@ namespace {
 
 using abi::LaunchArguments;
 using Operands = std::vector<ptx::Operand>;
-
-Expr call_library(Context& c, const char* name, llvm::Type* result, llvm::ArrayRef<Expr> arguments) {
-  llvm::SmallVector<llvm::Type*> types;
-  llvm::SmallVector<llvm::Value*> values;
-  for (const Expr& argument : arguments) {
-    types.push_back(argument.type());
-    values.push_back(argument.ir());
-  }
-  const llvm::FunctionCallee callee =
-      c.kernel().module().getOrInsertFunction(name, llvm::FunctionType::get(result, types, false));
-  return c.wrap(c.builder().CreateCall(callee, values));
-}
 
 Expr generic_pointer(Context& c, const Expr& address) { return c.wrap(c.pointer(Space::kGeneric, address)); }
 Expr pointer_argument(Context& c, const ptx::Operand& argument) {
@@ -79,6 +68,18 @@ constexpr SystemCall kSystemCalls[] = {
 };
 
 }  // namespace
+
+Expr call_library(Context& c, const char* name, llvm::Type* result, llvm::ArrayRef<Expr> arguments) {
+  llvm::SmallVector<llvm::Type*> types;
+  llvm::SmallVector<llvm::Value*> values;
+  for (const Expr& argument : arguments) {
+    types.push_back(argument.type());
+    values.push_back(argument.ir());
+  }
+  const llvm::FunctionCallee callee =
+      c.kernel().module().getOrInsertFunction(name, llvm::FunctionType::get(result, types, false));
+  return c.wrap(c.builder().CreateCall(callee, values));
+}
 
 bool lower_system_call(Context& c, std::string_view name, const Call& call) {
   for (const SystemCall& system_call : kSystemCalls) {

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <unordered_set>
 
+#include "ptx-jit/lower/images.h"
 #include "ptx-jit/lower/special_registers.h"
 #include "support/text.h"
 
@@ -21,6 +22,8 @@ constexpr std::pair<std::string_view, Forms (*)()> kFamilies[] = {
     {"Data movement", memory_forms},
     {"Atomics and fences", atomic_forms},
     {"Asynchronous copies and mbarrier", async_forms},
+    {"Textures", texture_forms},
+    {"Surfaces", surface_forms},
     {"Control flow", control_forms},
     {"Warps", warp_forms},
     {"Barriers", barrier_forms},
@@ -45,6 +48,7 @@ constexpr std::pair<std::string_view, std::string_view> kLists[] = {
     {"$bool", "and|or|xor"},
     {"$data", "b8|b16|b32|b64|b128|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64"},
     {"$vec", "v2|v4|v8"},
+    {"$geom", "1d|2d|3d|a1d|a2d|cube|acube"},
     {"$shared", "shared|shared::cta"},
     {"$sem", "relaxed|acquire|release|acq_rel"},
     {"$scope", "cta|cluster|gpu|sys"},

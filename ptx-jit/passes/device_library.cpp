@@ -12,15 +12,19 @@ extern "C" [[gnu::visibility("hidden")]] const char transom_device_library[], tr
 
 namespace transom::jit::passes {
 
-void link_device_library(llvm::Module& module) {
-  const auto is_wanted = [](const llvm::Function& function) {
-    return function.isDeclaration() && !function.isIntrinsic();
+void link_device_library(llvm::Module& module, llvm::StringRef prefix) {
+  const auto is_wanted = [&](const llvm::Function& function) {
+    return function.isDeclaration() && !function.isIntrinsic() && function.getName().starts_with(prefix);
   };
   if (llvm::none_of(module, is_wanted)) return;
   const llvm::StringRef bitcode(transom_device_library,
                                 reinterpret_cast<uintptr_t>(transom_device_library_end) -
                                     reinterpret_cast<uintptr_t>(transom_device_library));
   auto library = llvm::cantFail(llvm::getLazyBitcodeModule({bitcode, "device library"}, module.getContext()));
+  for (llvm::Function& function : *library) {
+    if (!function.isDeclaration() && !function.getName().starts_with(prefix))
+      function.setLinkage(llvm::Function::InternalLinkage);
+  }
   llvm::Linker::linkModules(module, std::move(library), llvm::Linker::LinkOnlyNeeded);
   for (llvm::Function& function : module) {
     if (function.isDeclaration() || function.getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL) continue;

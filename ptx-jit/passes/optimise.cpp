@@ -22,6 +22,7 @@ void run_llvm_passes(llvm::Module& module, const Target& target, const char* pip
 }  // namespace
 
 void optimise(llvm::Module& module, const Target& target) {
+  link_device_library(module, "transom.texture.");
   target.set_attributes(module);
   plan_inlining(module);
   warps::inline_waiting_functions(module);

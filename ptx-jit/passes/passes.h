@@ -18,7 +18,8 @@ bool recover_pointers(llvm::Function& function);
 // Makes a generic access global if no address of shared or local memory can flow into it.
 void narrow_generic_accesses(llvm::Module& module);
 
-void link_device_library(llvm::Module& module);
+// Links the functions that the module calls and whose names start with `prefix`.
+void link_device_library(llvm::Module& module, llvm::StringRef prefix = {});
 void work_around_back_end(llvm::Function& function, const Gpu& gpu);
 
 // All of the above, and LLVM's own passes.

@@ -7,6 +7,7 @@
 #include "ptx-jit/syntax/constants.h"
 #include "ptx-jit/syntax/limits.h"
 #include "support/text.h"
+#include "transom/texture_abi.h"
 
 namespace transom::jit::ptx {
 namespace {
@@ -30,6 +31,16 @@ void parse_attributes(Lexer& lexer, bool& is_managed) {
   lexer.expect(")");
 }
 
+// A module's .texref or .surfref is the descriptor itself, which the host fills in.
+void make_descriptor(Variable& variable, std::string_view type) {
+  using enum abi::TextureKind;
+  const abi::TextureKind kind = type == ".texref" ? kTexture : type == ".surfref" ? kSurface : kSampler;
+  variable.size = sizeof(abi::Texture);
+  variable.alignment = alignof(abi::Texture);
+  variable.initial_bytes.assign(offsetof(abi::Texture, kind), '\0');
+  variable.initial_bytes.append(reinterpret_cast<const char*>(&kind), sizeof kind);
+}
+
 // The words before the name, which compilers write in several orders.
 Variable parse_qualifiers(Lexer& lexer) {
   if (!at_variable(lexer)) lexer.fail_expecting("a state space");
@@ -37,11 +48,13 @@ Variable parse_qualifiers(Lexer& lexer) {
   variable.unit = &lexer.unit();
   variable.space = *parse_space(lexer.next().substr(1));
   uint32_t alignment = 0;
+  std::string_view type_word;
   bool describes_pointee = false;
   while (lexer.at(Token::Kind::kDotWord)) {
     const std::string_view word = lexer.next();
     if (const auto type = parse_type(word.substr(1)); type && variable.type.bits() == 0) {
       variable.type = *type;
+      type_word = word;
     } else if (word == ".align") {
       const uint64_t stated = parse_count(lexer, kMaxAlignment);
       if (!std::has_single_bit(stated)) lexer.unit().fail(word, "an alignment must be a power of two");
@@ -59,6 +72,8 @@ Variable parse_qualifiers(Lexer& lexer) {
   if (variable.type.bits() == 0) lexer.fail_expecting("a type");
   variable.size = variable.type.bytes() * variable.vector_length;
   variable.alignment = alignment != 0 ? alignment : variable.size;
+  if (variable.type.kind == Type::Kind::kOpaque && variable.space == Space::kGlobal)
+    make_descriptor(variable, type_word);
   return variable;
 }
 

@@ -1,0 +1,123 @@
+// Where a texel lies, and what its bits mean.
+#pragma once
+#include "transom/texture_abi.h"
+
+namespace transom::device {
+
+using abi::Texture;
+using abi::U32;
+using abi::U64;
+
+using Floats = float __attribute__((ext_vector_type(4)));
+using Integers = int __attribute__((ext_vector_type(4)));
+using Words = U32 __attribute__((ext_vector_type(4)));
+
+// The bits of four results, whether they are integers or floats. Unlike a vector's lanes, LLVM drops those
+// that are not used.
+struct Texel {
+  U32 r = 0;
+  U32 g = 0;
+  U32 b = 0;
+  U32 a = 0;
+};
+
+// The hardware's own approximations.
+float reciprocal(float value) asm("llvm.amdgcn.rcp.f32");
+float binary_logarithm(float value) asm("llvm.amdgcn.log.f32");
+float power_of_two(float exponent) asm("llvm.amdgcn.exp2.f32");
+
+#pragma clang attribute push([[gnu::always_inline]], apply_to = function)
+
+// No kernel may read through a texture what it has itself written, so all of this is constant memory: LLVM
+// uses scalar loads where it can, and moves them across stores.
+template <class T>
+inline const T& constant_at(U64 address, U64 offset = 0) {
+  using Bytes = const __attribute__((address_space(4))) char*;
+  return *(const T*)(reinterpret_cast<Bytes>(address) + offset);
+}
+
+inline float as_float(U32 bits) { return __builtin_bit_cast(float, bits); }
+inline U32 as_bits(float value) { return __builtin_bit_cast(U32, value); }
+
+inline Texel texel_of(Words words) { return {words.x, words.y, words.z, words.w}; }
+inline Words words_of(Texel texel) { return {texel.r, texel.g, texel.b, texel.a}; }
+
+template <class T>
+T clamped(T value, T low, T high) {
+  return __builtin_elementwise_min(__builtin_elementwise_max(value, low), high);
+}
+
+struct Level {
+  U64 address;
+  Words size;
+  U32 pitch;
+};
+
+inline Level level_of(const Texture& texture, U32 index) {
+  if (index == 0) return {texture.address, {texture.width, texture.height, texture.depth}, texture.pitch};
+  const auto shrunk = [&](U32 size) { return __builtin_elementwise_max(size >> index, 1U); };
+  return {texture.level_addresses[index],
+          {shrunk(texture.width), shrunk(texture.height),
+           texture.has(Texture::kVolume) ? shrunk(texture.depth) : texture.depth},
+          shrunk(texture.width) << texture.texel_shift};
+}
+
+inline U32 linear_from_srgb(U32 bits) {
+  const float value = as_float(bits);
+  const float base = (value - 1) * (1 / 1.055F) + 1;
+  const float curved = power_of_two(2.4F * binary_logarithm(base));
+  const float straight = value * (1 / 12.92F);
+  return as_bits(value <= 0.04045F ? straight : curved);
+}
+
+// Channels of fewer than 32 bits, each at the bottom of a word with anything above it.
+inline Texel widen(const Texture& texture, Words fields) {
+  const U32 spare = 32 - texture.channel_bits;
+  const Integers values =
+      texture.has(Texture::kSigned) ? Integers(fields << spare) >> spare : Integers(fields << spare >> spare);
+  if (texture.has(Texture::kHalf)) {
+    using Shorts = short __attribute__((ext_vector_type(4)));
+    using Halves = _Float16 __attribute__((ext_vector_type(4)));
+    return texel_of(Words(__builtin_convertvector(Halves(__builtin_convertvector(fields, Shorts)), Floats)));
+  }
+  if (!texture.has(Texture::kNormalizedValues)) return texel_of(Words(values));
+  // One step of refinement rounds the quotient correctly.
+  const Floats whole = __builtin_convertvector(values, Floats);
+  const Floats step = texture.reciprocal_of_largest;
+  const Floats error = __builtin_elementwise_fma(-whole * step, Floats(texture.largest), whole);
+  const Texel fractions = texel_of(
+      Words(__builtin_elementwise_max(__builtin_elementwise_fma(error, step, whole * step), Floats(-1))));
+  if (!texture.has(Texture::kSrgb)) return fractions;
+  return {linear_from_srgb(fractions.r), linear_from_srgb(fractions.g), linear_from_srgb(fractions.b),
+          fractions.a};
+}
+
+// The words are loaded apart, so that a kernel which uses only the first channel is left with a single load.
+// Levels start on a word, so the word around a small texel lies in the same page.
+inline Texel read_texel(const Texture& texture, U64 level, U64 offset) {
+  Texel texel{constant_at<U32>(level, offset & ~U64{3})};
+  if (texture.texel_shift >= 3) texel.g = constant_at<U32>(level + 4, offset);
+  if (texture.texel_shift == 4) {
+    texel.b = constant_at<U32>(level + 8, offset);
+    texel.a = constant_at<U32>(level + 12, offset);
+  }
+  const U32 bits = texture.channel_bits;
+  if (__builtin_expect(bits == 32, 1)) return texel;
+  const U32 low = texel.r >> U32(offset) * 8 % 32;
+  const U32 second = texture.texel_shift == 0 || (bits == 16 && texture.texel_shift == 1) ? 0 : low >> bits;
+  const U32 high = bits == 16 ? texel.g : texture.texel_shift < 2 ? 0 : low >> 2 * bits;
+  // Repeating the two bits of a packed texel's last channel gives the same fraction in ten.
+  return widen(texture, Words{low, second, high, (high >> bits) * (bits == 10 ? 0x155 : 1)});
+}
+
+// Negative indices are outside too. `y` is 0 where there is no second axis, and `z` is a slice, layer or
+// face.
+inline Texel texel_at(const Texture& texture, const Level& level, U32 x, U32 y, U32 z, Texel outside) {
+  if (x >= level.size[0] || (y != 0 && y >= level.size[1]) || (z != 0 && z >= level.size[2])) return outside;
+  return read_texel(texture, level.address,
+                    U64{z * level.size[1] + y} * level.pitch + (x << texture.texel_shift));
+}
+
+#pragma clang attribute pop
+
+}  // namespace transom::device
