@@ -94,15 +94,19 @@ inline Texel widen(const Texture& texture, Words fields) {
 
 // The words are loaded apart, so that a kernel which uses only the first channel is left with a single load.
 // Levels start on a word, so the word around a small texel lies in the same page.
-inline Texel read_texel(const Texture& texture, U64 level, U64 offset) {
+inline Texel load_words(const Texture& texture, U64 level, U64 offset) {
   Texel texel{constant_at<U32>(level, offset & ~U64{3})};
   if (texture.texel_shift >= 3) texel.g = constant_at<U32>(level + 4, offset);
   if (texture.texel_shift == 4) {
     texel.b = constant_at<U32>(level + 8, offset);
     texel.a = constant_at<U32>(level + 12, offset);
   }
+  return texel;
+}
+
+inline Texel decode(const Texture& texture, Texel texel, U64 offset) {
   const U32 bits = texture.channel_bits;
-  if (__builtin_expect(bits == 32, 1)) return texel;
+  if (__builtin_expect(bits % 32 == 0, 1)) return texel;
   const U32 low = texel.r >> U32(offset) * 8 % 32;
   const U32 second = texture.texel_shift == 0 || (bits == 16 && texture.texel_shift == 1) ? 0 : low >> bits;
   const U32 high = bits == 16 ? texel.g : texture.texel_shift < 2 ? 0 : low >> 2 * bits;
@@ -112,10 +116,12 @@ inline Texel read_texel(const Texture& texture, U64 level, U64 offset) {
 
 // Negative indices are outside too. `y` is 0 where there is no second axis, and `z` is a slice, layer or
 // face.
-inline Texel texel_at(const Texture& texture, const Level& level, U32 x, U32 y, U32 z, Texel outside) {
-  if (x >= level.size[0] || (y != 0 && y >= level.size[1]) || (z != 0 && z >= level.size[2])) return outside;
-  return read_texel(texture, level.address,
-                    U64{z * level.size[1] + y} * level.pitch + (x << texture.texel_shift));
+inline bool is_inside(const Level& level, U32 x, U32 y, U32 z) {
+  return x < level.size[0] && (y == 0 || y < level.size[1]) && (z == 0 || z < level.size[2]);
+}
+
+inline U64 offset_of(const Texture& texture, const Level& level, U32 x, U32 y, U32 z) {
+  return U64{z * level.size[1] + y} * level.pitch + (x << texture.texel_shift);
 }
 
 #pragma clang attribute pop

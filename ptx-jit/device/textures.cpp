@@ -123,9 +123,11 @@ class Footprint {
     int y = y_.index(corner & 2);
     U32 face = face_;
     if (is_seamless()) cross_edge(x, y, face);
+    const U32 z = kGeometry == k3d ? z_.index(corner & 4) : slice_ + face;
     const U32* border = texture_.border;
-    return texel_at(texture_, level_, x, y, kGeometry == k3d ? z_.index(corner & 4) : slice_ + face,
-                    {border[0], border[1], border[2], border[3]});
+    if (!is_inside(level_, x, y, z)) return {border[0], border[1], border[2], border[3]};
+    const U64 offset = offset_of(texture_, level_, x, y, z);
+    return decode(texture_, load_words(texture_, level_.address, offset), offset);
   }
 
   float weight(U32 corner) const {
@@ -243,8 +245,14 @@ U32 narrow_channel(const Texture& surface, U32 value, U32 channel) {
 [[gnu::always_inline]] Words fetch(U64 handle, U32 x, U32 y, U32 z, U32 level) asm("transom.texture.fetch");
 Words fetch(U64 handle, U32 x, U32 y, U32 z, U32 level) {
   const auto& texture = constant_at<Texture>(handle);
-  if (level != 0 && level >= texture.levels) return 0;
-  return words_of(texel_at(texture, level_of(texture, level), x, y, z, {}));
+  const Level place = level_of(texture, level < texture.levels ? level : 0);
+  const bool exists = is_inside(place, x, y, z) && (level == 0 || level < texture.levels);
+  // Without a branch, neighbouring fetches share their loads of the descriptor and wait for memory together.
+  // So something is always read, if only the descriptor of a texture that has no texels.
+  const U64 offset = offset_of(texture, place, exists ? x : 0, exists ? y : 0, exists ? z : 0);
+  const Texel read = load_words(texture, texture.width != 0 ? place.address : handle, offset);
+  const U32 kept = exists ? ~0U : 0;
+  return words_of(decode(texture, {read.r & kept, read.g & kept, read.b & kept, read.a & kept}, offset));
 }
 
 // The first words of the result are the texel.

@@ -38,6 +38,11 @@ add_library(transom-core STATIC
   memory/pool.cpp
   memory/staging.cpp
   memory/transfer_kernel.cpp
-  memory/virtual_memory.cpp)
+  memory/virtual_memory.cpp
+  texture/array.cpp
+  texture/array_memory.cpp
+  texture/description.cpp
+  texture/format.cpp
+  texture/texture.cpp)
 target_link_libraries(transom-core PUBLIC transom-platform transom-image)
 transom_precompile_common_headers(transom-core)

@@ -69,6 +69,14 @@ std::shared_ptr<Function> Module::function(const std::shared_ptr<Kernel>& kernel
   return function;
 }
 
+std::shared_ptr<Object> Module::object_for(uint64_t variable,
+                                           const std::function<std::shared_ptr<Object>()>& make) {
+  const std::lock_guard lock(mutex_);
+  auto& object = objects_[variable];
+  if (!object) publish_object(object = make());
+  return object;
+}
+
 void Module::unload() {
   std::unique_lock lock(mutex_);
   const bool may_be_in_use = !functions_.empty() || variables_.peek() != nullptr;
@@ -80,7 +88,9 @@ void Module::unload() {
 void Module::on_retire() {
   std::unique_lock lock(mutex_);
   const auto functions = std::exchange(functions_, {});
+  const auto objects = std::exchange(objects_, {});
   lock.unlock();
+  for (const auto& [variable, object] : objects) retire(*object);
   for (const auto& [kernel, function] : functions) retire(*function);
   if (const Variables* made = variables_.peek(); made != nullptr && made->allocation)
     remove_allocation(*made->allocation);

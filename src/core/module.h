@@ -24,6 +24,8 @@ class Module : public ContextObject, public std::enable_shared_from_this<Module>
 
   const VariableAddresses& variables();
   std::shared_ptr<Function> function(const std::shared_ptr<Kernel>& kernel);
+  // The one object that stands for the variable at an address, such as a texture reference.
+  std::shared_ptr<Object> object_for(uint64_t variable, const std::function<std::shared_ptr<Object>()>& make);
 
   // Waits for the context's work first.
   void unload();
@@ -43,6 +45,7 @@ class Module : public ContextObject, public std::enable_shared_from_this<Module>
   Once<Variables> variables_;
   std::mutex mutex_;
   std::unordered_map<const Kernel*, std::shared_ptr<Function>> functions_;
+  std::map<uint64_t, std::shared_ptr<Object>> objects_;
 };
 
 // A kernel in one context.

@@ -29,7 +29,11 @@ add_library(transom-driver OBJECT
   graph/structure.cpp
   private/export_tables.cpp
   private/md2.cpp
-  private/runtime_handshake.cpp)
+  private/runtime_handshake.cpp
+  texture/arrays.cpp
+  texture/copies.cpp
+  texture/objects.cpp
+  texture/references.cpp)
 target_link_libraries(transom-driver PUBLIC transom-core transom-stubs)
 transom_precompile_common_headers(transom-driver)
 

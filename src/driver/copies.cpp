@@ -1,4 +1,6 @@
+#include "core/texture/array.h"
 #include "driver/exported.h"
+#include "support/arithmetic.h"
 
 namespace transom::driver {
 namespace {
@@ -77,20 +79,42 @@ void enqueue_batch(CUstream handle, size_t count, size_t* failed_index,
   if (must_read_now) core::synchronize(*stream);
 }
 
+size_t element_bytes(const CUmemcpy3DOperand& operand) {
+  if (operand.type == CU_MEMCPY_OPERAND_TYPE_POINTER) return 0;
+  require(operand.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, "an operand is neither a pointer nor an array");
+  return core::find<core::Array>(operand.op.array.array)->texel().bytes();
+}
+
+// Lengths count an array's elements if there is one, and otherwise bytes.
 Copy batch_copy(const CUDA_MEMCPY3D_BATCH_OP& operation) {
-  require(operation.src.type == CU_MEMCPY_OPERAND_TYPE_POINTER &&
-              operation.dst.type == CU_MEMCPY_OPERAND_TYPE_POINTER,
-          "arrays are not written yet", CUDA_ERROR_NOT_SUPPORTED);
-  const auto& [from, to, extent] = std::tie(operation.src.op.ptr, operation.dst.op.ptr, operation.extent);
-  const auto or_tight = [](size_t given, size_t tight) { return given == 0 ? tight : given; };
-  Copy copy = linear_copy(kAny, to.ptr, kAny, from.ptr, extent.width);
-  copy.box.Height = extent.height;
-  copy.box.Depth = extent.depth;
-  copy.box.srcPitch = or_tight(from.rowLength, extent.width);
-  copy.box.srcHeight = or_tight(from.layerHeight, extent.height);
-  copy.box.dstPitch = or_tight(to.rowLength, extent.width);
-  copy.box.dstHeight = or_tight(to.layerHeight, extent.height);
-  return copy;
+  const auto [smaller, larger] = std::minmax({element_bytes(operation.src), element_bytes(operation.dst)});
+  require(smaller == 0 || smaller == larger, "the arrays' elements differ in size");
+  const auto bytes = [element = std::max<size_t>(larger, 1)](size_t count) {
+    return saturating_product(count, element);
+  };
+  const CUextent3D& extent = operation.extent;
+  const auto side = [&](const CUmemcpy3DOperand& operand)
+      -> std::tuple<CUmemorytype, CUarray, CUdeviceptr, size_t, size_t, size_t, size_t, size_t> {
+    if (operand.type == CU_MEMCPY_OPERAND_TYPE_ARRAY) {
+      const auto& [array, at] = operand.op.array;
+      return {CU_MEMORYTYPE_ARRAY, array, 0, bytes(at.x), at.y, at.z, 0, 0};
+    }
+    const auto& [address, row, rows, hint] = operand.op.ptr;
+    return {kAny,
+            nullptr,
+            address,
+            0,
+            0,
+            0,
+            bytes(row == 0 ? extent.width : row),
+            rows == 0 ? extent.height : rows};
+  };
+  CUDA_MEMCPY3D box{.WidthInBytes = bytes(extent.width), .Height = extent.height, .Depth = extent.depth};
+  std::tie(box.srcMemoryType, box.srcArray, box.srcDevice, box.srcXInBytes, box.srcY, box.srcZ, box.srcPitch,
+           box.srcHeight) = side(operation.src);
+  std::tie(box.dstMemoryType, box.dstArray, box.dstDevice, box.dstXInBytes, box.dstY, box.dstZ, box.dstPitch,
+           box.dstHeight) = side(operation.dst);
+  return {box};
 }
 
 }  // namespace

@@ -9,7 +9,11 @@ add_library(transom-runtime OBJECT
   launches.cpp
   memory.cpp
   registration.cpp
-  streams.cpp)
+  streams.cpp
+  texture/arrays.cpp
+  texture/channels.cpp
+  texture/copies.cpp
+  texture/objects.cpp)
 target_link_libraries(transom-runtime PUBLIC transom-stubs)
 transom_precompile_common_headers(transom-runtime)
 

@@ -2,6 +2,9 @@
 
 #include <bit>
 
+#include "runtime/texture/channels.h"
+#include "support/arithmetic.h"
+
 namespace transom::runtime {
 namespace {
 
@@ -42,30 +45,38 @@ CUDA_MEMCPY3D_PEER describe_peer_copy(const cudaMemcpy3DPeerParms& copy) {
 
 CUDA_MEMCPY3D describe_copy(const cudaMemcpy3DParms& copy) {
   const Direction direction = direction_of(copy.kind);
-  require(copy.srcArray == nullptr && copy.dstArray == nullptr, "arrays are not written yet",
-          cudaErrorNotSupported);
+  const auto [from, to] = std::pair(driver_array(copy.srcArray), driver_array(copy.dstArray));
+  require((from == nullptr || copy.srcPtr.ptr == nullptr) && (to == nullptr || copy.dstPtr.ptr == nullptr),
+          "a side of the copy has both an array and a pointer");
+  const auto [from_element, to_element] = std::pair(element_bytes(from), element_bytes(to));
+  require(from == nullptr || to == nullptr || from_element == to_element,
+          "the arrays' elements differ in size");
+  const size_t width = saturating_product(copy.extent.width, std::max(from_element, to_element));
   const bool has_rows = copy.extent.height > 1 || copy.extent.depth > 1;
-  require(!has_rows || (copy.extent.width <= copy.srcPtr.pitch && copy.extent.width <= copy.dstPtr.pitch),
+  require(!has_rows || ((from != nullptr || width <= copy.srcPtr.pitch) &&
+                        (to != nullptr || width <= copy.dstPtr.pitch)),
           "a pitch is less than the width", cudaErrorInvalidPitchValue);
   const bool is_from_host = direction.from == CU_MEMORYTYPE_HOST;
   const bool is_to_host = direction.to == CU_MEMORYTYPE_HOST;
-  return {.srcXInBytes = copy.srcPos.x,
+  return {.srcXInBytes = saturating_product(copy.srcPos.x, from_element),
           .srcY = copy.srcPos.y,
           .srcZ = copy.srcPos.z,
-          .srcMemoryType = direction.from,
+          .srcMemoryType = from == nullptr ? direction.from : CU_MEMORYTYPE_ARRAY,
           .srcHost = is_from_host ? copy.srcPtr.ptr : nullptr,
           .srcDevice = is_from_host ? 0 : address_of(copy.srcPtr.ptr),
+          .srcArray = from,
           .srcPitch = copy.srcPtr.pitch,
           .srcHeight = copy.srcPtr.ysize,
-          .dstXInBytes = copy.dstPos.x,
+          .dstXInBytes = saturating_product(copy.dstPos.x, to_element),
           .dstY = copy.dstPos.y,
           .dstZ = copy.dstPos.z,
-          .dstMemoryType = direction.to,
+          .dstMemoryType = to == nullptr ? direction.to : CU_MEMORYTYPE_ARRAY,
           .dstHost = is_to_host ? copy.dstPtr.ptr : nullptr,
           .dstDevice = is_to_host ? 0 : address_of(copy.dstPtr.ptr),
+          .dstArray = to,
           .dstPitch = copy.dstPtr.pitch,
           .dstHeight = copy.dstPtr.ysize,
-          .WidthInBytes = copy.extent.width,
+          .WidthInBytes = width,
           .Height = copy.extent.height,
           .Depth = copy.extent.depth};
 }
@@ -103,11 +114,19 @@ cudaMemcpy3DParms parameters_of(const CUDA_MEMCPY3D& box) {
       box.srcMemoryType == CU_MEMORYTYPE_UNIFIED || box.dstMemoryType == CU_MEMORYTYPE_UNIFIED;
   void* from = is_from_host ? const_cast<void*>(box.srcHost) : reinterpret_cast<void*>(box.srcDevice);
   void* to = is_to_host ? box.dstHost : reinterpret_cast<void*>(box.dstDevice);
-  return {.srcPos = {box.srcXInBytes, box.srcY, box.srcZ},
-          .srcPtr = {from, box.srcPitch, box.WidthInBytes, box.srcHeight},
-          .dstPos = {box.dstXInBytes, box.dstY, box.dstZ},
-          .dstPtr = {to, box.dstPitch, box.WidthInBytes, box.dstHeight},
-          .extent = {box.WidthInBytes, box.Height, box.Depth},
+  CUarray from_array = box.srcMemoryType == CU_MEMORYTYPE_ARRAY ? box.srcArray : nullptr;
+  CUarray to_array = box.dstMemoryType == CU_MEMORYTYPE_ARRAY ? box.dstArray : nullptr;
+  const auto [from_element, to_element] = std::pair(element_bytes(from_array), element_bytes(to_array));
+  return {.srcArray = runtime_array(from_array),
+          .srcPos = {box.srcXInBytes / from_element, box.srcY, box.srcZ},
+          .srcPtr = from_array != nullptr
+                        ? cudaPitchedPtr{}
+                        : cudaPitchedPtr{from, box.srcPitch, box.WidthInBytes, box.srcHeight},
+          .dstArray = runtime_array(to_array),
+          .dstPos = {box.dstXInBytes / to_element, box.dstY, box.dstZ},
+          .dstPtr = to_array != nullptr ? cudaPitchedPtr{}
+                                        : cudaPitchedPtr{to, box.dstPitch, box.WidthInBytes, box.dstHeight},
+          .extent = {box.WidthInBytes / std::max(from_element, to_element), box.Height, box.Depth},
           .kind = is_inferred ? cudaMemcpyDefault
                               : static_cast<cudaMemcpyKind>((is_from_host ? 0 : 2) + (is_to_host ? 0 : 1))};
 }

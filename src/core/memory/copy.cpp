@@ -6,6 +6,7 @@
 #include "core/memory/transfer_kernel.h"
 #include "core/memory/virtual_memory.h"
 #include "core/process.h"
+#include "core/texture/array.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
 
@@ -39,7 +40,12 @@ struct Side {
 };
 
 Side locate(const Operand& operand, const Extent& extent) {
-  require(operand.type != CU_MEMORYTYPE_ARRAY, "arrays are not written yet", CUDA_ERROR_NOT_SUPPORTED);
+  if (operand.type == CU_MEMORYTYPE_ARRAY) {
+    const Region region = find<Array>(operand.array)->region_at(operand.x, operand.y, operand.z, extent);
+    auto allocation = find_allocation(region.address);
+    require(allocation != nullptr, "the array is being destroyed", CUDA_ERROR_INVALID_HANDLE);
+    return {region, std::move(allocation)};
+  }
   require(operand.type >= CU_MEMORYTYPE_HOST && operand.type <= CU_MEMORYTYPE_UNIFIED,
           "a memory type is unknown");
   const uint64_t base =
