@@ -1,4 +1,4 @@
-"""Writes the page that lists each API function's status, and finds implemented functions that no test calls."""
+"""Writes the page of each API function's status, and finds implemented functions that no test calls."""
 
 import argparse
 import re

@@ -80,7 +80,8 @@ def forwarding_checks(rows: list[Row]) -> list[str]:
 def exports(rows: list[Row], folder: str) -> str:
     namespace = Path(folder).name
     by_symbol = {row.symbol: row for row in rows}
-    symbols, points, targets = [], [], []
+    symbols: list[str] = []
+    points, targets = [], []
     for row in rows:
         for symbol in filter(None, (row.symbol, row.per_thread_symbol)):
             index = len(symbols)

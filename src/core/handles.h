@@ -1,6 +1,7 @@
 // The objects that applications hold by handle. A handle is a number that is never used again and is never
 // an address, so a stale or foreign one is refused without being followed.
 #pragma once
+#include <algorithm>
 #include <bit>
 #include <functional>
 #include <memory>

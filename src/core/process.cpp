@@ -109,7 +109,7 @@ void initialize() {
 bool is_running() { return phase == Phase::kRunning; }
 
 void require_running() {
-  switch (phase) {
+  switch (phase.load()) {
     case Phase::kRunning: return;
     case Phase::kNotStarted: fail(CUDA_ERROR_NOT_INITIALIZED);
     case Phase::kExiting: fail(CUDA_ERROR_DEINITIALIZED);

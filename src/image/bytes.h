@@ -22,7 +22,7 @@ inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t 
 template <class T>
 T read_at(std::string_view bytes, uint64_t offset, const char* what) {
   T value;
-  std::memcpy(&value, slice(bytes, offset, sizeof value, what).data(), sizeof value);
+  slice(bytes, offset, sizeof value, what).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

@@ -31,7 +31,7 @@ struct LinkedHeader {
 
 // Compares no further than the first difference, as the image may be shorter than the magic.
 bool has_magic(const char* start, std::string_view magic) {
-  return std::strncmp(start, magic.data(), magic.size()) == 0;
+  return std::string_view(start, strnlen(start, magic.size())) == magic;
 }
 
 std::string_view part_at(const char* start) {

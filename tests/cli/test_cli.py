@@ -118,7 +118,8 @@ class Running(WithFolder):
     def test_visible_devices_are_chosen_and_ordered(self):
         script = (
             "import ctypes as c; cuda = c.CDLL('libcuda.so.1'); name = c.create_string_buffer(99)\n"
-            "print(cuda.cuInit(0), *[name.value.decode().split()[1] for i in range(3) if not cuda.cuDeviceGetName(name, 99, i)])"
+            "print(cuda.cuInit(0))\n"
+            "for i in range(3): cuda.cuDeviceGetName(name, 99, i) or print(name.value.decode().split()[1])"
         )
         for visible, expected in (
             ("1,0", "0 gfx942 gfx1100"),
@@ -127,7 +128,7 @@ class Running(WithFolder):
             ("-1", "100"),
         ):
             command = (TRANSOM, "run", "--emulate", "gfx1100,gfx942", "--", sys.executable, "-c", script)
-            self.assertEqual(run(*command, CUDA_VISIBLE_DEVICES=visible).stdout.strip(), expected)
+            self.assertEqual(run(*command, CUDA_VISIBLE_DEVICES=visible).stdout.split(), expected.split())
 
 
 class Failing(unittest.TestCase):
