@@ -26,7 +26,7 @@ std::optional<fs::path> system_libstdcxx() {
   folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"});
   for (const std::string& folder : folders) {
     std::error_code error;
-    const fs::path found = fs::canonical(fs::path(folder) / kLibstdcxx, error);
+    fs::path found = fs::canonical(fs::path(folder) / kLibstdcxx, error);
     if (!error) return found;
   }
   return std::nullopt;
@@ -48,7 +48,7 @@ fs::path without_separators(const fs::path& folder) {
     throw std::runtime_error(
         text("{} is not private to this user, so libraries cannot be loaded through it", own.string()));
   }
-  const fs::path link = own / text("{:x}", std::hash<std::string>()(folder));
+  fs::path link = own / text("{:x}", std::hash<std::string>()(folder));
   if (symlink(folder.c_str(), link.c_str()) != 0 && errno != EEXIST)
     throw_system_error("cannot make " + link.string());
   return link;
@@ -78,7 +78,7 @@ void check_options() {
 
 std::optional<fs::path> libstdcxx_to_preload() {
   std::error_code error;
-  const fs::path ours = fs::canonical(library_directory() / "rocm" / kLibstdcxx, error);
+  fs::path ours = fs::canonical(library_directory() / "rocm" / kLibstdcxx, error);
   if (error || !core::choose_platform().is_own_rocr) return std::nullopt;
   const auto system = system_libstdcxx();
   if (system && strverscmp(system->filename().c_str(), ours.filename().c_str()) >= 0) return std::nullopt;
