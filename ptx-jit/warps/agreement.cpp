@@ -43,14 +43,15 @@ bool singles_out_warp(const llvm::Value* condition, bool outcome) {
   if (!bound) return false;
   const auto predicate = outcome ? comparison->getPredicate() : comparison->getInversePredicate();
   const llvm::Value* tested = comparison->getOperand(0);
+  const bool is_first_warp = (predicate == llvm::CmpInst::ICMP_ULT && *bound <= 32) ||
+                             (predicate == llvm::CmpInst::ICMP_ULE && *bound < 32);
   if (predicate == llvm::CmpInst::ICMP_EQ) {
     const auto* masking = llvm::dyn_cast<llvm::BinaryOperator>(tested);
     if (masking != nullptr && masking->getOpcode() == Instruction::And &&
         (constant_of(masking->getOperand(1)).value_or(0) & 0x3e0) == 0x3e0) {
       tested = masking->getOperand(0);
     }
-  } else if (!(predicate == llvm::CmpInst::ICMP_ULT && *bound <= 32) &&
-             !(predicate == llvm::CmpInst::ICMP_ULE && *bound < 32)) {
+  } else if (!is_first_warp) {
     return false;
   }
   return intrinsic_of(tested) == intrinsic::amdgcn_workitem_id_x;

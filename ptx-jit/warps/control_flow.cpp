@@ -29,8 +29,8 @@ ControlFlow::ControlFlow(llvm::Function& function)
     if (llvm::succ_size(block) > 1) branches_.push_back(block);
   }
   llvm::append_range(all_cycles_, cycles_.toplevel_cycles());
-  for (size_t index = 0; index < all_cycles_.size(); ++index) {
-    llvm::append_range(all_cycles_, all_cycles_[index]->children());
+  for (size_t next = 0; next < all_cycles_.size();) {
+    llvm::append_range(all_cycles_, all_cycles_[next++]->children());
   }
 }
 

@@ -160,9 +160,10 @@ class StateMachine {
       add(phi != nullptr ? phi->getIncomingBlock(use) : llvm::cast<Instruction>(use.getUser())->getParent());
     }
     llvm::BitVector crossed(cuts_.size());
-    for (size_t index = 0; index < live.size(); ++index) {
-      if (const auto found = numbers.find(live[index]); found != numbers.end()) crossed.set(found->second);
-      for (Block* predecessor : llvm::predecessors(live[index])) add(predecessor);
+    for (size_t next = 0; next < live.size();) {
+      Block* block = live[next++];
+      if (const auto found = numbers.find(block); found != numbers.end()) crossed.set(found->second);
+      for (Block* predecessor : llvm::predecessors(block)) add(predecessor);
     }
     return crossed;
   }
@@ -290,8 +291,8 @@ class StateMachine {
                           {wave_.u32(kAllLanes), reason.resize(64) << 32 | members.resize(64)});
       const Expr has_company = (members & in_warp(state != kFinished) & ~peers) == 0;
       store(goes_on, is_free | (is_waiting & has_company));
-      // Programs name members that never come, which NVIDIA's hardware often forgives. Rather than hang, a
-      // warp that is stuck goes on from its earliest collective, as it would have in lockstep.
+      // Programs name members that never come. Rather than hang, a warp that is stuck goes on from its
+      // earliest collective, as it would have in lockstep.
       when(is_waiting & (in_warp(load(goes_on)) == 0), [&] {
         const Expr waiting = emit_collective(builder_, Collective::kActiveMask);
         store(goes_on, state == emit_collective(builder_, Collective::kUnsignedMinimum, {waiting, state}));

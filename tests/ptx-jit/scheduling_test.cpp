@@ -1,0 +1,127 @@
+// Which kernels get a scheduler. tests/programs/ptx runs those that do.
+#include "tests/ptx-jit/support.h"
+
+namespace transom::jit::testing {
+namespace {
+
+struct Pattern {
+  const char* name;
+  const char* scheduled_on;  // Wave sizes.
+  std::string body;
+};
+
+// %r0 is the thread, %r1 a value of its own, %r2 one that the block shares, and %d0 an address that it
+// shares.
+const std::string kPatternStart =
+    "ld.global.u32 %r1, [%a]; ld.param.u64 %d0, [b]; ld.global.u32 %r2, [%d0+64];\n";
+const std::string kShuffle = "shfl.sync.bfly.b32 %r1, %r1, 1, 31, -1;";
+const std::string kOtherShuffle = "shfl.sync.bfly.b32 %r1, %r1, 2, 31, -1; add.u32 %r1, %r1, 7;";
+const std::string kByWarp = "shr.u32 %r3, %r0, 5; and.b32 %r3, %r3, 1; setp.eq.u32 %p0, %r3, 0;";
+const std::string kByLane = "setp.eq.u32 %p0, %r1, 0;";
+const std::string kSpin = "spin: ld.acquire.gpu.u32 %r4, [%d0]; setp.eq.u32 %p1, %r4, 0; @%p1 bra spin;";
+
+std::string either(const std::string& first, const std::string& second) {
+  return text("@%p0 bra second; {} bra both; second: {} both:", first, second);
+}
+
+const Pattern kPatterns[] = {
+    {"shuffles after an early exit", "", kByLane + "@%p0 ret;" + kShuffle + kOtherShuffle},
+    {"shuffles in branches that whole warps take", "", kByWarp + either(kShuffle, kOtherShuffle)},
+    {"shuffles in branches on a vote", "",
+     kByLane + "vote.sync.any.pred %p0, %p0, -1;" + either(kShuffle, kOtherShuffle)},
+    {"a shuffle after a divergent loop", "",
+     "again: mul.lo.u32 %r1, %r1, 3; setp.gt.u32 %p0, %r1, 99; @%p0 bra again;" + kShuffle},
+    {"shuffles with a mask for each side", "",
+     kByLane + either("shfl.sync.idx.b32 %r1, %r1, 0, 31, 0x55555555;",
+                      "shfl.sync.idx.b32 %r1, %r1, 1, 31, 0xaaaaaaaa;")},
+    {"shuffles among whichever lanes are there", "",
+     kByLane + either("activemask.b32 %r3; shfl.sync.up.b32 %r1, %r1, 1, 0, %r3;",
+                      "activemask.b32 %r3; shfl.sync.up.b32 %r1, %r1, 2, 0, %r3;")},
+    {"shuffles in branches that whole tiles take", "",
+     "mov.u32 %r4, %laneid; and.b32 %r4, %r4, 24; shl.b32 %r3, 255, %r4; setp.eq.u32 %p0, %r4, 8;" +
+         either("shfl.sync.up.b32 %r1, %r1, 1, 0x1800, %r3;", "shfl.sync.up.b32 %r1, %r1, 2, 0x1800, %r3;")},
+    {"barriers in branches that the block takes", "",
+     "setp.eq.u32 %p0, %r2, 0;" + either("bar.sync 0; add.u32 %r1, %r1, 1;", "st.u32 [%b], 1; bar.sync 0;")},
+    {"a retried compare-and-swap", "",
+     "again: mov.u32 %r3, %r2; mul.lo.u32 %r4, %r3, %r1; atom.cas.b32 %r2, [%d0], %r3, %r4;"
+     "setp.ne.u32 %p0, %r2, %r3; @%p0 bra again;"},
+    {"a wait by the whole block", "", kSpin},
+    {"a wait by one thread before a barrier", "",
+     "setp.ne.u32 %p0, %r0, 0;" + either("red.add.u32 [%d0], 1;" + kSpin, "") + "bar.sync 0;"},
+    {"a look-back by the first warp", "",
+     "setp.ge.u32 %p0, %r0, 32;" +
+         either(
+             "spin: ld.relaxed.gpu.u32 %r4, [%b]; setp.eq.u32 %p1, %r4, 0; vote.sync.any.pred %p1, %p1, -1;"
+             "@%p1 bra spin;" +
+                 kShuffle + "st.relaxed.gpu.u32 [%b+4], %r1;",
+             "") +
+         "bar.sync 0;"},
+    {"barriers in branches that whole warps take", "64",
+     kByWarp + either("bar.sync 0; add.u32 %r1, %r1, 1;", "st.u32 [%b], 1; bar.sync 0;")},
+    {"one warp waiting for another", "64", kByWarp + either(kSpin, "st.release.gpu.u32 [%d0], 1;")},
+    {"named barriers", "64", kByWarp + either("bar.sync 1, 64;", "st.u32 [%b], 1; bar.arrive 1, 64;")},
+    {"a lock", "32 64", "spin: atom.cas.b32 %r4, [%d0], 0, 1; setp.ne.u32 %p1, %r4, 0; @%p1 bra spin;"},
+    {"one lane waiting for another", "32 64", kByLane + either(kSpin, "st.release.gpu.u32 [%d0], 1;")},
+    {"a wait on a plain load", "32 64",
+     "spin: ld.global.u32 %r4, [%b]; nanosleep.u32 100; setp.eq.u32 %p1, %r4, 0; @%p1 bra spin;"},
+    {"members at two shuffles", "32 64", kByLane + either(kShuffle, kOtherShuffle)},
+};
+
+TEST_CASE("only kernels that can need it are scheduled", "[scheduling]") {
+  for (const Pattern& pattern : kPatterns) {
+    const Source source(kHeader + kernel(kPatternStart + pattern.body + " st.global.u32 [%a], %r1;"));
+    for (const auto& [gpu, wave_size] : {std::pair("gfx1100", "32"), std::pair("gfx942", "64")}) {
+      INFO(pattern.name << " on " << gpu);
+      const std::string ir = translate(source, {.gpu = gpu, .kernels = {"k"}, .output = Output::kLlvm}).bytes;
+      CHECK((ir.find("transom-stops") != std::string::npos) ==
+            (std::string_view(pattern.scheduled_on).find(wave_size) != std::string::npos));
+    }
+  }
+}
+
+size_t occurrences(const std::string& code, const std::string& part) {
+  size_t count = 0;
+  for (size_t at = 0; (at = code.find(part, at)) != std::string::npos; ++at) ++count;
+  return count;
+}
+
+TEST_CASE("a shuffle or a barrier in converged code is one instruction", "[scheduling]") {
+  for (const char* gpu : kTargets) {
+    const std::string code = assembly(kernel(kPatternStart + kShuffle + "bar.sync 0; bar.warp.sync -1;" +
+                                             kOtherShuffle + "st.u32 [%a], %r1;"),
+                                      gpu);
+    INFO(code);
+    CHECK(occurrences(code, "\tds_") == 2);
+    CHECK(occurrences(code, "\ts_barrier\n") + occurrences(code, "\ts_barrier_wait") == 1);
+    CHECK(occurrences(code, "branch") + occurrences(code, "exec") == occurrences(code, "execinstr"));
+  }
+}
+
+TEST_CASE("a matrix product that is used many times is compiled once", "[scheduling]") {
+  std::string body = kPatternStart + "mov.u32 %r3, 0; mov.u32 %r4, 0;";
+  for (int copy = 0; copy < 50; ++copy) {
+    body += "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r3, %r4}, {%r1, %r3}, {%r4}, {%r1, %r2};";
+  }
+  const std::string code = assembly(kernel(body + "st.v2.u32 [%a], {%r3, %r4};"), "gfx1100");
+  // Two rows and two columns, of four words each.
+  CHECK(occurrences(code, "\tds_bpermute") == 16);
+}
+
+TEST_CASE("operands of barriers and matrix instructions are checked", "[scheduling]") {
+  const std::pair<const char*, const char*> cases[] = {
+      {"bar.sync 16;", "must be a barrier from 0 to 15"},
+      {"bar.sync 1, 48;", "must be a multiple of 32"},
+      {"bar.arrive 1, 0;", "must not be zero"},
+      {"ldmatrix.sync.aligned.m8n8.x2.b16 {%r1}, [%a];", "must be a vector of 2"},
+      {"mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%r1, %r1}, {%r1, %r1}, {%r1, %r1}, {%r1, %r1}, "
+       "%r1, 4;",
+       "must be less than 4"},
+  };
+  for (const auto& [instruction, message] : cases) {
+    CHECK_THAT(error_of([&] { assembly(kernel(instruction), "gfx1100"); }).what(),
+               ContainsSubstring(message));
+  }
+}
+
+}  // namespace
+}  // namespace transom::jit::testing
