@@ -69,7 +69,7 @@ const Pattern kPatterns[] = {
 
 TEST_CASE("only kernels that can need it are scheduled", "[scheduling]") {
   for (const Pattern& pattern : kPatterns) {
-    const Source source(kHeader + kernel(kPatternStart + pattern.body + " st.global.u32 [%a], %r1;"));
+    const Source source(kHeader + kernel(text("{}{} st.global.u32 [%a], %r1;", kPatternStart, pattern.body)));
     for (const auto& [gpu, wave_size] : {std::pair("gfx1100", "32"), std::pair("gfx942", "64")}) {
       INFO(pattern.name << " on " << gpu);
       const std::string ir = translate(source, {.gpu = gpu, .kernels = {"k"}, .output = Output::kLlvm}).bytes;
@@ -86,10 +86,10 @@ size_t occurrences(const std::string& code, const std::string& part) {
 }
 
 TEST_CASE("a shuffle or a barrier in converged code is one instruction", "[scheduling]") {
+  const std::string ptx = kernel(kPatternStart + kShuffle + "bar.sync 0; bar.warp.sync -1;" + kOtherShuffle +
+                                 "st.u32 [%a], %r1;");
   for (const char* gpu : kTargets) {
-    const std::string code = assembly(kernel(kPatternStart + kShuffle + "bar.sync 0; bar.warp.sync -1;" +
-                                             kOtherShuffle + "st.u32 [%a], %r1;"),
-                                      gpu);
+    const std::string code = assembly(ptx, gpu);
     INFO(code);
     CHECK(occurrences(code, "\tds_") == 2);
     CHECK(occurrences(code, "\ts_barrier\n") + occurrences(code, "\ts_barrier_wait") == 1);
