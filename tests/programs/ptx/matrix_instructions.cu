@@ -408,6 +408,7 @@ string kernel_for_cases() {
 .address_size 64
 .entry run(.param .u64 memory) {
 .shared .align 16 .b8 rows[1024];
+.reg .pred %is_null;
 .reg .b32 %r<40>, %thread, %lane, %index, %row;
 .reg .b64 %d<40>, %warp, %own, %generic_row;
 mov.u32 %thread, %tid.x; and.b32 %lane, %thread, 31; shr.u32 %index, %thread, 5;
@@ -418,6 +419,8 @@ ld.param.u64 %warp, [memory];
 )";
   ptx += "mad.wide.u32 %warp, %index, " + to_string(kAreas * kArea) + ", %warp;\n";
   for (const Case& test : cases) {
+    // The branch ends the basic block, as scheduling a huge one is slow.
+    ptx += "setp.eq.u64 %is_null, %warp, 0; @%is_null trap;\n";
     ptx += "mad.wide.u32 %own, %lane, 64, %warp;\n" + test.code + "add.u64 %warp, %warp, " +
            to_string(kWarps * kAreas * kArea) + ";\n";
   }
