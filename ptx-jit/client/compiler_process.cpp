@@ -150,8 +150,8 @@ std::string run_compiler(const std::filesystem::path& program, std::string_view 
   while (!is_whole(received)) {
     const bool ended = child.has_ended();
     if (!receive(output.get(), ended ? 0 : 100, received) && ended) {
-      throw Error(Error::Kind::kCompilerFailed,
-                  text("transom-jit {}{}", child.ending(), first_complaint(errors.get())));
+      throw Error(Error::Kind::kCompilerFailed, text("{} {}{}", program.filename().string(), child.ending(),
+                                                     first_complaint(errors.get())));
     }
     if (std::chrono::steady_clock::now() > deadline && !is_whole(received)) {
       throw Error(Error::Kind::kCompilerFailed,

@@ -51,7 +51,8 @@ std::string sample_operand(const std::string& opcode, const std::string& name, s
     return opcode.find("param") != std::string::npos ? "[slot]" : position == 0 ? "[%a]" : "[%b]";
   if (name == "n") return "16";
   if (name == "d|p") return "%q0|%p0";
-  if (name == "p" || name == "q" || name == "r" || (opcode.ends_with(".pred") && name != "members"))
+  const bool is_number = name == "members" || opcode.starts_with("bar");
+  if (name == "p" || name == "q" || name == "r" || (opcode.ends_with(".pred") && !is_number))
     return text("%p{}", position % 4);
   int length = 1;
   for (const int candidate : {2, 4, 8}) {
