@@ -81,12 +81,33 @@ llvm::Value* hidden_zero(llvm::IRBuilder<>& builder, unsigned bits) {
   return zero;
 }
 
+// LLVM selects `0 - x` as `-x`, which for a zero has the wrong sign. It makes that subtraction from these
+// too.
+void keep_positive_zero(llvm::Instruction& instruction) {
+  using namespace llvm::PatternMatch;
+  unsigned index = 0;
+  if (match(&instruction, m_FAdd(m_Value(), m_PosZeroFP()))) {
+    index = 1;
+  } else if (match(&instruction,
+                   m_Intrinsic<llvm::Intrinsic::fma>(m_Value(), m_SpecificFP(-1), m_PosZeroFP()))) {
+    index = 2;
+  } else if (!match(&instruction, m_FSub(m_PosZeroFP(), m_Value()))) {
+    return;
+  }
+  llvm::Type* type = instruction.getType();
+  const unsigned bits = type->getPrimitiveSizeInBits();
+  if (bits > 64) return;
+  llvm::IRBuilder<> builder(&instruction);
+  llvm::Value* zero = builder.CreateTrunc(hidden_zero(builder, bits > 32 ? 64 : 32), builder.getIntNTy(bits));
+  instruction.setOperand(index, builder.CreateBitCast(zero, type));
+}
+
 // LLVM divides in fewer bits where both operands have many sign bits. That is wrong for an unsigned operand
 // whose upper bits may be ones, and leaves no room for the least value divided by -1. And it divides up to 24
 // bits in single precision, which can overshoot above 22.
 void keep_division_wide(llvm::Instruction& division) {
   const unsigned width = division.getType()->getScalarSizeInBits();
-  if (width < 32 || width > 64 || llvm::isa<llvm::Constant>(division.getOperand(1))) return;
+  if (width != 64 && (width != 32 || llvm::isa<llvm::Constant>(division.getOperand(1)))) return;
   const llvm::DataLayout& layout = division.getModule()->getDataLayout();
   unsigned bits = 0, negatives = 0;
   for (const llvm::Value* operand : division.operands()) {
@@ -165,6 +186,7 @@ void work_around_back_end(llvm::Function& function, const Gpu& gpu) {
   recompute_loop_conditions(function, cycles);
   keep_latches(function, cycles);
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    keep_positive_zero(instruction);
     if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
       use_saturating_conversion(*call);
     } else if (instruction.isIntDivRem() && !instruction.getType()->isVectorTy()) {

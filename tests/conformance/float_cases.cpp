@@ -47,6 +47,11 @@ Expected rounded_operation(const Point& x) {
       x, compute_for_rounding(operation, operand(x.a), operand(x.b), operand(x.c), x.form.rounding));
 }
 
+Expected scaled_difference(const Point& x) {
+  const auto operation = [](Real a, Real b, Real) { return (a == 0 ? 0 : -a) * b; };
+  return float_result(x, compute_for_rounding(operation, x.a.real(), x.b.real(), 0, Rounding::kNearest));
+}
+
 Expected sign_change(const Point& x) {
   const Real a = x.flushed(x.a);
   return float_result(x, x.is("abs") ? std::fabs(a) : -a);
@@ -84,6 +89,11 @@ constexpr Case kFloatCases[] = {
     {"div($round)(.f32|.ftz.f32|.f64) d, a, b", "dab:0", rounded_operation},
     {"(rcp|sqrt)($round)(.f32|.ftz.f32|.f64) d, a", "da:0", rounded_operation},
     {"(abs|neg)((|.ftz).(f32|$half)|.(f64|$bfloat)) d, a", "da:0", sign_change},
+    // Subtracting a zero from +0 gives +0, so it is not a negation that the product could absorb.
+    {"mul.rn.f32 d, t, b", "dab:0", scaled_difference, "sub.rn.f32 t, 0f00000000, a;"},
+    {"mul.rn.f32 d, t, b", "dab:0", scaled_difference, "fma.rn.f32 t, a, 0fBF800000, 0f00000000;"},
+    {"mul.rn.f64 d, w, b", "dab:0", scaled_difference, "neg.f64 w, a; add.rn.f64 w, w, 0d0000000000000000;"},
+    {"mul.rn.f16 d, x, b", "dab:0", scaled_difference, ".reg .b16 x; mov.b16 x, 0; sub.rn.f16 x, x, a;"},
     {"copysign.(f32|f64) d, a, b", "dab:0", copied_sign},
     {"(min|max)(|.ftz)(|.NaN)(|.xorsign.abs).(f32|$half) d, a, b", "dab:0", float_extreme},
     {"(min|max)((|.NaN)(|.xorsign.abs).($bfloat)|.f64) d, a, b", "dab:0", float_extreme},

@@ -85,6 +85,8 @@ constexpr Case kIntegerCases[] = {
     {"(div|rem).(u64|s64) d, w, v", "dab:0", short_division<32, true>, "cvt.s64.s32 w, a; cvt.s64.s32 v, b;"},
     {"(div|rem).(u64|s64) d, w, v", "dab:0", short_division<32, false>,
      "cvt.u64.u32 w, a; cvt.u64.u32 v, b;"},
+    {"div.u64 d, w, 1000", "da:0",
+     [](const Point& x) -> Expected { return uint64_t(int32_t(x.a.bits)) / 1000; }, "cvt.s64.s32 w, a;"},
     {"abs.($signed) d, a", "da:0",
      [](const Point& x) -> Expected { return std::max(x.a.integer(), -x.a.integer()); }},
     {"neg.($signed) d, a", "da:0", [](const Point& x) -> Expected { return -x.a.integer(); }},
