@@ -56,6 +56,7 @@ struct alignas(64) Texture {
   U32 channel_order;
   U32 array_size;
 
+  U32 zeros[4];  // What a fetch outside the texture reads.
   U64 level_addresses[kMostMipLevels];
 };
 

@@ -39,7 +39,6 @@ inline const T& constant_at(U64 address, U64 offset = 0) {
 inline float as_float(U32 bits) { return __builtin_bit_cast(float, bits); }
 inline U32 as_bits(float value) { return __builtin_bit_cast(U32, value); }
 
-inline Texel texel_of(Words words) { return {words.x, words.y, words.z, words.w}; }
 inline Words words_of(Texel texel) { return {texel.r, texel.g, texel.b, texel.a}; }
 
 template <class T>
@@ -70,23 +69,27 @@ inline U32 linear_from_srgb(U32 bits) {
   return as_bits(value <= 0.04045F ? straight : curved);
 }
 
+template <class Change>
+Texel each_channel(Texel texel, const Change& change) {
+  return {change(texel.r), change(texel.g), change(texel.b), change(texel.a)};
+}
+
 // Channels of fewer than 32 bits, each at the bottom of a word with anything above it.
-inline Texel widen(const Texture& texture, Words fields) {
-  const U32 spare = 32 - texture.channel_bits;
-  const Integers values =
-      texture.has(Texture::kSigned) ? Integers(fields << spare) >> spare : Integers(fields << spare >> spare);
+inline Texel widen(const Texture& texture, Texel fields) {
   if (texture.has(Texture::kHalf)) {
-    using Shorts = short __attribute__((ext_vector_type(4)));
-    using Halves = _Float16 __attribute__((ext_vector_type(4)));
-    return texel_of(Words(__builtin_convertvector(Halves(__builtin_convertvector(fields, Shorts)), Floats)));
+    return each_channel(
+        fields, [](U32 field) { return as_bits(__builtin_bit_cast(_Float16, static_cast<short>(field))); });
   }
-  if (!texture.has(Texture::kNormalizedValues)) return texel_of(Words(values));
-  // One step of refinement rounds the quotient correctly.
-  const Floats whole = __builtin_convertvector(values, Floats);
-  const Floats step = texture.reciprocal_of_largest;
-  const Floats error = __builtin_elementwise_fma(-whole * step, Floats(texture.largest), whole);
-  const Texel fractions = texel_of(
-      Words(__builtin_elementwise_max(__builtin_elementwise_fma(error, step, whole * step), Floats(-1))));
+  const U32 mask = (1U << texture.channel_bits) - 1;
+  const U32 sign = texture.has(Texture::kSigned) ? mask / 2 + 1 : 0;
+  const Texel values = each_channel(fields, [&](U32 field) { return ((field & mask) ^ sign) - sign; });
+  if (!texture.has(Texture::kNormalizedValues)) return values;
+  const Texel fractions = each_channel(values, [&](int value) {
+    // One step of refinement rounds the quotient correctly.
+    const float rough = float(value) * texture.reciprocal_of_largest;
+    const float error = __builtin_fmaf(-rough, texture.largest, float(value));
+    return as_bits(__builtin_fmaxf(__builtin_fmaf(error, texture.reciprocal_of_largest, rough), -1));
+  });
   if (!texture.has(Texture::kSrgb)) return fractions;
   return {linear_from_srgb(fractions.r), linear_from_srgb(fractions.g), linear_from_srgb(fractions.b),
           fractions.a};
@@ -94,24 +97,25 @@ inline Texel widen(const Texture& texture, Words fields) {
 
 // The words are loaded apart, so that a kernel which uses only the first channel is left with a single load.
 // Levels start on a word, so the word around a small texel lies in the same page.
-inline Texel load_words(const Texture& texture, U64 level, U64 offset) {
-  Texel texel{constant_at<U32>(level, offset & ~U64{3})};
-  if (texture.texel_shift >= 3) texel.g = constant_at<U32>(level + 4, offset);
+inline Texel read_words(const Texture& texture, U64 address) {
+  Texel texel{constant_at<U32>(address & ~U64{3})};
+  if (texture.texel_shift >= 3) texel.g = constant_at<U32>(address, 4);
   if (texture.texel_shift == 4) {
-    texel.b = constant_at<U32>(level + 8, offset);
-    texel.a = constant_at<U32>(level + 12, offset);
+    texel.b = constant_at<U32>(address, 8);
+    texel.a = constant_at<U32>(address, 12);
   }
   return texel;
 }
 
-inline Texel decode(const Texture& texture, Texel texel, U64 offset) {
+inline Texel read_texel(const Texture& texture, U64 address) {
+  const Texel texel = read_words(texture, address);
   const U32 bits = texture.channel_bits;
   if (__builtin_expect(bits % 32 == 0, 1)) return texel;
-  const U32 low = texel.r >> U32(offset) * 8 % 32;
+  const U32 low = texel.r >> U32(address) * 8 % 32;
   const U32 second = texture.texel_shift == 0 || (bits == 16 && texture.texel_shift == 1) ? 0 : low >> bits;
   const U32 high = bits == 16 ? texel.g : texture.texel_shift < 2 ? 0 : low >> 2 * bits;
   // Repeating the two bits of a packed texel's last channel gives the same fraction in ten.
-  return widen(texture, Words{low, second, high, (high >> bits) * (bits == 10 ? 0x155 : 1)});
+  return widen(texture, {low, second, high, (high >> bits) * (bits == 10 ? 0x155 : 1)});
 }
 
 // Negative indices are outside too. `y` is 0 where there is no second axis, and `z` is a slice, layer or
@@ -120,8 +124,8 @@ inline bool is_inside(const Level& level, U32 x, U32 y, U32 z) {
   return x < level.size[0] && (y == 0 || y < level.size[1]) && (z == 0 || z < level.size[2]);
 }
 
-inline U64 offset_of(const Texture& texture, const Level& level, U32 x, U32 y, U32 z) {
-  return U64{z * level.size[1] + y} * level.pitch + (x << texture.texel_shift);
+inline U64 address_of(const Texture& texture, const Level& level, U32 x, U32 y, U32 z) {
+  return level.address + U64{z * level.size[1] + y} * level.pitch + (x << texture.texel_shift);
 }
 
 #pragma clang attribute pop

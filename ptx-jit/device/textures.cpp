@@ -126,8 +126,7 @@ class Footprint {
     const U32 z = kGeometry == k3d ? z_.index(corner & 4) : slice_ + face;
     const U32* border = texture_.border;
     if (!is_inside(level_, x, y, z)) return {border[0], border[1], border[2], border[3]};
-    const U64 offset = offset_of(texture_, level_, x, y, z);
-    return decode(texture_, load_words(texture_, level_.address, offset), offset);
+    return read_texel(texture_, address_of(texture_, level_, x, y, z));
   }
 
   float weight(U32 corner) const {
@@ -247,12 +246,10 @@ Words fetch(U64 handle, U32 x, U32 y, U32 z, U32 level) {
   const auto& texture = constant_at<Texture>(handle);
   const Level place = level_of(texture, level < texture.levels ? level : 0);
   const bool exists = is_inside(place, x, y, z) && (level == 0 || level < texture.levels);
-  // Without a branch, neighbouring fetches share their loads of the descriptor and wait for memory together.
-  // So something is always read, if only the descriptor of a texture that has no texels.
-  const U64 offset = offset_of(texture, place, exists ? x : 0, exists ? y : 0, exists ? z : 0);
-  const Texel read = load_words(texture, texture.width != 0 ? place.address : handle, offset);
-  const U32 kept = exists ? ~0U : 0;
-  return words_of(decode(texture, {read.r & kept, read.g & kept, read.b & kept, read.a & kept}, offset));
+  // With no branch around the load and nothing to do to its result, neighbouring fetches wait for memory
+  // together.
+  const U64 inside = address_of(texture, place, x, y, z);
+  return words_of(read_texel(texture, exists ? inside : handle + __builtin_offsetof(Texture, zeros)));
 }
 
 // The first words of the result are the texel.

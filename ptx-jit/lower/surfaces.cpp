@@ -24,7 +24,7 @@ SurfacePlace locate_in_surface(Context& c, const Image& surface, const Expr& shi
   const Expr sizes[] = {row_bytes >> shift, height, surface.field(offsetof(Texture, depth))};
   Expr is_inside = c.truth(true);
   for (unsigned axis = 0; axis < 3; ++axis) {
-    if (axis >= surface.axes() && !(axis == 2 && surface.is_layered())) continue;
+    if (axis >= surface.axes() && (axis != 2 || !surface.is_layered())) continue;
     if (c.has("clamp")) at[axis] = minimum(maximum(at[axis], 0), sizes[axis] - 1);
     at[axis] = at[axis].as_unsigned();
     is_inside = is_inside & (at[axis] < sizes[axis]);

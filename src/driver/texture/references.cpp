@@ -1,4 +1,6 @@
 // Texture and surface references: a module's .texref and .surfref variables, which the host binds.
+#include <algorithm>
+
 #include "core/texture/texture.h"
 #include "driver/exported.h"
 

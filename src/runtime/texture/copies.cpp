@@ -2,6 +2,8 @@
 #include "runtime/copies.h"
 
 #include <algorithm>
+#include <tuple>
+#include <vector>
 
 #include "runtime/texture/channels.h"
 
