@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 std::string run_stand_in(const std::string& script, std::string_view job = "",
                          std::chrono::milliseconds limit = 60s) {
   const TemporaryFolder folder;
-  const fs::path program = folder.path() / "compiler";
+  const fs::path program = folder.path() / "transom-jit";
   write_file(program,
              "#!/bin/sh\nreply() { printf \"\\\\$(printf %o ${#1})\\\\0\\\\0\\\\0\\\\0\\\\0\\\\0\\\\0%s\" "
              "\"$1\"; }\n" +
