@@ -4,18 +4,22 @@ target_link_libraries(test-gpu PUBLIC cuda cuda-headers)
 add_dependencies(test-gpu transom-jit transom-emulator)
 
 # The references run some twenty million times, so unlike other test code they are optimised.
-add_library(conformance-cases STATIC
+set(case_sources
   approximate_cases.cpp async_cases.cpp atomic_cases.cpp bit_cases.cpp collective_cases.cpp comparison_cases.cpp
-  control_cases.cpp conversion_cases.cpp expected.cpp float_cases.cpp forms.cpp inputs.cpp integer_cases.cpp
-  kernel.cpp memory_cases.cpp numbers.cpp runner.cpp video_cases.cpp)
+  control_cases.cpp conversion_cases.cpp coverage.cpp expected.cpp float_cases.cpp forms.cpp inputs.cpp
+  integer_cases.cpp kernel.cpp memory_cases.cpp numbers.cpp runner.cpp video_cases.cpp)
+add_library(conformance-cases STATIC ${case_sources})
+set_target_properties(conformance-cases PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(conformance-cases PRIVATE -O1)
 target_link_libraries(conformance-cases PUBLIC test-gpu transom-support)
 
-transom_add_test_program(conformance-tests SOURCES conformance_test.cpp coverage.cpp
-                         LIBRARIES conformance-cases transom-image)
+# Never built: it gives clang-tidy a compile command for each source, which a unity build does not.
+add_library(conformance-sources OBJECT ${case_sources})
+target_link_libraries(conformance-sources PRIVATE test-gpu)
+
+transom_add_test_program(conformance-tests SOURCES conformance_test.cpp LIBRARIES conformance-cases transom-image)
 cmake_path(GET CUDAToolkit_NVCC_EXECUTABLE PARENT_PATH nvcc_folder)
 target_compile_definitions(conformance-tests PRIVATE PTXAS="${nvcc_folder}/ptxas")
-set_target_properties(conformance-cases conformance-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # The programs under tests/programs whose instructions count as covered. CTest runs each of them.
 file(GLOB witnesses CONFIGURE_DEPENDS ../programs/ptx/matrix_*.cu ../programs/textures/*.cu)

@@ -20,7 +20,7 @@ bool Expected::allows(uint64_t got, const Type& type, unsigned width) const {
 }
 
 std::string Expected::describe(unsigned width) const {
-  const std::string first = hexadecimal(extend(first_, width, false));
+  std::string first = hexadecimal(extend(first_, width, false));
   if (kind_ == kNan) return "a NaN";
   if (first_ == second_) return first;
   return first + (kind_ == kBetween ? " to " : " or ") + hexadecimal(extend(second_, width, false));
