@@ -113,6 +113,8 @@ std::shared_ptr<Buffer> Buffers::allocate(const Buffer& wanted) {
 }
 
 ShareHandle Buffers::share(const Buffer& buffer, u32 runtime_flags) const {
+  // ROCr exports an imported buffer again in order to map it.
+  if (buffer.origin.process != 0) return buffer.origin;
   if (buffer.offset == 0) fail_with(EINVAL);
   const SharedRecord record{SharedRecord::kMagic, buffer.size, buffer.gpu_index, buffer.flags, runtime_flags};
   if (pwrite(file_.get(), &record, sizeof record, static_cast<off_t>(buffer.offset - kPage)) < 0)
@@ -133,7 +135,7 @@ std::shared_ptr<Buffer> Buffers::import(const ShareHandle& handle, u32* runtime_
   if (record.magic != SharedRecord::kMagic) fail_with(EINVAL);
   if (runtime_flags != nullptr) *runtime_flags = record.runtime_flags;
   return {new Buffer{record.gpu_index, record.flags, record.size, 0,
-                     map_file(file.get(), handle.key, record.size)},
+                     map_file(file.get(), handle.key, record.size), handle},
           [](const Buffer* freed) {
             munmap(freed->host, freed->size);
             delete freed;
@@ -147,18 +149,17 @@ FileDescriptor Buffers::export_descriptor(const std::shared_ptr<Buffer>& buffer)
   if (pwrite(file.get(), &handle, sizeof handle, 0) < 0) fail_with(errno);
   const std::lock_guard lock(mutex_);
   std::erase_if(exported_, [](const auto& entry) { return entry.second.expired(); });
-  exported_[handle.key] = buffer;
+  exported_[{handle.process, handle.key}] = buffer;
   return file;
 }
 
 std::shared_ptr<Buffer> Buffers::import_descriptor(int descriptor) {
   ShareHandle handle{};
   if (pread(descriptor, &handle, sizeof handle, 0) != sizeof handle) fail_with(EINVAL);
-  if (handle.process != static_cast<u32>(getpid())) return import(handle);
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<Buffer> buffer = exported_[handle.key].lock();
-  if (!buffer) fail_with(EINVAL);
-  return buffer;
+  if (std::shared_ptr<Buffer> buffer = exported_[{handle.process, handle.key}].lock()) return buffer;
+  if (handle.process == static_cast<u32>(getpid())) fail_with(EINVAL);
+  return import(handle);
 }
 
 }  // namespace transom::emulator

@@ -17,6 +17,13 @@ int duplicate(int descriptor);
 // A sparse file in memory.
 FileDescriptor make_memory_file(const char* name, u64 bytes);
 
+// What names a buffer to another process.
+struct ShareHandle {
+  u32 process;
+  u32 descriptor;
+  u64 key;
+};
+
 struct Buffer {
   enum Flag : u32 {
     kVram = 1 << 0,
@@ -31,17 +38,11 @@ struct Buffer {
   u64 size = 0;
   u64 offset = 0;  // In the backing file; zero if it has none there.
   u8* host = nullptr;
+  ShareHandle origin{};  // Set if it is another process's.
 
   // What ROCr passes to mmap for a view of it. Another process's buffer is named by our own view.
   u64 view_offset() const { return offset != 0 ? offset : kForeignOffset + reinterpret_cast<u64>(host); }
   static constexpr u64 kForeignOffset = u64{1} << 61;
-};
-
-// What names a buffer to another process.
-struct ShareHandle {
-  u32 process;
-  u32 descriptor;
-  u64 key;
 };
 
 class Buffers {
@@ -67,7 +68,7 @@ class Buffers {
   std::atomic<u64> next_offset_;
   std::array<std::atomic<u64>, kMostGpus> vram_used_{};
   std::mutex mutex_;
-  std::map<u64, std::weak_ptr<Buffer>> exported_;
+  std::map<std::pair<u32, u64>, std::weak_ptr<Buffer>> exported_;  // By process and key.
 };
 
 }  // namespace transom::emulator

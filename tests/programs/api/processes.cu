@@ -1,4 +1,5 @@
 // Checks sharing between processes, the rules of fork, and calls from static destructors.
+#include <cuda.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,6 +37,17 @@ void exchange(int socket, Shared& shared, int& descriptor, bool sends) {
   std::memcpy(&descriptor, CMSG_DATA(header), sizeof(int));
 }
 
+constexpr size_t kPageBytes = 2 << 20;
+
+int* map_page(CUmemGenericAllocationHandle page) {
+  const CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUdeviceptr address = 0;
+  EXPECT(cuMemAddressReserve(&address, kPageBytes, 0, 0, 0) == CUDA_SUCCESS);
+  EXPECT(cuMemMap(address, kPageBytes, 0, page, 0) == CUDA_SUCCESS);
+  EXPECT(cuMemSetAccess(address, kPageBytes, &access, 1) == CUDA_SUCCESS);
+  return reinterpret_cast<int*>(address);
+}
+
 void be_child(int socket) {
   Shared shared;
   int descriptor = -1;
@@ -53,6 +65,11 @@ void be_child(int socket) {
   OK(cudaStreamWaitEvent(nullptr, event));
   append<<<1, 1>>>(cell, 2);
   append<<<1, 1>>>(pooled, 7);
+  CUmemGenericAllocationHandle page;
+  exchange(socket, shared, descriptor, false);
+  EXPECT(cuMemImportFromShareableHandle(&page, reinterpret_cast<void*>(intptr_t{descriptor}),
+                                        CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) == CUDA_SUCCESS);
+  append<<<1, 1>>>(map_page(page), 5);
   OK(cudaFree(pooled));
   OK(cudaIpcCloseMemHandle(cell));
   OK(cudaIpcCloseMemHandle(cell));
@@ -95,12 +112,26 @@ int main() {
          cudaErrorDeviceUninitialized);
   cudaGetLastError();
 
+  const CUmemAllocationProp shareable{CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
+                                      {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  CUmemGenericAllocationHandle page;
+  int page_descriptor = -1;
+  EXPECT(cuMemCreate(&page, kPageBytes, &shareable, 0) == CUDA_SUCCESS);
+  EXPECT(cuMemExportToShareableHandle(&page_descriptor, page, shareable.requestedHandleTypes, 0) ==
+         CUDA_SUCCESS);
+  int* mapped = map_page(page);
+  OK(cudaMemset(mapped, 0, sizeof(int)));
+  append<<<1, 1>>>(mapped, 4);
+
   // The child has to wait for this slow work.
   OK(cudaLaunchHostFunc(nullptr, [](void*) { usleep(500000); }, nullptr));
   append<<<1, 1>>>(cell, 1);
   OK(cudaEventRecord(event));
   exchange(sockets[0], shared, descriptor, true);
+  exchange(sockets[0], shared, page_descriptor, true);
   expect_success(child);
+  EXPECT(download(mapped, 1)[0] == 0x45);
   EXPECT(download(cell, 1)[0] == 0x12);
   EXPECT(download(pooled, 1)[0] == 7);
 
