@@ -142,7 +142,9 @@ class Program:
         """An outer loop that does nothing after its inner one, and ends by what that finds."""
         i, j, end = self.counter(), self.counter(), self.name("end")
         outer = place.inside(counter=i)
-        inner = outer.inside(counter=j)
+        # An enclosing loop's `break` or `continue` would bind to the inner loop and skip the only way out.
+        jumps = tuple(jump for jump in outer.jumps if jump not in ("break;", "continue;"))
+        inner = replace(outer, jumps=jumps).inside(counter=j)
         leave = f"if ({i} > 2 || {self.condition(inner)}) goto {end};"
         body = [*self.block(inner, 1), leave, *self.assignment(inner)]
         loop = braced("do", body, f" while (++{j} < 4 && {self.condition(inner)});")
