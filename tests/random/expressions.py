@@ -44,7 +44,7 @@ FLOAT_FORMS = (
     "fma({A}, {B}, {C})",
     "sqrt(fabs({A}))",
     "-{A}",
-    *(f"{function}({{A}})" for function in ("fabs", "floor", "ceil", "trunc", "rint")),
+    *(f"{function}({{A}})" for function in ("fabs", "floor", "ceiling", "trunc", "rint")),
     # C leaves open which zero these return, and adding one drops its sign.
     "fmin({A}, {B}) + 0",
     "fmax({A}, {B}) + 0",

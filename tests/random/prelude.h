@@ -30,6 +30,12 @@ __device__ T modulo(T a, T b) {
   return b == 0 || b == T(-1) ? a : T(a % b);
 }
 
+// nvcc 12.4 folds a direct `ceil(0.5)` to zero.
+template <class Float>
+__device__ Float ceiling(Float value) {
+  return ceil(value);
+}
+
 // Zero for values that might not fit.
 template <class Integer, class Float>
 __device__ Integer truncated(Float value) {
