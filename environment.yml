@@ -29,8 +29,15 @@ dependencies:
   - cuda-driver-dev=13.0
   - cuda-profiler-api=13.0
   - cuda-nvrtc-dev=13.0
+  - libnvjitlink-dev=13
+  - libcurand-dev=10.4
+  - openblas
+  - fftw
+  - libarchive
+  - compiler-rt=19
   - sysroot_linux-64=2.28
   - python=3.12
+  - jsonschema
   - ruff
   - mypy
   - shellcheck

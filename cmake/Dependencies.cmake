@@ -20,3 +20,7 @@ add_library(hsa-headers INTERFACE)
 target_include_directories(hsa-headers SYSTEM INTERFACE ${HSA_INCLUDE_DIR})
 add_library(cuda-headers INTERFACE)
 target_include_directories(cuda-headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
+find_path(CUDA_MATHS_INCLUDE_DIR cublas_v2.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES targets/x86_64-linux/include
+          REQUIRED)
+add_library(cuda-maths-headers INTERFACE)
+target_include_directories(cuda-maths-headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} ${CUDA_MATHS_INCLUDE_DIR})
