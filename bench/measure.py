@@ -1,0 +1,103 @@
+"""Runs each side of the comparison, checks its results, and gathers its figures."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from builds import FOLDER, Builds
+from gpu import Job, Outcome
+from problem import Problem
+
+SIDES = ("native", "translated", "specialised")
+# Figures by kernel, then by side, then by name.
+Figures = dict[str, float]
+Results = dict[str, dict[str, Figures]]
+
+HOT_AFTER = 3  # Launches. Every problem shows by then which of its arguments vary.
+WARM_ROUNDS = HOT_AFTER + 1
+TIMED_ROUNDS = 20
+
+
+def waves_per_simd(gpu: str, registers: int) -> int:
+    """As far as vector registers limit them."""
+    if gpu.startswith("gfx9"):
+        available, granule, most = 512, 8, 8
+    elif gpu in ("gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201"):
+        available, granule, most = 1536, 24, 16
+    else:
+        available, granule, most = 1024, 16, 16
+    return min(most, available // (-(-max(registers, 1) // granule) * granule))
+
+
+class Runner:
+    def __init__(self, builds: Builds, gpu: str, is_emulated: bool) -> None:
+        self.builds, self.gpu, self.is_emulated = builds, gpu, is_emulated
+
+    def run(
+        self, side: str, problems: dict[str, Problem], rounds: int
+    ) -> tuple[dict[str, Outcome], dict[str, Figures]]:
+        """Returns what the process saw, and what the emulator counted in all its rounds."""
+        is_native = side == "native"
+        kernels = {
+            name: (
+                (self.builds.code_object(name, self.gpu) if is_native else self.builds.ptx()).read_bytes(),
+                p.launches,
+            )
+            for name, p in problems.items()
+        }
+        job = Job(self.builds.libraries, is_native, self.gpu if self.is_emulated else None, rounds, kernels)
+        with tempfile.TemporaryDirectory() as folder:
+            files = job_file, outcome_file = Path(folder, "job"), Path(folder, "outcomes")
+            statistics = Path(folder, "statistics")
+            job_file.write_bytes(pickle.dumps(job))
+            environment = {"TRANSOM_CACHE_DIR": str(self.builds.folder / "cache"), **os.environ} | {
+                "TRANSOM_EMULATE": job.emulated or "never",
+                "TRANSOM_STATS": str(statistics) if job.emulated else "",
+                "TRANSOM_SPECIALISE": "wait" if side == "specialised" else "off",
+                "TRANSOM_SPECIALISE_AFTER": str(HOT_AFTER),
+            }
+            command = [sys.executable, "-B", "-c", "import gpu; gpu.main()", *map(str, files)]
+            subprocess.run(command, cwd=FOLDER, env=environment, check=True)
+            rows = json.loads(statistics.read_text())["kernels"] if job.emulated else []
+            return pickle.loads(outcome_file.read_bytes()), {row.pop("name"): row for row in rows}
+
+    def last_round(
+        self, side: str, problems: dict[str, Problem]
+    ) -> tuple[dict[str, Outcome], dict[str, Figures]]:
+        if not self.is_emulated:
+            outcomes, _ = self.run(side, problems, TIMED_ROUNDS)
+            return outcomes, {name: {"milliseconds": o.milliseconds} for name, o in outcomes.items()}
+        if side != "specialised":
+            return self.run(side, problems, 1)
+        # The emulator reports totals, so a round in the hot state is the difference between two runs.
+        _, before = self.run(side, problems, WARM_ROUNDS)
+        outcomes, after = self.run(side, problems, WARM_ROUNDS + 1)
+        return outcomes, {
+            name: {k: n - before[name][k] for k, n in row.items()} for name, row in after.items()
+        }
+
+    def measure(self, sides: list[str], problems: dict[str, Problem]) -> Results:
+        results: Results = {name: {} for name in problems}
+        general: dict[str, Outcome] = {}
+        for side in sides:
+            outcomes, figures = self.last_round(side, problems)
+            for name, outcome in outcomes.items():
+                error = problems[name].first_error(outcome.buffers)
+                if side == "specialised" and outcome.buffers != general[name].buffers:
+                    error = "its results differ from the general kernel's"
+                if error:
+                    sys.exit(f"{name}, {side}, on {self.gpu}: {error}")
+                results[name][side] = figures[name]
+                if side != "specialised":  # The API describes only the general kernel.
+                    results[name][side] |= {
+                        "registers": outcome.registers,
+                        "waves_per_simd": waves_per_simd(self.gpu, outcome.registers),
+                        "scratch_bytes": outcome.scratch_bytes,
+                    }
+            if side == "translated":
+                general = outcomes
+        return results
