@@ -48,6 +48,7 @@ add_executable(transom-jit
   passes/inlining.cpp
   passes/optimise.cpp
   passes/pointers.cpp
+  passes/specialisation.cpp
   passes/target.cpp
   passes/workarounds.cpp
   warps/agreement.cpp

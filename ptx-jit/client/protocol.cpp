@@ -7,7 +7,9 @@ namespace transom::jit {
 namespace {
 
 // Each structure lists its fields once, for both directions.
-void fields(auto& io, Request& r) { io(r.gpu, r.kernels, r.shared_in_global, r.output); }
+void fields(auto& io, KnownWord& w) { io(w.index, w.value); }
+void fields(auto& io, Specialisation& s) { io(s.block, s.words); }
+void fields(auto& io, Request& r) { io(r.gpu, r.kernels, r.shared_in_global, r.output, r.specialisation); }
 void fields(auto& io, Job& j) { io(j.version, j.task, j.request, j.texts); }
 void fields(auto& io, Parameter& p) { io(p.offset, p.size); }
 void fields(auto& io, KernelInterface& k) {

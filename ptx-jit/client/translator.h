@@ -97,11 +97,24 @@ std::vector<std::string> gpu_names();
 
 enum class Output { kCodeObject, kLlvm, kAssembly };
 
+// A 32-bit word of the kernarg segment, which kernel_abi.h lays out.
+struct KnownWord {
+  uint32_t index = 0;
+  uint32_t value = 0;
+};
+
+// What the caller promises of every launch of the code.
+struct Specialisation {
+  std::vector<uint32_t> block;  // Three sizes, or none.
+  std::vector<KnownWord> words;
+};
+
 struct Request {
   std::string gpu;  // The code runs whatever the GPU's xnack and sramecc settings are.
   std::vector<std::string> kernels;
   bool shared_in_global = false;  // For launches that need more shared memory than the GPU has.
   Output output = Output::kCodeObject;
+  Specialisation specialisation;
 };
 
 // What a launch needs to know beyond the code object's symbol `NAME.kd`.

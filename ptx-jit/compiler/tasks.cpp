@@ -38,8 +38,8 @@ ModuleInterface describe_program(Program& program) {
 }
 
 KernelResources lower_kernel(llvm::Module& module, Program& program, const ptx::Function& entry,
-                             const Gpu& gpu, bool shared_in_global) {
-  lower::Kernel kernel(module, program, entry, gpu, shared_in_global);
+                             const Gpu& gpu, bool shared_in_global, const std::vector<uint32_t>& block = {}) {
+  lower::Kernel kernel(module, program, entry, gpu, shared_in_global, block);
   for (const ptx::Function* function : kernel.reach().functions)
     lower::check_names(*function->unit, program.body(*function));
   return kernel.lower();
@@ -75,13 +75,13 @@ Translation translate_program(Program& program, const Request& request) {
     if (entry == nullptr)
       throw Error(Error::Kind::kUnresolvedSymbol, text("there is no kernel {}", ptx::quoted(name)));
     const size_t first = std::ranges::find(request.kernels, name) - request.kernels.begin();
-    translation.kernels.push_back(
-        first < translation.kernels.size()
-            ? translation.kernels[first]
-            : lower_kernel(*module, program, *entry, gpu, request.shared_in_global));
+    translation.kernels.push_back(first < translation.kernels.size()
+                                      ? translation.kernels[first]
+                                      : lower_kernel(*module, program, *entry, gpu, request.shared_in_global,
+                                                     request.specialisation.block));
   }
   verify_module(*module);
-  passes::optimise(*module, target);
+  passes::optimise(*module, target, request.specialisation);
 
   std::string output;
   llvm::raw_string_ostream stream(output);

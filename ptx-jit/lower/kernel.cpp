@@ -30,17 +30,24 @@ bool may_fold_away(const llvm::Value* value) {
   });
 }
 
+KernelInterface with_block(KernelInterface interface, const std::vector<uint32_t>& block) {
+  if (block.empty()) return interface;
+  interface.required_block = block;
+  interface.max_threads = block.at(0) * block.at(1) * block.at(2);
+  return interface;
+}
+
 }  // namespace
 
 Kernel::Kernel(llvm::Module& module, Program& program, const ptx::Function& entry, const Gpu& gpu,
-               bool shared_in_global)
+               bool shared_in_global, const std::vector<uint32_t>& block)
     : module_(module),
       program_(program),
       entry_(entry),
       gpu_(gpu),
       shared_in_global_(shared_in_global),
       reach_(program.reach(entry)),
-      interface_(Program::describe_kernel(entry, reach_)),
+      interface_(with_block(Program::describe_kernel(entry, reach_), block)),
       resources_{.max_threads = interface_.max_threads},
       lds_bytes_(shared_in_global ? 0 : reach_.static_shared_bytes) {}
 

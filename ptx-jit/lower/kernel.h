@@ -14,7 +14,7 @@ namespace transom::jit::lower {
 class Kernel {
  public:
   Kernel(llvm::Module& module, Program& program, const ptx::Function& entry, const Gpu& gpu,
-         bool shared_in_global);
+         bool shared_in_global, const std::vector<uint32_t>& block = {});
 
   // Adds the kernel to the module. Leaves the register counts for the code generator to fill in.
   KernelResources lower();

@@ -21,7 +21,7 @@ void run_llvm_passes(llvm::Module& module, const Target& target, const char* pip
 
 }  // namespace
 
-void optimise(llvm::Module& module, const Target& target) {
+void optimise(llvm::Module& module, const Target& target, const Specialisation& specialisation) {
   link_device_library(module, "transom.texture.");
   target.set_attributes(module);
   plan_inlining(module);
@@ -38,6 +38,7 @@ void optimise(llvm::Module& module, const Target& target) {
     run_llvm_passes(module, target, "function(adce,sroa)");
   }
   narrow_generic_accesses(module);
+  for (llvm::Function& function : module) fold_known_words(function, specialisation.words);
 
   run_llvm_passes(
       module, target,

@@ -18,11 +18,14 @@ bool recover_pointers(llvm::Function& function);
 // Makes a generic access global if no address of shared or local memory can flow into it.
 void narrow_generic_accesses(llvm::Module& module);
 
+// Replaces a kernel's reads of the kernarg segment with the values that the caller has promised.
+void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
+
 // Links the functions that the module calls and whose names start with `prefix`.
 void link_device_library(llvm::Module& module, llvm::StringRef prefix = {});
 void work_around_back_end(llvm::Function& function, const Gpu& gpu);
 
 // All of the above, and LLVM's own passes.
-void optimise(llvm::Module& module, const Target& target);
+void optimise(llvm::Module& module, const Target& target, const Specialisation& specialisation);
 
 }  // namespace transom::jit::passes

@@ -22,6 +22,7 @@ add_library(transom-core STATIC
   shared_event.cpp
   stream.cpp
   stream_set.cpp
+  variants.cpp
   work.cpp
   graph/capture.cpp
   graph/dot.cpp

@@ -1,5 +1,7 @@
 #include "core/host_threads.h"
 
+#include <sys/resource.h>
+
 #include <condition_variable>
 #include <csignal>
 #include <deque>
@@ -111,6 +113,16 @@ class Workers {
 void poll_in_background(std::function<bool()> attempt) { immortal<Poller>().add(std::move(attempt)); }
 
 void run_in_background(std::function<void()> task) { immortal<Workers>().add(std::move(task)); }
+
+void run_at_leisure(std::function<void()> task) {
+  struct Turn : std::mutex {};
+  start_thread("transom-leisure", [task = std::move(task)] {
+    constexpr int kNiceness = 10;
+    setpriority(PRIO_PROCESS, 0, kNiceness);  // On Linux, of this thread and the processes that it starts.
+    const std::lock_guard lock(immortal<Turn>());
+    if (is_running()) task();
+  });
+}
 
 bool is_background_thread() { return runs_tasks; }
 

@@ -10,7 +10,10 @@ void poll_in_background(std::function<bool()> attempt);
 // Tasks may block on one another, so each gets a thread, up to a generous limit.
 void run_in_background(std::function<void()> task);
 
-// Whether this thread runs such tasks, and so must not wait for a stream.
+// For work that nobody waits for: one task at a time, behind the application's own threads.
+void run_at_leisure(std::function<void()> task);
+
+// Whether this thread runs the tasks of run_in_background, and so must not wait for a stream.
 bool is_background_thread();
 
 }  // namespace transom::core

@@ -1,5 +1,6 @@
 #include "core/kernel.h"
 
+#include "core/host_threads.h"
 #include "core/platform.h"
 #include "core/process.h"
 #include "support/text.h"
@@ -15,6 +16,12 @@ int constant_bytes(const jit::ModuleInterface& module) {
   uint64_t bytes = 0;
   for (const jit::Variable& variable : module.variables) bytes += variable.is_constant ? variable.size : 0;
   return bytes;
+}
+
+KernelCode load(const Device& device, const std::string& name, jit::Translation translation) {
+  auto executable = std::make_unique<hsa::Executable>(device.gpu, std::move(translation.bytes));
+  const hsa::KernelSymbol symbol = executable->kernel(name);
+  return {std::move(executable), symbol, translation.kernels.at(0)};
 }
 
 }  // namespace
@@ -38,10 +45,38 @@ const KernelCode& Kernel::code(const Device& device, SharedIn place) {
                "slower",
                interface.name, device.shared_bytes_per_block, device.gpu.isa));
     }
-    auto executable = std::make_unique<hsa::Executable>(device.gpu, std::move(translation.bytes));
-    const hsa::KernelSymbol symbol = executable->kernel(interface.name);
-    return KernelCode{std::move(executable), symbol, translation.kernels.at(0)};
+    return load(device, interface.name, std::move(translation));
   });
+}
+
+const KernelCode* Kernel::variant_for(const Device& device, std::span<const uint32_t> segment) {
+  Variants& variants = on_device_[device.ordinal].variants;
+  if (const KernelCode* found = variants.find(segment)) return found;
+  const auto wanted = variants.observe(segment);
+  if (!wanted) return nullptr;
+  if (specialisation_settings().mode == Specialise::kWait) {
+    add_variant(device, *wanted);
+    return variants.find(segment);
+  }
+  run_at_leisure([self = weak_from_this(), &device, wanted] {
+    if (const auto kernel = self.lock()) kernel->add_variant(device, *wanted);
+  });
+  return nullptr;
+}
+
+// The general code is always there, so a failure only ends the kernel's specialisation.
+void Kernel::add_variant(const Device& device, const jit::Specialisation& specialisation) try {
+  jit::Translation translation =
+      jit::translate(library->source(),
+                     {.gpu = device.gpu.isa, .kernels = {interface.name}, .specialisation = specialisation});
+  const auto running = hold_off_exit();
+  KernelCode variant = load(device, interface.name, std::move(translation));
+  require(variant.symbol.group_bytes <= usual_code(device).symbol.group_bytes,
+          "it would need more shared memory");
+  on_device_[device.ordinal].variants.add(specialisation, std::move(variant));
+  log::info(text("specialised {} for {} constant words", interface.name, specialisation.words.size()));
+} catch (const std::exception& error) {
+  log::info(text("cannot specialise {}: {}", interface.name, error.what()));
 }
 
 SharedIn Kernel::shared_place(const Device& device, uint32_t dynamic_bytes) {

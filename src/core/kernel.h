@@ -1,6 +1,6 @@
 #pragma once
 #include "core/library.h"
-#include "hsa/executable.h"
+#include "core/variants.h"
 
 namespace transom::core {
 
@@ -10,13 +10,6 @@ inline constexpr uint32_t kMostSharedBytes = 227 << 10;
 
 enum class SharedIn { kLds, kGlobal };
 
-// Code on one GPU. It finds its variables through its arguments, so all contexts share it.
-struct KernelCode {
-  std::unique_ptr<hsa::Executable> executable;
-  hsa::KernelSymbol symbol;
-  jit::KernelResources resources;
-};
-
 // The attributes that an application may set. A function's own take precedence over its kernel's.
 struct KernelSettings {
   static constexpr int kUnset = INT32_MIN;
@@ -24,7 +17,7 @@ struct KernelSettings {
   std::atomic<int> shared_carveout = kUnset;
 };
 
-class Kernel : public Object {
+class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
  public:
   using Handle = CUkernel;
   static constexpr const char* kNoun = "kernel";
@@ -35,6 +28,8 @@ class Kernel : public Object {
   // The variant that a launch with this much dynamic shared memory needs.
   SharedIn shared_place(const Device& device, uint32_t dynamic_bytes);
   const KernelCode& usual_code(const Device& device) { return code(device, shared_place(device, 0)); }
+  // Code that is specialised for these kernel arguments, or null. Compiles it once they have proved hot.
+  const KernelCode* variant_for(const Device& device, std::span<const uint32_t> segment);
   bool is_loaded(const Device& device);
 
   KernelSettings& settings(const Device& device) { return on_device_[device.ordinal].settings; }
@@ -49,7 +44,9 @@ class Kernel : public Object {
   struct OnDevice {
     std::array<Once<KernelCode>, 2> code;
     KernelSettings settings;
+    Variants variants;
   };
+  void add_variant(const Device& device, const jit::Specialisation& specialisation);
   std::vector<OnDevice> on_device_;
 };
 

@@ -19,8 +19,9 @@ constexpr uint64_t kSpillBudget = 64 << 20;
 constexpr uint32_t kStackGrowth = 8;
 
 struct PackedParameters : std::array<std::byte, kMostParameterBytes> {};
-struct KernargSegment : std::array<std::byte, abi::launch_arguments_offset(kMostParameterBytes) +
-                                                  sizeof(abi::LaunchArguments)> {};
+struct KernargSegment
+    : std::array<uint32_t,
+                 (abi::launch_arguments_offset(kMostParameterBytes) + sizeof(abi::LaunchArguments)) / 4> {};
 
 uint64_t volume(const Shape& shape) { return saturating_product(uint64_t{shape[0]} * shape[1], shape[2]); }
 
@@ -41,6 +42,12 @@ void require_coresident(const KernelLaunch& launch, uint64_t multiprocessors) {
   fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
        text("a cooperative grid of {} blocks exceeds the {} that the GPU holds at once", volume(launch.grid),
             capacity));
+}
+
+uint32_t private_bytes(const hsa::KernelSymbol& symbol, const Context& context) {
+  if (!symbol.has_dynamic_stack) return symbol.private_bytes;
+  const uint32_t wanted = symbol.private_bytes + context.stack_bytes * kStackGrowth;
+  return std::max(symbol.private_bytes, std::min(wanted, kMostStackBytes));
 }
 
 std::span<const std::byte> parameters_from_extra(void** extra) {
@@ -73,6 +80,7 @@ std::span<const std::byte> pack_parameters(const jit::KernelInterface& kernel, v
   }
   require(parameters != nullptr, "the kernel has parameters, but none are given");
   std::byte* packed = thread_state<PackedParameters>().data();
+  std::memset(packed, 0, kernel.parameter_bytes);  // Stale padding would pass for a changing argument.
   for (const jit::Parameter& parameter : kernel.parameters) {
     require(*parameters != nullptr, "a pointer to a parameter is null");
     std::memcpy(packed + parameter.offset, *parameters++, parameter.size);
@@ -134,22 +142,11 @@ void run(Stream& stream, const KernelLaunch& launch) {
     arguments.grid_workspace = stream.grid_workspace()->address();
   }
 
-  Dispatch dispatch{.shape = {.kernel_object = code.symbol.object,
-                              .work_items = {0, grid[1] * block[1], grid[2] * block[2]},
-                              .workgroup = {uint16_t(block[0]), uint16_t(block[1]), uint16_t(block[2])},
-                              .group_bytes = code.symbol.group_bytes,
-                              .private_bytes = code.symbol.private_bytes},
-                    .is_cooperative = launch.is_cooperative};
-  if (code.symbol.has_dynamic_stack) {
-    const uint32_t wanted = code.symbol.private_bytes + context.stack_bytes * kStackGrowth;
-    dispatch.shape.private_bytes = std::max(code.symbol.private_bytes, std::min(wanted, kMostStackBytes));
-  }
+  Dispatch dispatch{.is_cooperative = launch.is_cooperative};
 
   // AQL counts each axis in 32-bit work-items, which only x can exceed.
   uint64_t most_columns = UINT32_MAX / block[0];
-  if (place == SharedIn::kLds) {
-    dispatch.shape.group_bytes += launch.dynamic_shared_bytes;
-  } else {
+  if (place == SharedIn::kGlobal) {
     // Alignment may pad the dynamic part by up to 1 KiB.
     arguments.shared_spill_stride =
         align_up(kernel.interface.static_shared_bytes, 1024) + align_up(launch.dynamic_shared_bytes, 1024);
@@ -161,14 +158,25 @@ void run(Stream& stream, const KernelLaunch& launch) {
     dispatch.resource = spill;
   }
 
-  std::byte* segment = thread_state<KernargSegment>().data();
-  const size_t arguments_offset = abi::launch_arguments_offset(kernel.interface.parameter_bytes);
-  std::ranges::copy(launch.parameters, segment);
-  dispatch.arguments = {segment, arguments_offset + sizeof arguments};
+  const size_t arguments_word = abi::launch_arguments_offset(kernel.interface.parameter_bytes) / 4;
+  const std::span segment(thread_state<KernargSegment>().data(), arguments_word + sizeof arguments / 4);
+  if (arguments_word != 0) segment[arguments_word - 1] = segment[arguments_word - 2] = 0;
+  std::ranges::copy(launch.parameters, std::as_writable_bytes(segment).begin());
+  dispatch.arguments = std::as_bytes(segment);
+  // A variant's occupancy may differ from that which admitted a cooperative grid.
+  const bool may_specialise = place == SharedIn::kLds && !launch.is_cooperative;
   for (uint64_t first = 0; first < grid[0]; first += most_columns) {
     arguments.first_block_x = first;
-    std::memcpy(segment + arguments_offset, &arguments, sizeof arguments);
-    dispatch.shape.work_items[0] = std::min(most_columns, grid[0] - first) * block[0];
+    std::memcpy(&segment[arguments_word], &arguments, sizeof arguments);
+    const KernelCode* variant = may_specialise ? kernel.variant_for(context.device, segment) : nullptr;
+    const hsa::KernelSymbol& symbol = (variant != nullptr ? *variant : code).symbol;
+    const uint32_t columns = std::min(most_columns, grid[0] - first);
+    dispatch.shape = {
+        .kernel_object = symbol.object,
+        .work_items = {columns * block[0], grid[1] * block[1], grid[2] * block[2]},
+        .workgroup = {uint16_t(block[0]), uint16_t(block[1]), uint16_t(block[2])},
+        .group_bytes = symbol.group_bytes + (place == SharedIn::kLds ? launch.dynamic_shared_bytes : 0),
+        .private_bytes = private_bytes(symbol, context)};
     stream.dispatch(dispatch);
   }
 }

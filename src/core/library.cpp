@@ -49,6 +49,12 @@ const Library::Contents& Library::contents() {
   return contents_.get([&] {
     try {
       jit::Source source = image::source_of(image_, compute_capability());
+      // A background compilation may come after the application has taken back a borrowed image.
+      source.read = [this, read = std::move(source.read)] {
+        const std::shared_lock lock(image_mutex_);
+        require(!is_unloaded_, "the module has been unloaded");
+        return read();
+      };
       jit::ModuleInterface interface = jit::describe(source);
       Contents read{std::move(source), std::move(interface)};
       for (const auto& kernel : read.interface.kernels) read.kernels.emplace(kernel.name, &kernel);
@@ -124,6 +130,10 @@ void Library::unload() {
 }
 
 void Library::on_retire() {
+  {
+    const std::lock_guard lock(image_mutex_);
+    is_unloaded_ = true;
+  }
   std::unique_lock lock(mutex_);
   const auto kernels = std::exchange(kernels_, {});
   lock.unlock();

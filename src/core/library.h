@@ -1,4 +1,5 @@
 #pragma once
+#include <shared_mutex>
 #include <unordered_map>
 
 #include "core/memory/allocation.h"
@@ -47,6 +48,8 @@ class Library : public Object, public std::enable_shared_from_this<Library> {
 
   std::vector<std::string> copies_;
   image::Image image_;
+  std::shared_mutex image_mutex_;
+  bool is_unloaded_ = false;
   Once<Contents> contents_;
   Once<AllocationPointer> managed_;
 

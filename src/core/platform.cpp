@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 
+#include <charconv>
 #include <cstring>
 
 #include "ptx-jit/client/translator.h"
@@ -147,6 +148,29 @@ std::string uuid_text(const CUuuid& uuid) {
     ++index;
   }
   return result;
+}
+
+const SpecialisationSettings& specialisation_settings() {
+  static const SpecialisationSettings settings = [] {
+    SpecialisationSettings read;
+    const std::string mode = setting("TRANSOM_SPECIALISE").value_or("background");
+    if (mode == "off" || mode == "0") {
+      read.mode = Specialise::kOff;
+    } else if (mode == "wait") {
+      read.mode = Specialise::kWait;
+    } else if (mode != "background" && mode != "on" && mode != "1") {
+      fail(kInvalidValue, text("TRANSOM_SPECIALISE is '{}', and must be background, wait or off", mode));
+    }
+    if (const auto count = setting("TRANSOM_SPECIALISE_AFTER")) {
+      const char* end = count->data() + count->size();
+      const auto [stop, error] = std::from_chars(count->data(), end, read.hot_launches);
+      if (stop != end || error != std::errc())
+        fail(kInvalidValue,
+             text("TRANSOM_SPECIALISE_AFTER is '{}', and must be a number of launches", *count));
+    }
+    return read;
+  }();
+  return settings;
 }
 
 }  // namespace transom::core

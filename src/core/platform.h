@@ -31,4 +31,14 @@ std::string name_of(const hsa::Gpu& gpu);
 CUuuid uuid_of(const hsa::Gpu& gpu);
 std::string uuid_text(const CUuuid& uuid);
 
+enum class Specialise { kOff, kBackground, kWait };
+
+struct SpecialisationSettings {
+  Specialise mode = Specialise::kBackground;
+  unsigned hot_launches = 16;
+};
+
+// Throws if TRANSOM_SPECIALISE or TRANSOM_SPECIALISE_AFTER is not understood.
+const SpecialisationSettings& specialisation_settings();
+
 }  // namespace transom::core

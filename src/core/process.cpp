@@ -17,6 +17,8 @@ namespace {
 enum class Phase { kNotStarted, kRunning, kForked, kExiting };
 std::atomic<Phase> phase = Phase::kNotStarted;
 
+struct ExitGate : std::shared_mutex {};
+
 using Devices = std::vector<std::unique_ptr<Device>>;
 
 // The kernel driver stops all of the process's queues on that GPU, so every context there has failed.
@@ -73,10 +75,12 @@ void on_exit() {
   if (phase != Phase::kRunning) return;
   for (const auto& context : all_objects<Context>()) context->services.print_messages();
   phase = Phase::kExiting;
+  immortal<ExitGate>().lock();
 }
 
 void start() {
   compute_capability();
+  specialisation_settings();
   // A child has none of ROCr's threads, and the kernel driver does not know it.
   pthread_atfork(nullptr, nullptr, [] { phase = Phase::kForked; });
   start_platform(choose_platform(), on_memory_fault);
@@ -127,6 +131,10 @@ Device& device_at(int ordinal) {
          text("there is no device {}; the last is {}", ordinal, devices().size() - 1));
   }
   return *devices()[ordinal];
+}
+
+std::shared_lock<std::shared_mutex> hold_off_exit() {
+  return std::shared_lock<std::shared_mutex>(immortal<ExitGate>());
 }
 
 }  // namespace transom::core

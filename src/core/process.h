@@ -1,6 +1,7 @@
 // The driver's life in a process: cuInit, fork and exit.
 #pragma once
 #include <memory>
+#include <shared_mutex>
 #include <vector>
 
 namespace transom::core {
@@ -17,5 +18,8 @@ bool is_running();
 
 const std::vector<std::unique_ptr<Device>>& devices();
 Device& device_at(int ordinal);
+
+// Keeps ROCr alive for a background thread. Once the process is exiting, it never returns.
+std::shared_lock<std::shared_mutex> hold_off_exit();
 
 }  // namespace transom::core
