@@ -5,3 +5,4 @@ target_compile_definitions(transom PRIVATE TRANSOM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(transom PRIVATE transom-platform transom-image CLI11::CLI11)
 # With no libstdc++ loaded, the command can look at the system's, and ROCr can bring its own.
 target_link_options(transom PRIVATE -static-libstdc++ LINKER:--as-needed)
+add_dependencies(transom transom-loader)

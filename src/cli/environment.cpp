@@ -55,15 +55,16 @@ fs::path without_separators(const fs::path& folder) {
 }
 
 // Ours come first, and once, so that applying the environment again changes nothing.
-std::string prepend(std::vector<std::string> ours, const char* variable) {
-  for (const std::string& entry : split(setting(variable).value_or(""), ':')) {
+std::string prepend(std::vector<std::string> ours, const char* variable, char separator = ':') {
+  for (const std::string& entry : split(setting(variable).value_or(""), separator)) {
     if (std::ranges::count(ours, entry) == 0) ours.push_back(entry);
   }
-  return join(ours, ":");
+  return join(ours, std::string(1, separator));
 }
 
 void check_options() {
   core::compute_capability();
+  core::specialisation_settings();
   const std::string emulated = setting("TRANSOM_EMULATE").value_or("never");
   if (emulated == "never") return;
   for (const std::string& gpu : split(emulated, ',')) {
@@ -97,6 +98,12 @@ Variables injected_environment() {
   // The path serves programs that dlopen a name without its version.
   Variables variables{{"LD_PRELOAD", prepend(preloaded, "LD_PRELOAD")},
                       {"LD_LIBRARY_PATH", prepend({folder}, "LD_LIBRARY_PATH")}};
+  variables.emplace_back("LD_AUDIT", prepend({folder / "libtransom-loader.so"}, "LD_AUDIT"));
+  // With an auditor, glibc sizes static thread-local storage before it has seen the program's libraries.
+  variables.emplace_back("GLIBC_TUNABLES",
+                         prepend({"glibc.rtld.optional_static_tls=16384"}, "GLIBC_TUNABLES"));
+  // Programs that run nvcc for a cubin, as PyCUDA does, then get one with the PTX inside.
+  variables.emplace_back("NVCC_APPEND_FLAGS", prepend({"-lineinfo"}, "NVCC_APPEND_FLAGS", ' '));
   for (const Option& option : kOptions) {
     // Paths become absolute, since the program may change its directory.
     if (const auto value = setting(option.variable)) {

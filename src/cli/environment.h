@@ -17,7 +17,7 @@ struct Option {
   bool is_path = false;
 };
 
-inline constexpr std::array<Option, 5> kOptions{{
+inline constexpr auto kOptions = std::to_array<Option>({
     {"--emulate", "TRANSOM_EMULATE", "GPUS",
      "Emulate these GPUs, such as gfx1100 or gfx942,gfx942; or 'never'"},
     {"--stats", "TRANSOM_STATS", "FILE", "Write what the emulator executed for each kernel, as JSON", true},
@@ -25,7 +25,11 @@ inline constexpr std::array<Option, 5> kOptions{{
      true},
     {"--compute-capability", "TRANSOM_COMPUTE_CAPABILITY", "X.Y", "Report this instead of 8.9"},
     {"--log", "TRANSOM_LOG", "LEVEL", "trace, debug, info, warning (the default), error or off"},
-}};
+    {"--specialise", "TRANSOM_SPECIALISE", "MODE",
+     "Recompile hot kernels: background (the default), wait or off"},
+    {"--specialise-after", "TRANSOM_SPECIALISE_AFTER", "N",
+     "The launches that make a kernel hot, instead of 16"},
+});
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 

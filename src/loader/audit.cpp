@@ -1,0 +1,109 @@
+// An LD_AUDIT library, which decides what the loader opens when a program asks for one of NVIDIA's libraries,
+// whether by name, through an RPATH or by its full path:
+//
+//   - A library that has a namesake beside this one is replaced by it.
+//   - A library that has a namesake in layers/ is loaded below that layer, as NAME.original.
+//
+// It runs inside the loader, with a C library of its own, so it neither allocates nor throws.
+#include <dlfcn.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <string_view>
+
+namespace {
+
+using Path = std::array<char, PATH_MAX>;
+using std::string_view;
+
+constexpr string_view kOriginalSuffix = ".original";
+
+// The loader's lock guards these.
+string_view own_folder;
+Path answer;
+struct Original {
+  std::array<char, NAME_MAX> soname;
+  Path path;
+};
+std::array<Original, 8> originals;
+
+string_view before(string_view whole, size_t end) { return {whole.data(), std::min(end, whole.size())}; }
+
+string_view after(string_view whole, size_t start) {
+  whole.remove_prefix(std::min(start, whole.size()));
+  return whole;
+}
+
+template <size_t kSize>
+char* join(std::array<char, kSize>& result, std::initializer_list<string_view> parts) {
+  char* end = result.data();
+  for (const string_view part : parts)
+    end = std::copy_n(part.data(), std::min<size_t>(part.size(), &result.back() - end), end);
+  *end = '\0';
+  return result.data();
+}
+
+// Drops the minor versions, and the hash that wheels add: libcublas-0a1b2c3d.so.12.4.5 is libcublas.so.12.
+string_view soname_of(string_view file, std::array<char, NAME_MAX>& storage) {
+  constexpr size_t kHashLength = 9;
+  const size_t suffix = file.find(".so");
+  string_view stem = before(file, suffix);
+  const size_t dash = stem.find_last_not_of("0123456789abcdef");
+  if (dash != string_view::npos && stem[dash] == '-' && stem.size() - dash == kHashLength)
+    stem = before(stem, dash);
+  const string_view versions = after(file, suffix);
+  return join(storage, {stem, before(versions, versions.find('.', sizeof ".so"))});
+}
+
+bool is_ours(string_view subfolder, string_view soname) {
+  return access(join(answer, {own_folder, subfolder, soname}), R_OK) == 0;
+}
+
+Original& original_for(string_view soname) {
+  return *std::find_if(originals.begin(), originals.end() - 1, [&](const Original& original) {
+    return original.soname[0] == '\0' || original.soname.data() == soname;
+  });
+}
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] unsigned la_version(unsigned version) {
+  Dl_info self{};
+  if (dladdr(&own_folder, &self) == 0) return 0;
+  const string_view path = self.dli_fname;
+  own_folder = before(path, path.rfind('/') + 1);
+  return version;
+}
+
+extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, uintptr_t* /*cookie*/,
+                                                             unsigned flag) {
+  auto* const unchanged = const_cast<char*>(name);
+  const string_view path = name;
+  const string_view file = after(path, path.rfind('/') + 1);
+  if (!file.starts_with("libcu") && !file.starts_with("libnv")) return unchanged;
+  if (file.ends_with(kOriginalSuffix)) {
+    Original& original = original_for(before(file, file.size() - kOriginalSuffix.size()));
+    return original.path[0] != '\0' ? original.path.data() : unchanged;
+  }
+
+  std::array<char, NAME_MAX> storage{};
+  string_view soname = soname_of(file, storage);
+  if (file == path) return flag == LA_SER_ORIG && is_ours("", soname) ? answer.data() : unchanged;
+
+  // With the file in hand, a name without a version shows which one is meant.
+  Path real{};
+  if (realpath(name, real.data()) == nullptr) return unchanged;
+  if (soname.ends_with(".so"))
+    soname = soname_of(after(real.data(), string_view(real.data()).rfind('/') + 1), storage);
+  if (is_ours("", soname)) return answer.data();
+  if (!is_ours("layers/", soname)) return unchanged;
+  Original& original = original_for(soname);
+  join(original.soname, {soname});
+  // The loader files the layer under the path that it was trying, so the original needs another spelling.
+  join(original.path, {before(path, path.size() - file.size()), "./", file});
+  return answer.data();
+}
