@@ -32,11 +32,8 @@ add_subdirectory(src/core)
 add_subdirectory(src/driver)
 add_subdirectory(src/runtime)
 add_subdirectory(src/libraries/nvml)
-<<<<<<< Updated upstream
 add_subdirectory(src/libraries/common)
-=======
 add_subdirectory(src/loader)
->>>>>>> Stashed changes
 add_subdirectory(src/cli)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
 
