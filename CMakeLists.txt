@@ -34,6 +34,7 @@ add_subdirectory(src/runtime)
 add_subdirectory(src/libraries/nvml)
 add_subdirectory(src/libraries/common)
 add_subdirectory(src/loader)
+add_subdirectory(src/libraries/cufft)
 add_subdirectory(src/cli)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
 

@@ -1,4 +1,4 @@
-add_library(transom-maths STATIC entry.cpp handles.cpp launch.cpp)
+add_library(transom-maths STATIC device_memory.cpp entry.cpp handles.cpp launch.cpp)
 target_link_libraries(transom-maths PUBLIC transom-stubs cuda-maths-headers cuda)
 target_compile_options(transom-maths PUBLIC -O1)
 
