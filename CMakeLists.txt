@@ -35,6 +35,8 @@ add_subdirectory(src/libraries/nvml)
 add_subdirectory(src/libraries/common)
 add_subdirectory(src/loader)
 add_subdirectory(src/libraries/cufft)
+add_subdirectory(src/libraries/curand)
+add_subdirectory(src/libraries/cusparse)
 add_subdirectory(src/cli)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
 
