@@ -1,12 +1,14 @@
 # Instructions run on AVX2 and FMA. The rest is built for any x86-64, and checks for them first.
 add_library(transom-emulator-isa STATIC
   address_space.cpp events.cpp gpu_model.cpp
+  compiler/assembler.cpp compiler/graph.cpp compiler/loop.cpp compiler/region.cpp compiler/registers.cpp
+  compiler/scalar_code.cpp compiler/vector_run.cpp
   isa/control.cpp isa/cross_lane.cpp isa/disassembler.cpp isa/float_formats.cpp isa/matrix.cpp isa/memory.cpp
   isa/program.cpp isa/scalar.cpp isa/scoreboard.cpp isa/syntax.cpp isa/transfer.cpp
   isa/vector_conversion.cpp isa/vector_decoding.cpp isa/vector_division.cpp isa/vector_execution.cpp
   isa/vector_float.cpp isa/vector_integer.cpp isa/vector_table.cpp isa/wave.cpp)
 get_target_property(isa_sources transom-emulator-isa SOURCES)
-list(FILTER isa_sources INCLUDE REGEX ^isa/)
+list(FILTER isa_sources INCLUDE REGEX "^(isa|compiler)/")
 set_source_files_properties(${isa_sources} PROPERTIES COMPILE_OPTIONS
   "-march=x86-64-v3;-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-fno-stack-protector")
 target_include_directories(transom-emulator-isa SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

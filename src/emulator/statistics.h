@@ -1,6 +1,7 @@
 // Counts of what ran, written to the file that TRANSOM_STATS names when the process exits.
 #pragma once
 #include <array>
+#include <numeric>
 #include <string>
 
 #include "emulator/gpu_model.h"
@@ -22,6 +23,8 @@ enum Category : u8 {
 };
 
 using InstructionCounts = std::array<u64, kUncounted + 1>;
+
+inline u64 total(const InstructionCounts& counts) { return std::reduce(counts.begin(), counts.end()); }
 
 // The name of ROCr's copy and fill kernels, which have no symbols.
 constexpr const char* kBuiltinKernelName = "rocr_builtin";

@@ -115,7 +115,7 @@ bool Queue::has_work() {
   }
   if (!in_flight_.empty() && in_flight_.front().finished()) return true;
   if (suspended || next_packet_ >= rung_packets_) return false;
-  return in_flight_.empty() || in_flight_.back().all_started;
+  return in_flight_.empty() || in_flight_.back().all_started();
 }
 
 bool Queue::advance(Tlb& tlb) {
@@ -161,7 +161,7 @@ bool Queue::retire(Tlb& tlb) {
 
 bool Queue::start_packet(Tlb& tlb) {
   if (suspended || next_packet_ >= rung_packets_) return false;
-  if (!in_flight_.empty() && !in_flight_.back().all_started) return false;
+  if (!in_flight_.empty() && !in_flight_.back().all_started()) return false;
   auto* slot = static_cast<hsa_kernel_dispatch_packet_t*>(descriptor_.hsa_queue.base_address) +
                next_packet_ % descriptor_.hsa_queue.size;
   const u16 header = shared(slot->header);
@@ -206,7 +206,11 @@ bool Queue::start_dispatch(Dispatch& dispatch, Tlb& tlb) {
   if (dispatch.packet.kernel_object == 0) throw Failure{kInvalidCode};
   dispatch.kernel = gpu_.kernels.find(gpu_.model, dispatch.packet.kernel_object, tlb);
   measure(dispatch);
-  dispatch.all_started = std::ranges::min(dispatch.grid()) == 0;
+  // A grid whose workgroups cannot be counted would never end anyway.
+  const u64 plane = u64{dispatch.groups_along(0)} * dispatch.groups_along(1);
+  u64 groups = 0;
+  if (__builtin_mul_overflow(plane, dispatch.groups_along(2), &groups)) groups = ~u64{0};
+  if (groups != 0) dispatch.unstarted = {{0, groups}};
   const bool needs_scratch =
       dispatch.kernel->descriptor.uses_scratch() && dispatch.packet.private_segment_size != 0;
   return !needs_scratch || obtain_scratch(dispatch, tlb);
@@ -247,7 +251,7 @@ void Queue::notify_runtime(i64 code, Tlb& tlb) {
 }
 
 Dispatch* Queue::launching() {
-  if (stopped_ || in_flight_.empty() || in_flight_.back().all_started) return nullptr;
+  if (stopped_ || in_flight_.empty() || in_flight_.back().unstarted.empty()) return nullptr;
   Dispatch& dispatch = in_flight_.back();
   return dispatch.scratch_per_wave != 0 && free_scratch_.size() < dispatch.waves_per_group ? nullptr
                                                                                            : &dispatch;

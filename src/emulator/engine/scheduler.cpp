@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <numeric>
 #include <thread>
 #include <utility>
 
@@ -21,12 +20,16 @@ constexpr u64 kLongestNap = 5'000'000;
 constexpr u64 kIdleTimePerNap = 8;
 // Below this many instructions, waking another thread costs more than it gains.
 constexpr u64 kWorthSharing = 4000;
+constexpr u64 kLongestTurn = 100'000;
 constexpr unsigned kDefaultFloatControl = 0x1f80;
 
 unsigned usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
+
+// Turns grow with the dispatch, so that a short one is soon shared, and a long one rarely takes the lock.
+u64 allowance_of(const Dispatch& dispatch) { return std::min(total(dispatch.counts), kLongestTurn); }
 
 bool fits(const Footprint& needed, const Footprint& used, const Footprint& capacity) {
   return used.simd_share + needed.simd_share <= capacity.simd_share &&
@@ -104,14 +107,14 @@ bool Scheduler::admit_from(Queue& queue) {
   Dispatch& dispatch = *queue.launching();
   Gpu& gpu = queue.gpu();
   for (unsigned step = 0; step < kProcessors; ++step) {
-    const unsigned processor = (dispatch.next_group[0] + step) % kProcessors;
+    const unsigned processor = (dispatch.unstarted.back().first + step) % kProcessors;
     if ((queue.unit_mask >> processor * gpu.model.units_per_processor() & 1) == 0) continue;
     if (!fits(dispatch.footprint, gpu.in_use[processor], gpu.capacity())) continue;
     account(gpu.in_use[processor], dispatch.footprint, 1);
     if (spare_.empty()) spare_.push_back(std::make_unique<Workgroup>());
     Workgroup& group = *runnable_.emplace_back(std::move(spare_.back()));
     spare_.pop_back();
-    group.assign(dispatch, processor);
+    group.assign(dispatch, processor, allowance_of(dispatch));
     queue.take_scratch(group);
     return true;
   }
@@ -149,29 +152,30 @@ void Scheduler::release(std::unique_ptr<Workgroup> group) {
   spare_.push_back(std::move(group));
 }
 
-void Scheduler::run_turn(std::unique_lock<std::mutex>& lock, Tlbs& tlbs) {
+void Scheduler::run_turn(std::unique_lock<std::mutex>& lock, Tlbs& tlbs, Turn& turn) {
   std::unique_ptr<Workgroup> group = std::move(runnable_.front());
   runnable_.pop_front();
   Dispatch& dispatch = group->dispatch();
   Queue& queue = *dispatch.queue;
   if (!queue.stopped()) {
-    const bool more = !runnable_.empty() || !dispatch.all_started;
-    if (more && awake_threads_ < threads_ &&
-        std::reduce(dispatch.counts.begin(), dispatch.counts.end()) > kWorthSharing) {
+    const bool more = !runnable_.empty() || !dispatch.unstarted.empty();
+    const u64 allowance = allowance_of(dispatch);
+    if (more && awake_threads_ < threads_ && allowance > kWorthSharing) {
       work_to_share_.notify_one();
     }
     lock.unlock();
     Tlb& tlb = tlbs[queue.gpu().index];
-    InstructionCounts counts{};
+    turn.counts = {};
     std::optional<Failure> failure;
     {
       const AddressSpace::Pin pin(queue.gpu().memory);
       tlb.refresh(queue.gpu().memory);
-      failure = group->run(tlb, counts);
+      failure = group->run(tlb, turn, allowance);
     }
     lock.lock();
-    for (size_t category = 0; category < counts.size(); ++category)
-      dispatch.counts[category] += counts[category];
+    for (size_t category = 0; category < turn.counts.size(); ++category)
+      dispatch.counts[category] += turn.counts[category];
+    group->settle();
     if (failure) queue.fail(*failure, tlb);
   }
   if (queue.stopped() || group->finished()) {
@@ -202,12 +206,13 @@ void Scheduler::work() {
   prctl(PR_SET_TIMERSLACK, 1000);
   _mm_setcsr(kDefaultFloatControl);  // The application's own mode is inherited.
   const auto tlbs = std::make_unique<Tlbs>();
+  const auto turn = std::make_unique<Turn>();
   std::unique_lock lock(mutex_);
   while (true) {
     if (advance_queues(*tlbs)) idle_since_ = 0;
     admit_workgroup();
     if (!runnable_.empty()) {
-      run_turn(lock, *tlbs);
+      run_turn(lock, *tlbs, *turn);
       idle_since_ = 0;
       continue;
     }

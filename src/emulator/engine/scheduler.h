@@ -29,7 +29,7 @@ class Scheduler {
   bool advance_queues(Tlbs& tlbs);
   void admit_workgroup();
   bool admit_from(Queue& queue);
-  void run_turn(std::unique_lock<std::mutex>& lock, Tlbs& tlbs);
+  void run_turn(std::unique_lock<std::mutex>& lock, Tlbs& tlbs, Turn& turn);
   void release(std::unique_ptr<Workgroup> group);
   void idle(std::unique_lock<std::mutex>& lock, u64 idle_nanoseconds);
 

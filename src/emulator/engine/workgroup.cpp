@@ -1,6 +1,7 @@
 #include "emulator/engine/workgroup.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/log.h"
 #include "support/text.h"
@@ -10,6 +11,8 @@ namespace {
 
 // Lets a workgroup that only meets at barriers go on for a while before the next has its turn.
 constexpr unsigned kRoundsPerTurn = 16;
+// No batch is more than this share of what is left, so that the threads finish together.
+constexpr u64 kFewestBatches = 16;
 constexpr size_t kStorageAlignment = 64;
 
 u32 initial_mode(const GpuModel& model, u32 resources1) {
@@ -19,12 +22,16 @@ u32 initial_mode(const GpuModel& model, u32 resources1) {
   return float_mode | saturate | (resources1 >> 21 & 1) * kModeClampNan | (resources1 >> 23 & 1) * kModeIeee;
 }
 
+u64 useful_instructions(const InstructionCounts& counts) {
+  return counts[kVectorAlu] + counts[kLdsMemory] + counts[kMatrix];
+}
+
 }  // namespace
 
-void Workgroup::assign(Dispatch& dispatch, unsigned processor) {
+void Workgroup::assign(Dispatch& dispatch, unsigned processor, u64 allowance) {
   dispatch_ = &dispatch;
-  id_ = dispatch.next_group;
   started_ = false;
+  entry_ = nullptr;
   Program& program = dispatch.kernel->program;
   state_.model = program.shape().model;
   state_.program = &program;
@@ -33,11 +40,23 @@ void Workgroup::assign(Dispatch& dispatch, unsigned processor) {
   state_.processor = processor;
   state_.arrived_waves = 0;
   ++dispatch.resident_groups;
-  for (size_t axis = 0; axis < 3; ++axis) {
-    if (u64{++dispatch.next_group[axis]} * dispatch.group_size()[axis] < dispatch.grid()[axis]) return;
-    dispatch.next_group[axis] = 0;
-  }
-  dispatch.all_started = true;
+  GroupRange& next = dispatch.unstarted.back();
+  const u64 affordable = allowance * dispatch.finished_groups / (total(dispatch.counts) + 1);
+  batch_ = {next.first, next.first + std::max<u64>(std::min(affordable, next.size() / kFewestBatches), 1)};
+  next.first = batch_.end;
+  if (next.size() == 0) dispatch.unstarted.pop_back();
+  holds_batch_ = batch_.size() > 1;
+  dispatch.batches += holds_batch_ ? 1 : 0;
+}
+
+void Workgroup::settle() {
+  dispatch_->finished_groups += std::exchange(finished_groups_, 0);
+  if (!std::exchange(holds_batch_, false)) return;
+  --dispatch_->batches;
+  if (batch_.size() <= 1) return;
+  const GroupRange rest{batch_.first + 1, std::exchange(batch_.end, batch_.first + 1)};
+  std::vector<GroupRange>& unstarted = dispatch_->unstarted;
+  unstarted.insert(std::ranges::lower_bound(unstarted, rest.first, std::greater{}, &GroupRange::first), rest);
 }
 
 // The order of these registers is the one in LLVM's AMDGPU guide, under "Initial Kernel Execution State".
@@ -113,37 +132,44 @@ void Workgroup::set_thread_ids(Wave& wave, const Extent& size) const {
 void Workgroup::start() {
   const KernelShape& shape = state_.program->shape();
   Extent size = dispatch_->group_size();
-  for (size_t axis = 0; axis < 3; ++axis)
+  u64 number = batch_.first;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    id_[axis] = number == 0 ? 0 : number % dispatch_->groups_along(axis);
+    if (number != 0) number /= dispatch_->groups_along(axis);
     size[axis] = std::min(size[axis], dispatch_->grid()[axis] - id_[axis] * size[axis]);
+  }
   wave_count_ = state_.live_waves = (size[0] * size[1] * size[2] + shape.lanes - 1) / shape.lanes;
-  const size_t half_dwords = (shape.vector_registers + 1) * kRow;
+  const size_t half_dwords = (shape.vector_registers + kSpareRows) * kRow;
   const size_t dwords = wave_count_ * (shape.lanes / kRow) * half_dwords + state_.lds_bytes / sizeof(u32);
   if (storage_.size() < dwords + kStorageAlignment) storage_.resize(dwords + kStorageAlignment);
   if (waves_.size() < wave_count_) waves_.resize(wave_count_);
   u32* next =
       storage_.data() + -reinterpret_cast<uintptr_t>(storage_.data()) % kStorageAlignment / sizeof(u32);
-  fill_with_junk(next, dwords);
   started_ = true;
-  const Instruction* entry = state_.program->at(dispatch_->kernel->entry, *state_.tlb);
+  if (entry_ == nullptr) entry_ = state_.program->at(dispatch_->kernel->entry, *state_.tlb);
   for (unsigned index = 0; index < wave_count_; ++index) {
     Wave& wave = waves_[index];
     wave.group = &state_;
     wave.index = index;
     wave.half_count = shape.lanes / kRow;
     wave.vector_registers = shape.vector_registers;
-    for (unsigned half = 0; half < wave.half_count; ++half, next += half_dwords) wave.halves[half] = next;
+    for (unsigned half = 0; half < wave.half_count; ++half, next += half_dwords) {
+      wave.halves[half] = next;
+      fill_with_junk(next, shape.vector_registers * kRow);
+    }
     fill_with_junk(wave.scalars.data(), wave.scalars.size());
     wave.scalars[kScc] = 1;
-    wave.set_mode(initial_mode(*shape.model, dispatch_->kernel->descriptor.resources1));
+    wave.mode = initial_mode(*shape.model, dispatch_->kernel->descriptor.resources1);
     wave.state = Wave::kRunning;
     wave.awaited_barrier = 0;
     wave.jump = nullptr;
-    wave.next = entry;
+    wave.next = entry_;
     wave.scoreboard.clear();
     set_arguments(wave);
     set_thread_ids(wave, size);
   }
   state_.lds = reinterpret_cast<u8*>(next);
+  fill_with_junk(next, state_.lds_bytes / sizeof(u32));
 }
 
 std::string Workgroup::describe(const Wave& wave, std::string_view reason) const {
@@ -154,29 +180,48 @@ std::string Workgroup::describe(const Wave& wave, std::string_view reason) const
               reason);
 }
 
-std::optional<Failure> Workgroup::run(Tlb& tlb, InstructionCounts& counts) {
-  state_.tlb = &tlb;
-  Wave* current = nullptr;
-  try {
-    if (!started_) start();
-    bool interrupted = false;
-    for (unsigned round = 0; round < kRoundsPerTurn && !interrupted && state_.live_waves != 0; ++round) {
-      for (current = waves_.data(); current != waves_.data() + wave_count_; ++current) {
-        if (current->state == Wave::kEnded) continue;
-        if (current->state == Wave::kAtBarrier && current->awaited_barrier > state_.barriers_passed) continue;
-        run_wave(*current, counts);
-        interrupted = interrupted || current->state == Wave::kRunning || current->state == Wave::kYielding;
-      }
+// A workgroup that mostly computes is unlikely to be waiting for another, and does best to stay in the
+// host's caches. Any other gives way soon.
+void Workgroup::run_rounds(Turn& turn, u64 limit) {
+  const InstructionCounts before = turn.counts;
+  for (unsigned round = 1; state_.live_waves != 0; ++round) {
+    bool interrupted = round >= kRoundsPerTurn;
+    bool yielding = false;
+    for (current_ = waves_.data(); current_ != waves_.data() + wave_count_; ++current_) {
+      if (current_->state == Wave::kEnded) continue;
+      if (current_->state == Wave::kAtBarrier && current_->awaited_barrier > state_.barriers_passed) continue;
+      run_wave(*current_, turn);
+      interrupted = interrupted || current_->state == Wave::kRunning;
+      yielding = yielding || current_->state == Wave::kYielding;
     }
-    return std::nullopt;
+    if (yielding) return;
+    if (!interrupted) continue;
+    const u64 useful = useful_instructions(turn.counts) - useful_instructions(before);
+    if (total(turn.counts) >= limit || 3 * useful <= total(turn.counts) - total(before) || round >= limit)
+      return;
+  }
+}
+
+std::optional<Failure> Workgroup::run(Tlb& tlb, Turn& turn, u64 allowance) {
+  state_.tlb = &tlb;
+  try {
+    while (true) {
+      current_ = nullptr;
+      if (!started_) start();
+      run_rounds(turn, total(turn.counts) + allowance);
+      if (state_.live_waves != 0) return std::nullopt;
+      ++finished_groups_;
+      if (++batch_.first == batch_.end) return std::nullopt;
+      started_ = false;
+    }
   } catch (const PageFault& fault) {
-    if (current != nullptr) {
-      log::info(describe(*current, text("address {:#x} is {}", fault.address,
-                                        fault.read_only ? "read-only" : "not mapped")));
+    if (current_ != nullptr) {
+      log::info(describe(*current_, text("address {:#x} is {}", fault.address,
+                                         fault.read_only ? "read-only" : "not mapped")));
     }
     return Failure{kMemoryViolationError, fault};
   } catch (const WaveError& error) {
-    const std::string message = describe(*current, error.reason);
+    const std::string message = describe(*current_, error.reason);
     if (error.kind == WaveError::kIllegalInstruction) return Failure{kIllegalInstructionError, {}, message};
     log::info(message);
     return Failure{error.kind == WaveError::kTrap ? kTrapError : kMemoryViolationError};

@@ -13,6 +13,13 @@ class Queue;
 
 using Extent = std::array<u32, 3>;
 
+struct GroupRange {
+  u64 first = 0;
+  u64 end = 0;
+
+  u64 size() const { return end - first; }
+};
+
 struct Dispatch {
   Queue* queue = nullptr;
   Events* events = nullptr;
@@ -25,8 +32,10 @@ struct Dispatch {
   unsigned waves_per_group = 0;
   Footprint footprint;
 
-  Extent next_group{};
-  bool all_started = true;
+  // Workgroups are numbered with x varying fastest.
+  std::vector<GroupRange> unstarted;  // In descending order.
+  unsigned batches = 0;               // Workgroup objects that hold some others, to run after their own.
+  u64 finished_groups = 0;
   unsigned resident_groups = 0;
   u64 start_time = 0;
   InstructionCounts counts{};
@@ -35,7 +44,11 @@ struct Dispatch {
   Extent group_size() const {
     return {packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z};
   }
-  bool finished() const { return all_started && resident_groups == 0; }
+  u32 groups_along(size_t axis) const {
+    return (grid()[axis] + u64{group_size()[axis]} - 1) / group_size()[axis];
+  }
+  bool all_started() const { return unstarted.empty() && batches == 0; }
+  bool finished() const { return all_started() && resident_groups == 0; }
 };
 
 // Why a queue stopped.
@@ -52,11 +65,13 @@ constexpr i64 kTrapError = 0x80000000;
 // Reused from one workgroup to the next, to keep its storage.
 class Workgroup {
  public:
-  // Takes the dispatch's next workgroup.
-  void assign(Dispatch& dispatch, unsigned processor);
-
-  // Gives each wave a turn.
-  std::optional<Failure> run(Tlb& tlb, InstructionCounts& counts);
+  // Takes the dispatch's next workgroup, and as many more as are likely to finish in `allowance`
+  // instructions.
+  void assign(Dispatch& dispatch, unsigned processor, u64 allowance);
+  // Gives each wave a turn, and more while there is some allowance left and they do not seem to be waiting.
+  std::optional<Failure> run(Tlb& tlb, Turn& turn, u64 allowance);
+  // After a turn, counts the workgroups that finished, and hands back those that did not start.
+  void settle();
 
   Dispatch& dispatch() const { return *dispatch_; }
   unsigned processor() const { return state_.processor; }
@@ -66,12 +81,18 @@ class Workgroup {
 
  private:
   void start();
+  void run_rounds(Turn& turn, u64 limit);
   void set_arguments(Wave& wave) const;
   void set_thread_ids(Wave& wave, const Extent& size) const;
   std::string describe(const Wave& wave, std::string_view reason) const;
 
   Dispatch* dispatch_ = nullptr;
+  GroupRange batch_;  // The first is the one that is running.
+  bool holds_batch_ = false;
+  u64 finished_groups_ = 0;
   Extent id_{};
+  const Instruction* entry_ = nullptr;
+  Wave* current_ = nullptr;
   bool started_ = false;
   WorkgroupState state_;
   std::vector<Wave> waves_;

@@ -19,20 +19,14 @@ void jump_to(Wave& wave, const Instruction& instruction, u64 address) {
   wave.jump = target;
 }
 
-u64 following(const Instruction& instruction) { return instruction.address + instruction.length; }
-
-void run_branch(Wave& wave, const Instruction& instruction) {
-  jump_to(wave, instruction, following(instruction) + i64{instruction.offset} * 4);
-}
-
-template <ScalarRegister Tested, bool IfSet>
 void run_branch_if(Wave& wave, const Instruction& instruction) {
-  const u64 value = Tested == kScc ? wave.scalars[kScc] : wave.mask(Tested);
-  if ((value != 0) == IfSet) run_branch(wave, instruction);
+  const unsigned tested = instruction.control & ~kJumpIfSet;
+  const u64 value = tested == kScc ? wave.scalars[kScc] : wave.mask(tested);
+  if ((value != 0) == ((instruction.control & kJumpIfSet) != 0)) run_branch(wave, instruction);
 }
 
 void run_get_pc(Wave& wave, const Instruction& instruction) {
-  wave.set_scalar(instruction.destination.reg, following(instruction));
+  wave.set_scalar(instruction.destination.reg, instruction.following());
 }
 
 void run_call(Wave& wave, const Instruction& instruction) {
@@ -137,6 +131,7 @@ bool bind_wait(const Syntax& syntax, Instruction& instruction) {
     return false;
   }
   instruction.run = run_wait;
+  instruction.form = kWait;
   instruction.control = vector | lds << 8 | scalar << 16;
   return true;
 }
@@ -194,7 +189,7 @@ void run_set_register(Wave& wave, const Instruction& instruction) {
   const RegisterField field(instruction.offset);
   const u32 inserted = wave.read<u32>(instruction.sources[0]) << field.shift & field.mask;
   const u32 value = (hardware_register(wave, field.id) & ~field.mask) | inserted;
-  if (field.id == kModeRegister) wave.set_mode(value);
+  if (field.id == kModeRegister) wave.mode = value;
   const bool flat_scratch = field.id == kFlatScratchLowRegister || field.id == kFlatScratchHighRegister;
   if (flat_scratch && !wave.group->model->architected_scratch) {
     wave.scalars[kFlatScratch + field.id - kFlatScratchLowRegister] = value;
@@ -203,7 +198,7 @@ void run_set_register(Wave& wave, const Instruction& instruction) {
 
 template <unsigned Shift>
 void run_set_mode_field(Wave& wave, const Instruction& instruction) {
-  wave.set_mode((wave.mode & ~(15 << Shift)) | (instruction.offset & 15) << Shift);
+  wave.mode = (wave.mode & ~(15 << Shift)) | (instruction.offset & 15) << Shift;
 }
 
 // M0 holds the index in its low byte, and from bit 12 the operands that it applies to.
@@ -222,12 +217,10 @@ void run_indexing_mode(Wave& wave, const Instruction& instruction) {
 void run_indexing_on(Wave& wave, const Instruction& instruction) {
   run_set_index(wave, instruction);
   set_indexed_operands(wave, instruction.offset >> 8);
-  wave.set_mode(wave.mode | kModeIndexing);
+  wave.mode |= kModeIndexing;
 }
 
-void run_indexing_off(Wave& wave, const Instruction& /*instruction*/) {
-  wave.set_mode(wave.mode & ~kModeIndexing);
-}
+void run_indexing_off(Wave& wave, const Instruction& /*instruction*/) { wave.mode &= ~kModeIndexing; }
 
 template <u64 (*Clock)()>
 void run_clock(Wave& wave, const Instruction& instruction) {
@@ -237,12 +230,8 @@ void run_clock(Wave& wave, const Instruction& instruction) {
 
 void run_message(Wave& wave, const Instruction& instruction) {
   constexpr i32 kInterrupt = 1;
-  constexpr i32 kReleaseRegisters = 3;
-  if (instruction.offset == kInterrupt) {
-    wave.group->events->interrupt(wave.scalars[kM0]);
-  } else if (instruction.offset != kReleaseRegisters) {
-    reject("the emulator does not know this message");
-  }
+  if (instruction.offset != kInterrupt) reject("the emulator does not know this message");
+  wave.group->events->interrupt(wave.scalars[kM0]);
 }
 
 void run_returning_message(Wave& wave, const Instruction& instruction) {
@@ -254,54 +243,60 @@ void run_returning_message(Wave& wave, const Instruction& instruction) {
 struct ControlRow {
   Handler run;
   Category category = kWaitOrHint;
+  Form form = kOpaque;
   // A letter for each operand: destination, source, 64-bit source, ignored, or the workgroup's barrier.
   std::string_view operands = {};
   bool ends_trace = false;
   u8 counters = 0;
+  u32 control = 0;
 };
+
+constexpr ControlRow branch_if(u32 test) {
+  return {.run = run_branch_if, .category = kBranch, .form = kJump, .control = test};
+}
 
 const std::unordered_map<std::string_view, ControlRow>& control_table() {
   static const auto* const table = [] {
     auto* rows = new std::unordered_map<std::string_view, ControlRow>{
-        {"s_branch", {run_branch, kBranch, "", true}},
-        {"s_cbranch_scc0", {run_branch_if<kScc, false>, kBranch}},
-        {"s_cbranch_scc1", {run_branch_if<kScc, true>, kBranch}},
-        {"s_cbranch_vccz", {run_branch_if<kVcc, false>, kBranch}},
-        {"s_cbranch_vccnz", {run_branch_if<kVcc, true>, kBranch}},
-        {"s_cbranch_execz", {run_branch_if<kExec, false>, kBranch}},
-        {"s_cbranch_execnz", {run_branch_if<kExec, true>, kBranch}},
-        {"s_getpc_b64", {run_get_pc, kScalarAlu, "d"}},
-        {"s_call_b64", {run_call, kBranch, "d", true}},
-        {"s_setpc_b64", {run_set_pc, kBranch, "S", true}},
-        {"s_swappc_b64", {run_swap_pc, kBranch, "dS", true}},
-        {"s_endpgm", {run_end, kBranch, "", true}},
+        {"s_branch", {run_branch, kBranch, kJump, "", true}},
+        {"s_cbranch_scc0", branch_if(kScc)},
+        {"s_cbranch_scc1", branch_if(kScc | kJumpIfSet)},
+        {"s_cbranch_vccz", branch_if(kVcc)},
+        {"s_cbranch_vccnz", branch_if(kVcc | kJumpIfSet)},
+        {"s_cbranch_execz", branch_if(kExec)},
+        {"s_cbranch_execnz", branch_if(kExec | kJumpIfSet)},
+        {"s_getpc_b64", {run_get_pc, kScalarAlu, kPlain, "d"}},
+        {"s_call_b64", {run_call, kBranch, kOpaque, "d", true}},
+        {"s_setpc_b64", {run_set_pc, kBranch, kOpaque, "S", true}},
+        {"s_swappc_b64", {run_swap_pc, kBranch, kOpaque, "dS", true}},
+        {"s_endpgm", {run_end, kBranch, kEnd, "", true}},
         {"s_trap", {run_trap, kBranch}},
         {"s_sleep", {run_sleep}},
         {"s_sleep_var", {run_sleep}},
         {"s_barrier", {run_barrier}},
-        {"s_barrier_signal", {run_barrier_signal, kWaitOrHint, "b"}},
-        {"s_barrier_signal_isfirst", {run_barrier_signal_is_first, kWaitOrHint, "b"}},
-        {"s_barrier_wait", {run_barrier_wait, kWaitOrHint, "b"}},
-        {"s_getreg_b32", {run_get_register, kScalarAlu, "d"}},
-        {"s_setreg_b32", {run_set_register, kScalarAlu, "-s"}},
-        {"s_setreg_imm32_b32", {run_set_register, kScalarAlu, "-s"}},
-        {"s_round_mode", {run_set_mode_field<kModeRounding>, kScalarAlu}},
-        {"s_denorm_mode", {run_set_mode_field<kModeDenormals>, kScalarAlu}},
-        {"s_set_gpr_idx_on", {run_indexing_on, kScalarAlu, "s"}},
-        {"s_set_gpr_idx_idx", {run_set_index, kScalarAlu, "s"}},
+        {"s_barrier_signal", {run_barrier_signal, kWaitOrHint, kOpaque, "b"}},
+        {"s_barrier_signal_isfirst", {run_barrier_signal_is_first, kWaitOrHint, kOpaque, "b"}},
+        {"s_barrier_wait", {run_barrier_wait, kWaitOrHint, kOpaque, "b"}},
+        {"s_getreg_b32", {run_get_register, kScalarAlu, kOpaque, "d"}},
+        {"s_setreg_b32", {run_set_register, kScalarAlu, kModeChange, "-s"}},
+        {"s_setreg_imm32_b32", {run_set_register, kScalarAlu, kModeChange, "-s"}},
+        {"s_round_mode", {run_set_mode_field<kModeRounding>, kScalarAlu, kModeChange}},
+        {"s_denorm_mode", {run_set_mode_field<kModeDenormals>, kScalarAlu, kModeChange}},
+        {"s_set_gpr_idx_on", {run_indexing_on, kScalarAlu, kModeChange, "s"}},
+        {"s_set_gpr_idx_idx", {run_set_index, kScalarAlu, kOpaque, "s"}},
         {"s_set_gpr_idx_mode", {run_indexing_mode, kScalarAlu}},
-        {"s_set_gpr_idx_off", {run_indexing_off, kScalarAlu}},
-        {"s_memtime", {run_clock<nanoseconds>, kScalarMemory, "d", false, kScalarCounter}},
-        {"s_memrealtime", {run_clock<realtime_ticks>, kScalarMemory, "d", false, kScalarCounter}},
-        {"global_inv", {run_fence, kGlobalMemory, "", false, kVectorCounter}},
+        {"s_set_gpr_idx_off", {run_indexing_off, kScalarAlu, kModeChange}},
+        {"s_memtime", {run_clock<nanoseconds>, kScalarMemory, kOpaque, "d", false, kScalarCounter}},
+        {"s_memrealtime", {run_clock<realtime_ticks>, kScalarMemory, kOpaque, "d", false, kScalarCounter}},
+        {"global_inv", {run_fence, kGlobalMemory, kPlain, "", false, kVectorCounter}},
         {"s_sendmsg", {run_message}},
-        {"s_sendmsg_rtn_b32", {run_returning_message, kScalarAlu, "d", false, kScalarCounter}},
-        {"s_sendmsg_rtn_b64", {run_returning_message, kScalarAlu, "d", false, kScalarCounter}},
+        {"s_sendmsg_rtn_b32", {run_returning_message, kScalarAlu, kOpaque, "d", false, kScalarCounter}},
+        {"s_sendmsg_rtn_b64", {run_returning_message, kScalarAlu, kOpaque, "d", false, kScalarCounter}},
     };
     for (const char* name :
          {"buffer_gl0_inv", "buffer_gl1_inv", "buffer_inv", "buffer_invl2", "buffer_wbinvl1",
           "buffer_wbinvl1_vol", "buffer_wbl2", "global_wb", "global_wbinv"}) {
-      rows->emplace(name, ControlRow{run_fence, kGlobalMemory});
+      rows->emplace(name, ControlRow{run_fence, kGlobalMemory, kPlain});
     }
     // Hints, and waits for what is never outstanding here.
     for (const char* name : {"s_nop",
@@ -345,7 +340,7 @@ const std::unordered_map<std::string_view, ControlRow>& control_table() {
                              "s_cbranch_cdbguser",
                              "s_cbranch_cdbgsys_or_user",
                              "s_cbranch_cdbgsys_and_user"}) {
-      rows->emplace(name, ControlRow{run_nothing});
+      rows->emplace(name, ControlRow{run_nothing, kWaitOrHint, kHint});
     }
     return rows;
   }();
@@ -354,14 +349,20 @@ const std::unordered_map<std::string_view, ControlRow>& control_table() {
 
 }  // namespace
 
-void run_link(Wave& wave, const Instruction& instruction) { jump_to(wave, instruction, instruction.address); }
+void run_branch(Wave& wave, const Instruction& instruction) {
+  jump_to(wave, instruction, instruction.jump_address());
+}
 
 bool bind_control(const Syntax& syntax, Instruction& instruction) {
-  const auto found = control_table().find(syntax.mnemonic());
+  constexpr u16 kReleaseRegisters = 3;
+  const bool hint = syntax.mnemonic() == "s_sendmsg" && syntax.immediate() == kReleaseRegisters;
+  const auto found = control_table().find(hint ? "s_nop" : syntax.mnemonic());
   if (found == control_table().end()) return bind_wait(syntax, instruction);
   const ControlRow& row = found->second;
   instruction.run = row.run;
   instruction.category = row.category;
+  instruction.form = row.form;
+  instruction.control = row.control;
   instruction.ends_trace = row.ends_trace;
   instruction.counters = row.counters;
   instruction.offset = static_cast<i16>(syntax.immediate());

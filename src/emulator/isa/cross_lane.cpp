@@ -73,10 +73,12 @@ void run_backward_permute(Wave& wave, const Instruction& instruction) {
     Rows<1> result;
     for_each_octet([&](unsigned first) {
       octet(result.lanes, first) =
-          ((octet(addresses, first) + instruction.offset) / 4 & reach) | (half * kRow & ~reach);
+          ((octet(addresses, first) + instruction.offset) & 4 * reach) | 4 * (half * kRow & ~reach);
     });
-#pragma GCC unroll 8
-    for (u32& lane : result.lanes) lane = values.lanes[lane];
+    for_each_octet([&](unsigned first) {
+      octet(result.lanes, first) =
+          gather_octet(reinterpret_cast<const u8*>(values.lanes), result.lanes + first);
+    });
     copy_lanes(wave.row(half, instruction.destination.reg), result.lanes, exec >> 32 * half);
   }
 }
@@ -146,6 +148,7 @@ bool bind_cross_lane(const Syntax& syntax, Instruction& instruction) {
   const auto found = handlers->find(syntax.mnemonic());
   if (found == handlers->end()) return false;
   instruction.run = found->second;
+  instruction.form = instruction.run == run_swap ? kOpaque : kPlain;
   instruction.destination = syntax.destination(0);
   for (size_t index = 1; index < syntax.operand_count(); ++index)
     instruction.sources[index - 1] = syntax.source(index);

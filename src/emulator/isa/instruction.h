@@ -9,8 +9,10 @@
 
 namespace transom::emulator {
 
+struct CompiledEntry;
 struct Instruction;
 struct MatrixLayout;
+struct Recorded;
 struct Wave;
 
 // Vector registers are held in rows of 32 lanes. A wave64 has two halves, each with its own rows.
@@ -26,6 +28,17 @@ enum ScalarRegister : u16 {
   kScc = 130,
   kDiscard = 132,  // Takes what is written to `null`.
   kScalarRegisters = 160,
+};
+
+// Rows that follow a half's vector registers, for the emulator's own use.
+enum SpareRow : u16 {
+  kDecoderRow = 0,
+  kGatheredRows = 1,
+  kEnabledRow = 3,
+  kArgumentRows = 4,  // Two for each source of a RowFunction.
+  kResultRows = 12,
+  kFlagRow = 14,
+  kSpareRows = 15,
 };
 
 // How an operand's bits are read. The letters spell the signatures in the tables of operations.
@@ -83,8 +96,19 @@ struct LanePattern {
   bool fetch_inactive = false;
 };
 
-// States of a wave that the fast forms of vector instructions do not handle.
-enum Unusual : u8 { kUnusualFloatMode = 1, kUnusualDoubleMode = 2, kIndexedRegisters = 4 };
+// What the compiler may assume about an instruction.
+enum Form : u8 {
+  kOpaque,      // Nothing.
+  kModeChange,  // Nothing, not even that MODE stays as it is.
+  kEnd,
+  kHint,
+  kWait,
+  kJump,             // By `offset`, if the scalar register in `control` is zero, or with kJumpIfSet is not.
+  kPlain,            // It writes only its destination, SCC and memory, and does not throw.
+  kScalarOperation,  // Likewise, and EXEC if it says so.
+  kVectorOperation,
+};
+constexpr u32 kJumpIfSet = 1 << 8;
 
 // The counters that an instruction is outstanding in, until the wave waits for it.
 enum Counter : u8 { kVectorCounter = 1, kLdsCounter = 2, kScalarCounter = 4 };
@@ -92,19 +116,23 @@ enum Counter : u8 { kVectorCounter = 1, kLdsCounter = 2, kScalarCounter = 4 };
 using Handler = void (*)(Wave&, const Instruction&);
 // Computes a row of results, and one whose top bits are flags such as carries. A 64-bit value takes two rows.
 using RowFunction = void (*)(u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32* flag);
+// Gives the compiler the same steps, from the halves of the sources to those of the result, and the flag.
+using Recorder = void (*)(const Recorded* sources, Recorded* results);
+struct Computation {
+  RowFunction run = nullptr;
+  Recorder record = nullptr;  // Without one, compiled code calls `run`.
+};
 // Moves data between a half's registers and `base + offsets[lane]`, for the lanes in `mask`.
 using Transfer = void (*)(const Instruction&, u32* registers, u32 mask, u8* base, const u32* offsets);
 using Combiner = u64 (*)(u64 old, u64 data, u64 second);
 
 struct Instruction {
   Handler run = nullptr;
-  union {
-    RowFunction compute = nullptr;
-    Transfer transfer;
-  };
+  Computation compute;
+  Transfer transfer = nullptr;
   Category category = kWaitOrHint;
-  u8 sensitivity = 0;  // Of Unusual.
-  u8 counters = 0;     // Of Counter.
+  Form form = kOpaque;
+  u8 counters = 0;  // Of Counter.
   u8 length = 0;
   bool ends_trace : 1 = false;
   bool clamp : 1 = false;
@@ -123,9 +151,16 @@ struct Instruction {
 
   u64 address = 0;
   mutable const Instruction* target = nullptr;  // Where it last jumped to.
+  mutable const CompiledEntry* entry = nullptr;
+  mutable u32 visits = 0;  // How often the interpreter has started from here.
+  std::string_view name;   // Of a kScalarOperation.
   Combiner combine = nullptr;
   std::shared_ptr<const LanePattern> pattern;
   std::shared_ptr<const MatrixLayout> matrix;
+
+  u64 following() const { return address + length; }
+  u64 jump_address() const { return following() + i64{offset} * 4; }
+  bool is_relative() const { return destination.relative || sources[0].relative; }
 };
 
 // Thrown to stop a kernel.

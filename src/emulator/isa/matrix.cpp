@@ -4,6 +4,7 @@
 
 #include "emulator/isa/bits.h"
 #include "emulator/isa/float_formats.h"
+#include "emulator/isa/rows.h"
 #include "emulator/isa/syntax.h"
 #include "emulator/isa/wave.h"
 #include "support/text.h"
@@ -18,15 +19,16 @@ unsigned bits_of(Element element) {
   return kBits[static_cast<int>(element)];
 }
 
-// Where an element is: its lane, and its first bit in the operand's registers.
+// Where four elements are: the first of their lanes, and their first bit in the operand's registers.
 struct Place {
   u8 lane;
   u16 bit;
+  u32 byte = 0;  // The same place, as a distance from the operand's first row.
 };
 
 }  // namespace
 
-// The places are in the order [block][row][k] for A, [block][k][column] for B, and [block][row][column].
+// The places are in the order [block][k][row] for A, [block][k][column] for B, and [block][row][column].
 struct MatrixLayout {
   unsigned size = 0;
   unsigned depth = 0;
@@ -40,58 +42,157 @@ struct MatrixLayout {
 
 namespace {
 
-double element_value(const Wave& wave, const Operand& operand, Element element, Place place) {
-  const bool constant = operand.kind == Operand::kConstant;
-  const auto dword = [&](unsigned extra) {
-    return constant ? static_cast<u32>(operand.value >> 32 * extra)
-                    : wave.lane(operand.reg + place.bit / 32 + extra, place.lane);
-  };
-  const u32 bits = constant ? dword(0) : dword(0) >> place.bit % 32;
-  switch (element) {
-    case Element::kF64: return std::bit_cast<double>(bits | u64{dword(1)} << 32);
-    case Element::kF32: return std::bit_cast<float>(bits);
-    case Element::kXf32: return std::bit_cast<float>(bits >> 13 << 13);
-    case Element::kF16: return half_value(bits);
-    case Element::kBf16: return bfloat_value(constant ? bits >> 16 : bits);
-    case Element::kFp8: return byte_float_value(bits, kFp8Cdna);
-    case Element::kBf8: return byte_float_value(bits, kBf8Cdna);
-    case Element::kOcpFp8: return byte_float_value(bits, kFp8Ocp);
-    case Element::kOcpBf8: return byte_float_value(bits, kBf8Ocp);
-    case Element::kI32: return static_cast<i32>(bits);
-    case Element::kI8: return sign_extended<8>(bits);
-    case Element::kU8: return bits & 0xff;
-    case Element::kI4: return sign_extended<4>(bits);
-    case Element::kU4: return bits & 0xf;
-  }
-  return 0;
+using Four = __m256d;
+using FourDwords = u32 __attribute__((vector_size(16), may_alias));
+using FourSigned = i32 __attribute__((vector_size(16)));
+
+FourDwords& dwords_at(const Wave& wave, unsigned reg, Place place) {
+  return reinterpret_cast<FourDwords&>(wave.lane(reg + place.bit / 32, place.lane));
 }
 
-void store_element(Wave& wave, const Instruction& instruction, Element element, Place place, double value) {
-  const unsigned reg = instruction.destination.reg + place.bit / 32;
-  u32& dword = wave.lane(reg, place.lane);
-  const auto single = static_cast<float>(value);
-  if (element == Element::kF64) {
-    dword = static_cast<u32>(std::bit_cast<u64>(value));
-    wave.lane(reg + 1, place.lane) = std::bit_cast<u64>(value) >> 32;
-  } else if (element == Element::kI32) {
-    dword = static_cast<u32>(
-        static_cast<i64>(instruction.clamp ? std::clamp(value, -0x1p31, 0x1p31 - 1) : value));
-  } else if (element == Element::kF32) {
-    dword = std::bit_cast<u32>(single);
-  } else {
-    const u32 bits = element == Element::kF16 ? half_bits(single) : bfloat_bits(single);
-    dword = (dword & ~(0xffffU << place.bit % 32)) | bits << place.bit % 32;
+template <Element Kind>
+Four widen_elements(FourDwords bits, FourDwords high) {
+  const auto floats = [](FourDwords from) { return _mm256_cvtps_pd(reinterpret_cast<__m128>(from)); };
+  const auto integers = [](auto from) { return _mm256_cvtepi32_pd(reinterpret_cast<__m128i>(from)); };
+  const auto with_sign = [&](int spare) {
+    return integers(reinterpret_cast<FourSigned>(bits << spare) >> spare);
+  };
+  const auto bytes = [&](ByteFormat format) {
+    return Four{byte_float_value(bits[0], format), byte_float_value(bits[1], format),
+                byte_float_value(bits[2], format), byte_float_value(bits[3], format)};
+  };
+  switch (Kind) {
+    case Element::kF64:
+      return reinterpret_cast<Four>(__builtin_shufflevector(bits, high, 0, 4, 1, 5, 2, 6, 3, 7));
+    case Element::kF32: return floats(bits);
+    case Element::kXf32: return floats(bits >> 13 << 13);
+    case Element::kF16:
+      return _mm256_cvtps_pd(_mm_cvtph_ps(
+          _mm_shuffle_epi8(reinterpret_cast<__m128i>(bits), _mm_set1_epi64x(0x0d0c090805040100))));
+    case Element::kBf16: return floats(bits << 16);
+    case Element::kFp8: return bytes(kFp8Cdna);
+    case Element::kBf8: return bytes(kBf8Cdna);
+    case Element::kOcpFp8: return bytes(kFp8Ocp);
+    case Element::kOcpBf8: return bytes(kBf8Ocp);
+    case Element::kI32: return integers(bits);
+    case Element::kI8: return with_sign(24);
+    case Element::kU8: return integers(bits & 0xff);
+    case Element::kI4: return with_sign(28);
+    case Element::kU4: return integers(bits & 0xf);
+  }
+  return Four{};
+}
+
+template <Element Kind>
+[[gnu::flatten]] void read_elements(const Wave& wave, const Operand& operand,
+                                    const std::vector<Place>& places, Four* to) {
+  if (operand.kind == Operand::kConstant) {
+    const u32 low = static_cast<u32>(operand.value) >> (Kind == Element::kBf16 ? 16 : 0);
+    std::fill_n(
+        to, places.size(),
+        widen_elements<Kind>(FourDwords{} + low, FourDwords{} + static_cast<u32>(operand.value >> 32)));
+    return;
+  }
+  const auto* first = reinterpret_cast<const u8*>(wave.row(0, operand.reg));
+  for (const Place& place : places) {
+    const auto load = [&](unsigned bytes) {
+      return reinterpret_cast<FourDwords>(
+          _mm_loadu_si128(reinterpret_cast<const __m128i*>(first + place.byte + bytes)));
+    };
+    const bool nibbles = Kind == Element::kI4 || Kind == Element::kU4;
+    *to++ = widen_elements<Kind>(nibbles ? load(0) >> place.bit % 8 : load(0), load(kRow * sizeof(u32)));
+  }
+}
+
+void read_matrix(const Wave& wave, const Instruction& instruction, size_t operand, Four* to) {
+  static constexpr auto kReaders = []<int... Kind>(std::integer_sequence<int, Kind...>) {
+    return std::array{read_elements<Element{Kind}>...};
+  }(std::make_integer_sequence<int, static_cast<int>(Element::kU4) + 1>{});
+  const MatrixLayout& layout = *instruction.matrix;
+  const Element element = layout.elements[operand];
+  kReaders[static_cast<int>(element)](wave, instruction.sources[operand], layout.places[operand], to);
+  const bool absolute = operand == 2 && layout.absolute_addend;
+  if (!absolute && layout.negated[operand] == 0) return;
+  for (const Place& place : layout.places[operand]) {
+    if (absolute) *to = _mm256_andnot_pd(_mm256_set1_pd(-0.0), *to);
+    if ((layout.negated[operand] >> place.bit / bits_of(element) % 2 & 1) != 0) *to = -*to;
+    ++to;
+  }
+}
+
+void write_matrix(Wave& wave, const Instruction& instruction, const Four* from) {
+  const MatrixLayout& layout = *instruction.matrix;
+  const unsigned reg = instruction.destination.reg;
+  auto* first = reinterpret_cast<u8*>(wave.row(0, reg));
+  const auto write_all = [&](auto narrow) {
+    for (const Place& place : layout.places[2]) {
+      auto& dwords = *reinterpret_cast<FourDwords*>(first + (place.byte & ~3));
+      dwords = reinterpret_cast<FourDwords>(narrow(*from++, dwords, place));
+    }
+  };
+  const auto write_halves = [&](u32 (*narrow)(float)) {
+    write_all([&](Four values, FourDwords old, Place place) {
+      const FourDwords bits{narrow(values[0]), narrow(values[1]), narrow(values[2]), narrow(values[3])};
+      return (old & ~(0xffffU << place.bit % 32)) | bits << place.bit % 32;
+    });
+  };
+  switch (layout.elements[2]) {
+    case Element::kF32:
+      write_all([](Four values, FourDwords, Place) { return _mm256_cvtpd_ps(values); });
+      break;
+    case Element::kF16: write_halves(half_bits); break;
+    case Element::kBf16: write_halves(bfloat_bits); break;
+    case Element::kF64:
+      write_all([&](Four values, FourDwords, Place place) {
+        const auto halves = reinterpret_cast<Octet>(values);
+        dwords_at(wave, reg + 1, place) = __builtin_shufflevector(halves, halves, 1, 3, 5, 7);
+        return __builtin_shufflevector(halves, halves, 0, 2, 4, 6);
+      });
+      break;
+    default:
+      write_all([&](Four values, FourDwords, Place) {
+        if (instruction.clamp)
+          values = _mm256_min_pd(_mm256_max_pd(values, _mm256_set1_pd(-0x1p31)), _mm256_set1_pd(0x1p31 - 1));
+        const auto halves =
+            reinterpret_cast<Octet>(values + 0x1.8p52);  // Leaves the integer in the low bits.
+        return __builtin_shufflevector(halves, halves, 0, 2, 4, 6);
+      });
+  }
+}
+
+// Works on four rows at a time, and up to eight columns, so that their sums stay in the host's registers.
+template <unsigned Size>
+void multiply_block(unsigned depth, const Four* a, const Four* b, Four* sums) {
+  constexpr unsigned kAcross = Size / 4;
+  constexpr unsigned kWidth = std::min(kAcross, 2U);
+  for (unsigned row = 0; row < Size; row += 4) {
+    for (unsigned column = 0; column < kAcross; column += kWidth) {
+      Four tile[4 * kWidth];
+      const auto each_sum = [&](auto action) {
+#pragma GCC unroll 8
+        for (unsigned index = 0; index < 4 * kWidth; ++index)
+          action(tile[index], row + index / kWidth, column + index % kWidth);
+      };
+      each_sum([&](Four& sum, unsigned y, unsigned x) { sum = sums[y * kAcross + x]; });
+      for (size_t k = 0; k < depth; ++k) {
+        const auto* factors = reinterpret_cast<const double*>(a + k * kAcross);
+        each_sum([&](Four& sum, unsigned y, unsigned x) {
+          sum = _mm256_fmadd_pd(_mm256_set1_pd(factors[y]), b[k * kAcross + x], sum);
+        });
+      }
+      each_sum([&](Four& sum, unsigned y, unsigned x) { sums[y * kAcross + x] = sum; });
+    }
   }
 }
 
 void require_duplicates(const Wave& wave, const Operand& operand) {
+  Octet differences{};
   for (unsigned reg = operand.reg; reg < operand.reg + operand.count; ++reg) {
-    for (unsigned lane = 16; lane < wave.lanes(); lane += 16) {
-      if (!std::equal(wave.row(0, reg), wave.row(0, reg) + 16, &wave.lane(reg, lane))) {
-        reject("lanes 16 and up do not repeat the matrix in lanes 0 to 15");
-      }
-    }
+    for (unsigned lane = 16; lane < wave.lanes(); lane += 8)
+      differences |= octet(wave.row(0, reg), lane % 16) ^ octet(&wave.lane(reg, lane), 0);
   }
+  if (mask_of_octet(differences == 0) != 0xff)
+    reject("lanes 16 and up do not repeat the matrix in lanes 0 to 15");
 }
 
 // The whole wave takes part, whatever EXEC holds. Sums are kept in double precision.
@@ -101,32 +202,19 @@ void run_matrix(Wave& wave, const Instruction& instruction) {
     require_duplicates(wave, instruction.sources[0]);
     require_duplicates(wave, instruction.sources[1]);
   }
-  std::array<std::array<double, 2048>, 3> values;
-  for (size_t operand = 0; operand < 3; ++operand) {
-    const unsigned element_bits = bits_of(layout.elements[operand]);
-    double* next = values[operand].data();
-    for (const Place place : layout.places[operand]) {
-      double value = element_value(wave, instruction.sources[operand], layout.elements[operand], place);
-      if (operand == 2 && layout.absolute_addend) value = std::fabs(value);
-      const bool negated =
-          layout.negated[operand] != 0 && (layout.negated[operand] >> place.bit / element_bits % 2 & 1) != 0;
-      *next++ = negated ? -value : value;
-    }
+  Four a[128];
+  Four b[128];
+  Four sums[512];
+  read_matrix(wave, instruction, 0, a);
+  read_matrix(wave, instruction, 1, b);
+  read_matrix(wave, instruction, 2, sums);
+  const auto multiply =
+      layout.size == 4 ? multiply_block<4> : (layout.size == 16 ? multiply_block<16> : multiply_block<32>);
+  for (unsigned block = 0; block < layout.blocks; ++block) {
+    const unsigned inputs = block * layout.depth * layout.size / 4;
+    multiply(layout.depth, a + inputs, b + inputs, sums + block * layout.size * layout.size / 4);
   }
-  auto& [a, b, sums] = values;
-  const unsigned size = layout.size;
-  for (unsigned row = 0; row < layout.blocks * size; ++row) {
-    for (unsigned k = 0; k < layout.depth; ++k) {
-      const double factor = a[row * layout.depth + k];
-      const double* from = &b[(row / size * layout.depth + k) * size];
-      double* to = &sums[row * size];
-      for (unsigned column = 0; column < size; ++column)
-        to[column] = std::fma(factor, from[column], to[column]);
-    }
-  }
-  const double* next = sums.data();
-  for (const Place place : layout.places[2])
-    store_element(wave, instruction, layout.elements[2], place, *next++);
+  write_matrix(wave, instruction, sums);
 }
 
 // Each function gives a lane and the element's index in it.
@@ -137,11 +225,11 @@ void lay_out(MatrixLayout& layout, unsigned result_bits, unsigned result_shift, 
   };
   const unsigned input_bits = bits_of(layout.elements[0]);
   for (unsigned block = 0; block < layout.blocks; ++block) {
-    for (unsigned index = 0; index < layout.size * layout.depth; ++index) {
-      add(0, input(block, index / layout.depth, index % layout.depth), input_bits);
+    for (unsigned index = 0; index < layout.size * layout.depth; index += 4) {
+      add(0, input(block, index % layout.size, index / layout.size), input_bits);
       add(1, input(block, index % layout.size, index / layout.size), input_bits);
     }
-    for (unsigned index = 0; index < layout.size * layout.size; ++index) {
+    for (unsigned index = 0; index < layout.size * layout.size; index += 4) {
       add(2, output(block, index / layout.size, index % layout.size), result_bits, result_shift);
     }
   }
@@ -254,9 +342,18 @@ bool bind_matrix(const Syntax& syntax, Instruction& instruction) {
   } else {
     (syntax.generation() >= 12 ? lay_out_rdna4 : lay_out_rdna3)(syntax, *layout);
   }
+  const unsigned half_rows = syntax.shape().vector_registers + kSpareRows;
+  for (std::vector<Place>& places : layout->places) {
+    for (Place& place : places) {
+      place.byte =
+          ((place.lane / kRow * half_rows + place.bit / 32) * kRow + place.lane % kRow) * sizeof(u32) +
+          place.bit % 32 / 8;
+    }
+  }
   const Element result = layout->elements[2];
   const Type constant = result == Element::kF64 ? kDouble : (result == Element::kF16 ? kHalf : kFloat);
-  instruction.run = run_matrix;
+  instruction.run = guarded<run_matrix>;
+  instruction.form = kPlain;
   instruction.category = kMatrix;
   instruction.clamp = syntax.has("clamp");
   instruction.destination = syntax.destination(0);

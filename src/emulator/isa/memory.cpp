@@ -34,12 +34,29 @@ struct Access {
 };
 
 template <void (*Run)(const Access&)>
-void run_halves(Wave& wave, const Instruction& instruction) {
-  for (unsigned half = 0; half < wave.half_count; ++half) {
-    const u32 mask = wave.scalars[kExec + half];
-    if (mask != 0) Run({wave, instruction, wave.halves[half], mask, half * kRow});
-  }
+[[gnu::noinline]] void run_half(Wave& wave, const Instruction& instruction, unsigned half) {
+  Run({wave, instruction, wave.halves[half], wave.scalars[kExec + half], half * kRow});
 }
+
+// Serves all the lanes at once, or does nothing and returns false.
+using Shortcut = bool (*)(Wave& wave, const Instruction& instruction, u32* registers, u32 mask);
+
+template <void (*Run)(const Access&), Shortcut Try>
+void run_each_half(Wave& wave, const Instruction& instruction) {
+  unsigned half = 0;
+  do {
+    const u32 mask = wave.scalars[kExec + half];
+    if (mask != 0 && !Try(wave, instruction, wave.halves[half], mask)) [[unlikely]]
+      run_half<Run>(wave, instruction, half);
+  } while (++half < wave.half_count);
+}
+
+bool no_shortcut(Wave& /*wave*/, const Instruction& /*instruction*/, u32* /*registers*/, u32 /*mask*/) {
+  return false;
+}
+
+template <void (*Run)(const Access&), Shortcut Try = no_shortcut>
+constexpr Handler kHalves = guarded<run_each_half<Run, Try>>;
 
 template <class Predicate>
 [[gnu::always_inline]] inline u32 lanes_where(const u32* row, Predicate predicate) {
@@ -50,6 +67,19 @@ template <class Predicate>
 
 [[gnu::always_inline]] inline u32 lanes_within(const u32* offsets, u32 lowest, u32 highest) {
   return lanes_where(offsets, [&](Octet offset) { return offset - lowest <= highest - lowest; });
+}
+
+// Whether `excess` gives at most `limit` for each active lane. It takes the first lane of an octet.
+template <class Excess>
+[[gnu::always_inline]] inline bool all_at_most(u32 mask, u32 limit, Excess excess) {
+  Octet most{};
+  const auto include = [&](Octet more) { most = most > more ? most : more; };
+  if (mask == kAllLanes) [[likely]] {
+    for_each_octet([&](unsigned first) { include(excess(first)); });
+  } else {
+    for_each_octet([&](unsigned first) { include(excess(first) & octet_of_mask(mask, first)); });
+  }
+  return mask_of_octet(most <= limit) == 0xff;
 }
 
 [[gnu::always_inline]] inline Rows<1> plus(const u32* row, u32 amount) {
@@ -153,7 +183,7 @@ void access_interleaved(const Access& access, u64 base, const u32* offsets, u32 
     if (access.instruction.combine != nullptr) {
       throw WaveError{WaveError::kMemoryViolation, "a 64-bit atomic operation is on private memory"};
     }
-    part.transfer = access.instruction.writes_memory ? store_dword : load_dword;
+    part.transfer = dword_transfer(access.instruction.writes_memory);
     part.bytes = 4;
   }
   for (unsigned byte = 0; byte < access.bytes; byte += 4, part.registers += kRow) {
@@ -163,6 +193,34 @@ void access_interleaved(const Access& access, u64 base, const u32* offsets, u32 
 
 void access_scratch(const Access& access, const u32* offsets) {
   access_interleaved(access, access.wave.scalar<u64>(kFlatScratch), offsets, access.wave.lanes());
+}
+
+// For lanes that all fall in one mapping. With `Wide`, the next row holds the addresses' upper halves.
+template <bool Wide>
+[[gnu::always_inline]] inline bool try_global(Wave& wave, const Instruction& instruction, u32* registers,
+                                              u32 mask) {
+  const u32* low = registers + instruction.sources[kAddress].reg * kRow;
+  const unsigned lane = std::countr_zero(mask);
+  const u32 upper = Wide ? low[kRow + lane] : 0;
+  const u64 base =
+      (Wide ? u64{upper} << 32 : wave.scalar<u64>(instruction.sources[kBase].reg)) + instruction.offset;
+  const u64 address = base + low[lane];
+  const Mapping& mapping = wave.group->tlb->find(address);
+  if (!mapping.holds(address, instruction.bytes) || (instruction.writes_memory && !mapping.writable) ||
+      (instruction.float_atomic && mapping.fine_grained)) {
+    return false;
+  }
+  const u32 lowest = low[lane] - std::min<u64>(address - mapping.address, low[lane]);
+  // The largest span is kept for lanes with another upper half.
+  const u32 span = std::min<u64>(mapping.address + mapping.size - instruction.bytes - (base + lowest),
+                                 ~std::max(lowest, 1U));
+  if (!all_at_most(mask, span, [&](unsigned first) {
+        return (octet(low, first) - lowest) | (Wide ? octet(low, kRow + first) != upper : SignedOctet{});
+      })) {
+    return false;
+  }
+  instruction.transfer(instruction, registers, mask, mapping.at(address) - low[lane], low);
+  return true;
 }
 
 void run_global_with_base(const Access& access) {
@@ -242,6 +300,41 @@ void run_buffer(const Access& access) {
   access_nothing(access.only(access.mask & ~inside));
 }
 
+[[gnu::always_inline]] inline bool within_lds(const Wave& wave, const u32* addresses, u32 mask, u32 reach) {
+  const u32 size = wave.group->lds_bytes;
+  return reach <= size &&
+         all_at_most(mask, size - reach, [&](unsigned first) { return octet(addresses, first); });
+}
+
+[[gnu::always_inline]] inline bool try_lds(Wave& wave, const Instruction& instruction, u32* registers,
+                                           u32 mask) {
+  const u32* addresses = registers + instruction.sources[kAddress].reg * kRow;
+  if (!within_lds(wave, addresses, mask, instruction.offset + instruction.bytes)) return false;
+  instruction.transfer(instruction, registers, mask, wave.group->lds + instruction.offset, addresses);
+  return true;
+}
+
+// From the first value of a pair to the second.
+int pair_distance(const Instruction& instruction) {
+  const int rows = instruction.writes_memory
+                       ? instruction.sources[kSecond].reg - instruction.sources[kData].reg
+                       : instruction.bytes / 4;
+  return rows * static_cast<int>(kRow);
+}
+
+[[gnu::always_inline]] inline bool try_lds_pair(Wave& wave, const Instruction& instruction, u32* registers,
+                                                u32 mask) {
+  const Rows<1> addresses = plus(registers + instruction.sources[kAddress].reg * kRow, 0);
+  if (!within_lds(wave, addresses.lanes, mask,
+                  std::max<u32>(instruction.offset, instruction.control) + instruction.bytes))
+    return false;
+  u8* lds = wave.group->lds;
+  instruction.transfer(instruction, registers, mask, lds + instruction.offset, addresses.lanes);
+  instruction.transfer(instruction, registers + pair_distance(instruction), mask, lds + instruction.control,
+                       addresses.lanes);
+  return true;
+}
+
 void run_lds(const Access& access) {
   access_lds(access, plus(access.row(access.instruction.sources[kAddress]), access.instruction.offset).lanes);
 }
@@ -253,10 +346,7 @@ void run_lds_pair(const Access& access) {
   const Rows<1> second_offsets = plus(addresses, instruction.control);
   access_lds(access, plus(addresses, instruction.offset).lanes);
   Access second = access;
-  const int rows = instruction.writes_memory
-                       ? instruction.sources[kSecond].reg - instruction.sources[kData].reg
-                       : instruction.bytes / 4;
-  second.registers += rows * static_cast<int>(kRow);
+  second.registers += pair_distance(instruction);
   access_lds(second, second_offsets.lanes);
 }
 
@@ -294,20 +384,38 @@ void run_scalar_load(Wave& wave, const Instruction& instruction) {
     *result = (value ^ sign) - sign;
     return;
   }
-  const Mapping& mapping = tlb.find(address);
-  const u8* whole = mapping.holds(address, instruction.bytes) && !FromBuffer ? mapping.at(address) : nullptr;
-  if (whole != nullptr && instruction.bytes % 8 == 0) {
-    for (unsigned byte = 0; byte < instruction.bytes; byte += 8)
-      wave.set_scalar(instruction.destination.reg + byte / 4, read_memory<u64>(whole + byte));
-    return;
-  }
   for (unsigned byte = 0; byte < instruction.bytes; byte += 4) {
     *result++ = byte + 4 <= readable ? tlb.object<const u32>(address + byte) : 0;
   }
 }
 
+template <unsigned Bytes>
+void run_scalar_dwords(Wave& wave, const Instruction& instruction) {
+  const u64 address = (wave.read<u64>(instruction.sources[kBase]) + instruction.offset +
+                       wave.read<u32>(instruction.sources[kSecond])) &
+                      ~u64{3};
+  const Mapping& mapping = wave.group->tlb->find(address);
+  if (mapping.holds(address, Bytes)) [[likely]] {
+    std::memcpy(&wave.scalars[instruction.destination.reg], mapping.at(address), Bytes);
+  } else {
+    guarded<run_scalar_load<false>>(wave, instruction);
+  }
+}
+
+Handler scalar_load_handler(const Syntax& syntax) {
+  if (syntax.has_part("buffer")) return guarded<run_scalar_load<true>>;
+  switch (access_bytes(syntax)) {
+    case 4: return run_scalar_dwords<4>;
+    case 8: return run_scalar_dwords<8>;
+    case 16: return run_scalar_dwords<16>;
+    case 32: return run_scalar_dwords<32>;
+    case 64: return run_scalar_dwords<64>;
+    default: return guarded<run_scalar_load<false>>;
+  }
+}
+
 bool bind_scalar_load(const Syntax& syntax, Instruction& instruction) {
-  instruction.run = syntax.has_part("buffer") ? run_scalar_load<true> : run_scalar_load<false>;
+  instruction.run = scalar_load_handler(syntax);
   instruction.category = kScalarMemory;
   instruction.counters = kScalarCounter;
   instruction.bytes = access_bytes(syntax);
@@ -339,13 +447,13 @@ bool bind_lds(const Syntax& syntax, Instruction& instruction) {
     if (next < syntax.operand_count()) instruction.sources[source] = syntax.source(next++);
   }
   if (!bind_transfer(syntax, instruction)) return false;
-  instruction.run = run_halves<run_lds>;
+  instruction.run = kHalves<run_lds, try_lds>;
   if (syntax.has_part("2addr") || name.starts_with("ds_read2") || name.starts_with("ds_write2")) {
     const bool far = name.find("st64") != std::string::npos || syntax.has_part("stride64");
     const unsigned stride = instruction.bytes * (far ? 64 : 1);
     instruction.offset = static_cast<i32>((syntax.immediate() & 0xff) * stride);
     instruction.control = (syntax.immediate() >> 8) * stride;
-    instruction.run = run_halves<run_lds_pair>;
+    instruction.run = kHalves<run_lds_pair, try_lds_pair>;
   }
   return true;
 }
@@ -357,9 +465,8 @@ bool returns_value(const Syntax& syntax) {
 }
 
 void read_buffer_operands(const Syntax& syntax, Instruction& instruction) {
-  constexpr Handler kHandlers[2][2] = {
-      {run_halves<run_buffer<false, false>>, run_halves<run_buffer<false, true>>},
-      {run_halves<run_buffer<true, false>>, run_halves<run_buffer<true, true>>}};
+  constexpr Handler kHandlers[2][2] = {{kHalves<run_buffer<false, false>>, kHalves<run_buffer<false, true>>},
+                                       {kHalves<run_buffer<true, false>>, kHalves<run_buffer<true, true>>}};
   instruction.run = kHandlers[syntax.has("idxen")][syntax.has("offen")];
   if (returns_value(syntax)) instruction.destination = syntax.destination(0);
   if (!syntax.has_part("load")) instruction.sources[kData] = syntax.source(0);
@@ -378,15 +485,16 @@ void read_flat_operands(const Syntax& syntax, Instruction& instruction) {
   if (!syntax.has_part("load")) instruction.sources[kData] = syntax.source(next++);
   if (next < syntax.operand_count()) instruction.sources[kBase] = syntax.source(next);
   if (syntax.mnemonic().starts_with("flat_")) {
-    instruction.run = run_halves<run_with_full_addresses<true>>;
+    instruction.run = kHalves<run_with_full_addresses<true>, try_global<true>>;
     instruction.category = kFlatMemory;
     instruction.counters = kLdsCounter;
   } else if (syntax.mnemonic().starts_with("scratch_")) {
-    instruction.run = run_halves<run_scratch>;
+    instruction.run = kHalves<run_scratch>;
     instruction.category = kScratchMemory;
   } else {
     const bool based = instruction.sources[kBase].kind == Operand::kScalar;
-    instruction.run = based ? run_halves<run_global_with_base> : run_halves<run_with_full_addresses<false>>;
+    instruction.run = based ? kHalves<run_global_with_base, try_global<false>>
+                            : kHalves<run_with_full_addresses<false>, try_global<true>>;
     instruction.category = kGlobalMemory;
   }
 }
@@ -395,6 +503,7 @@ void read_flat_operands(const Syntax& syntax, Instruction& instruction) {
 
 bool bind_memory(const Syntax& syntax, Instruction& instruction) {
   const std::string& name = syntax.mnemonic();
+  instruction.form = kPlain;
   if (name.starts_with("s_load_") || name.starts_with("s_buffer_load_"))
     return bind_scalar_load(syntax, instruction);
   if (name.starts_with("ds_")) return bind_lds(syntax, instruction);

@@ -1,5 +1,7 @@
 #include "emulator/isa/program.h"
 
+#include <atomic>
+
 #include "emulator/isa/disassembler.h"
 #include "emulator/isa/wave.h"
 
@@ -7,7 +9,7 @@ namespace transom::emulator {
 namespace {
 
 // Bounds the work spent on code that may never run.
-constexpr size_t kLongestTrace = 256;
+constexpr size_t kLongestTrace = 512;
 
 std::span<const u8> code_at(u64 address, Tlb& tlb) {
   const u8* first = tlb.translate(address, sizeof(u32), false);
@@ -40,7 +42,7 @@ void Program::decode_trace(u64 address, Tlb& tlb) {
     std::vector<Instruction> steps;
     if (instructions.size() >= kLongestTrace || used + sizeof(u32) > code.size() ||
         decoded_.contains(address + used)) {
-      steps.push_back({.run = run_link, .category = kUncounted, .ends_trace = true});
+      steps.push_back({.run = run_branch, .category = kUncounted, .form = kJump, .ends_trace = true});
     } else {
       try {
         steps = decode_code(code.subspan(used), shape_);
@@ -66,6 +68,14 @@ const Instruction* Program::at(u64 address, Tlb& tlb) {
   const std::lock_guard lock(mutex_);
   if (!decoded_.contains(address)) decode_trace(address, tlb);
   return decoded_.at(address);
+}
+
+void Program::compile(const Instruction& first, u32 mode, bool checking) {
+  CompiledRegion region = compile_region(&first, shape_, mode, checking);
+  const std::lock_guard lock(mutex_);
+  for (const CompiledEntry& entry : regions_.emplace_back(std::move(region)).entries) {
+    std::atomic_ref(entry.start->entry).store(&entry, std::memory_order_release);
+  }
 }
 
 bool Program::is_current(Tlb& tlb) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "emulator/address_space.h"
+#include "emulator/compiler/region.h"
 #include "emulator/isa/syntax.h"
 
 namespace transom::emulator {
@@ -17,6 +18,8 @@ class Program {
 
   // Throws PageFault if there is no memory at the address.
   const Instruction* at(u64 address, Tlb& tlb);
+  // Gives the instruction an entry, and others after it in its trace.
+  void compile(const Instruction& first, u32 mode, bool checking);
   // Whether memory still holds the code that was decoded.
   bool is_current(Tlb& tlb);
   std::string disassembly(u64 address, Tlb& tlb) const;
@@ -34,6 +37,7 @@ class Program {
   const KernelShape shape_;
   std::mutex mutex_;
   std::deque<Trace> traces_;
+  std::deque<CompiledRegion> regions_;
   std::unordered_map<u64, const Instruction*> decoded_;
 };
 

@@ -49,6 +49,16 @@ inline void fill_row(u32* row, u32 value) {
   for_each_octet([&](unsigned first) { octet(row, first) = Octet{} + value; });
 }
 
+// Eight dwords from anywhere. On most processors this beats the gather instruction.
+[[gnu::always_inline]] inline Octet gather_octet(const u8* base, const u32* offsets) {
+  const auto at = [&](unsigned lane) {
+    return _mm256_broadcast_ss(reinterpret_cast<const float*>(base + offsets[lane]));
+  };
+  const auto two = [&](unsigned lane) { return _mm256_blend_ps(at(lane), at(lane + 1), 0xaa); };
+  const auto four = [&](unsigned lane) { return _mm256_blend_ps(two(lane), two(lane + 2), 0xcc); };
+  return reinterpret_cast<Octet>(_mm256_blend_ps(four(0), four(4), 0xf0));
+}
+
 inline void copy_lanes(u32* to, const u32* from, u32 mask) {
   for_each_octet([&](unsigned first) {
     octet(to, first) = octet_of_mask(mask, first) != 0 ? octet(from, first) : octet(to, first);

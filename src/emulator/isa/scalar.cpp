@@ -265,6 +265,8 @@ bool bind_scalar(const Syntax& syntax, Instruction& instruction) {
   const ScalarRow& row = found->second;
   instruction.run = row.run;
   instruction.category = kScalarAlu;
+  instruction.form = name.starts_with("s_movrel") ? kOpaque : kScalarOperation;
+  instruction.name = found->first;
   size_t next = 0;
   size_t filled = 0;
   if (row.condition != Condition::kResult) instruction.destination = syntax.destination(next++);
@@ -276,7 +278,8 @@ bool bind_scalar(const Syntax& syntax, Instruction& instruction) {
     instruction.sources[filled - 1].value = static_cast<i16>(syntax.immediate());
   if (short_constant && name.ends_with("u32")) instruction.sources[filled - 1].value = syntax.immediate();
   if (row.condition == Condition::kSaveExec || row.condition == Condition::kWriteExec) {
-    instruction.sources[1] = scalar_operand(kExec);
+    instruction.sources[1] = scalar_operand(kExec, 1, row.types[1]);
+    instruction.writes_exec = true;
   }
   return true;
 }

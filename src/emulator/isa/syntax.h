@@ -13,7 +13,7 @@ namespace transom::emulator {
 struct KernelShape {
   const GpuModel* model = nullptr;
   unsigned lanes = 0;
-  unsigned vector_registers = 0;  // One more, the spare, is there for the decoder's use.
+  unsigned vector_registers = 0;  // The spare rows come after them.
   unsigned first_accumulator = 0;
 };
 
@@ -74,7 +74,7 @@ void bind_dual(const Syntax& first, const Syntax& second, std::vector<Instructio
 // The steps that carry out a line. Throws WaveError if the emulator cannot run it.
 std::vector<Instruction> decode(std::string_view line, u32 first_word, const KernelShape& shape);
 
-// Continues at the instruction's own address: it joins one trace to the next.
-void run_link(Wave& wave, const Instruction& instruction);
+// With no length and no offset, it joins one trace to the next.
+void run_branch(Wave& wave, const Instruction& instruction);
 
 }  // namespace transom::emulator

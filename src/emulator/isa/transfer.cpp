@@ -20,44 +20,53 @@ struct Unit {
   using Type [[gnu::vector_size(4 * Dwords), gnu::may_alias, gnu::aligned(1)]] = u32;
 };
 
-bool all_lanes(SignedOctet flags) { return mask_of_octet(flags) == 0xff; }
+// Whether each of some lanes' offsets is `step` more than the one before.
+template <unsigned Count>
+[[gnu::always_inline]] inline bool is_strided(const u32* offsets, u32 step) {
+  Octet differences{};
+#pragma GCC unroll 4
+  for (unsigned first = 0; first < Count; first += 8)
+    differences |= (octet(offsets, first) - (kOctetLanes + first) * step) ^ offsets[0];
+  const auto bits = reinterpret_cast<__m256i>(differences);
+  return _mm256_testz_si256(bits, bits) != 0 && offsets[0] <= ~(step * Count - (step != 0 ? 1 : 0));
+}
 
-template <unsigned Dwords>
-void load_dwords(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets) {
-  u32* rows = registers + instruction.destination.reg * kRow;
-  for_each_lane(mask, [&](unsigned lane) {
-    const u8* from = base + offsets[lane];
-    if constexpr (Dwords == 2 || Dwords == 4) {
-      const auto unit = *reinterpret_cast<const volatile typename Unit<Dwords>::Type*>(from);
-#pragma GCC unroll 4
-      for (unsigned dword = 0; dword < Dwords; ++dword) rows[dword * kRow + lane] = unit[dword];
+// Serves each octet whose lanes are all active at once, and the other lanes one by one.
+template <class Whole, class Single>
+[[gnu::always_inline]] inline void by_octets(u32 mask, Whole whole, Single single) {
+  for (unsigned first = 0; mask != 0; first += 8, mask >>= 8) {
+    if ((mask & 0xff) == 0xff) {
+      whole(first);
     } else {
-#pragma GCC unroll 4
-      for (unsigned dword = 0; dword < Dwords; ++dword)
-        rows[dword * kRow + lane] = read_memory<u32>(from + 4 * dword);
+      for_each_lane((mask & 0xff) << first, single);
     }
-  });
+  }
 }
 
 template <unsigned Dwords>
-void store_dwords(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets) {
-  const u32* rows = registers + instruction.sources[kData].reg * kRow;
-  for_each_lane(mask, [&](unsigned lane) {
-    u8* to = base + offsets[lane];
-    if constexpr (Dwords == 2 || Dwords == 4) {
-      typename Unit<Dwords>::Type unit{};
+void read_lane(u32* rows, const u8* from) {
+  if constexpr (Dwords == 2 || Dwords == 4) {
+    const auto unit = *reinterpret_cast<const volatile typename Unit<Dwords>::Type*>(from);
 #pragma GCC unroll 4
-      for (unsigned dword = 0; dword < Dwords; ++dword) unit[dword] = rows[dword * kRow + lane];
-      *reinterpret_cast<volatile typename Unit<Dwords>::Type*>(to) = unit;
-    } else {
+    for (unsigned dword = 0; dword < Dwords; ++dword) rows[dword * kRow] = unit[dword];
+  } else {
 #pragma GCC unroll 4
-      for (unsigned dword = 0; dword < Dwords; ++dword)
-        write_memory(to + 4 * dword, rows[dword * kRow + lane]);
-    }
-  });
+    for (unsigned dword = 0; dword < Dwords; ++dword) rows[dword * kRow] = read_memory<u32>(from + 4 * dword);
+  }
 }
 
-using Quad = Unit<4>::Type;
+template <unsigned Dwords>
+void write_lane(const u32* rows, u8* to) {
+  if constexpr (Dwords == 2 || Dwords == 4) {
+    typename Unit<Dwords>::Type unit{};
+#pragma GCC unroll 4
+    for (unsigned dword = 0; dword < Dwords; ++dword) unit[dword] = rows[dword * kRow];
+    *reinterpret_cast<volatile typename Unit<Dwords>::Type*>(to) = unit;
+  } else {
+#pragma GCC unroll 4
+    for (unsigned dword = 0; dword < Dwords; ++dword) write_memory(to + 4 * dword, rows[dword * kRow]);
+  }
+}
 
 // Turns four registers of four lanes into the four lanes' values, or back, in each half of the vectors.
 void transpose(__m256i (&vectors)[4]) {
@@ -70,71 +79,125 @@ void transpose(__m256i (&vectors)[4]) {
   vectors[3] = _mm256_unpackhi_epi64(pairs[1], pairs[3]);
 }
 
+// `rows` and `offsets` start at the octet's first lane. The two may be the same.
 template <unsigned Dwords>
-[[gnu::flatten]] void load_wide(const Instruction& instruction, u32* registers, u32 mask, u8* base,
-                                const u32* offsets) {
-  if (mask != kAllLanes) {
-    load_dwords<Dwords>(instruction, registers, mask, base, offsets);
-    return;
-  }
-  u32* rows = registers + instruction.destination.reg * kRow;
+void load_octet(u32* rows, const u8* base, const u32* offsets) {
+  const u8* start = base + offsets[0];
   const auto lane_value = [&](unsigned lane) {
-    if constexpr (Dwords == 2) return _mm_cvtsi64_si128(read_memory<i64>(base + offsets[lane]));
-    return reinterpret_cast<__m128i>(+*reinterpret_cast<const volatile Quad*>(base + offsets[lane]));
+    const u8* from = base + offsets[lane];
+    if constexpr (Dwords == 2) return _mm_loadu_si64(from);
+    if constexpr (Dwords == 3) return _mm_insert_epi32(_mm_loadu_si64(from), read_memory<i32>(from + 8), 2);
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
   };
-  for (unsigned first = 0; first < kRow; first += 8) {
-    const auto two = [&](unsigned lane) {
-      return _mm256_set_m128i(lane_value(first + lane + 4), lane_value(first + lane));
-    };
+  if (is_strided<8>(offsets, 0)) {
+    const auto value = reinterpret_cast<Unit<4>::Type>(Dwords == 1 ? _mm_loadu_si32(start) : lane_value(0));
+#pragma GCC unroll 4
+    for (unsigned dword = 0; dword < Dwords; ++dword) octet(rows, dword * kRow) = Octet{} + value[dword];
+  } else if constexpr (Dwords == 1) {
+    octet(rows, 0) =
+        is_strided<8>(offsets, 4) ? *reinterpret_cast<const Octet*>(start) : gather_octet(base, offsets);
+  } else {
+    const auto two = [&](unsigned lane) { return _mm256_set_m128i(lane_value(lane + 4), lane_value(lane)); };
     __m256i vectors[] = {two(0), two(1), two(2), two(3)};
     transpose(vectors);
 #pragma GCC unroll 4
     for (unsigned dword = 0; dword < Dwords; ++dword)
-      octet(rows, dword * kRow + first) = reinterpret_cast<Octet>(vectors[dword]);
+      octet(rows, dword * kRow) = reinterpret_cast<Octet>(vectors[dword]);
   }
 }
 
-[[gnu::flatten]] void store_quads(const Instruction& instruction, u32* registers, u32 mask, u8* base,
-                                  const u32* offsets) {
-  if (mask != kAllLanes) {
-    store_dwords<4>(instruction, registers, mask, base, offsets);
-    return;
-  }
-  const u32* rows = registers + instruction.sources[kData].reg * kRow;
-  for (unsigned first = 0; first < kRow; first += 8) {
-    const auto row = [&](unsigned dword) {
-      return reinterpret_cast<__m256i>(octet(rows, dword * kRow + first));
-    };
+template <unsigned Dwords>
+void store_octet(const u32* rows, u8* base, const u32* offsets) {
+  if constexpr (Dwords == 4) {
+    const auto row = [&](unsigned dword) { return reinterpret_cast<__m256i>(octet(rows, dword * kRow)); };
     __m256i vectors[] = {row(0), row(1), row(2), row(3)};
     transpose(vectors);
 #pragma GCC unroll 8
     for (unsigned lane = 0; lane < 8; ++lane) {
       const __m128i value = lane < 4 ? _mm256_castsi256_si128(vectors[lane % 4])
                                      : _mm256_extracti128_si256(vectors[lane % 4], 1);
-      *reinterpret_cast<volatile Quad*>(base + offsets[first + lane]) = reinterpret_cast<Quad>(value);
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(base + offsets[lane]), value);
     }
+  } else if (Dwords == 1 && is_strided<8>(offsets, 4)) {
+    *reinterpret_cast<Octet*>(base + offsets[0]) = octet(rows, 0);
+  } else {
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < 8; ++lane) write_lane<Dwords>(rows + lane, base + offsets[lane]);
   }
 }
 
+template <unsigned Dwords>
+[[gnu::flatten]] void load_dwords(const Instruction& instruction, u32* registers, u32 mask, u8* base,
+                                  const u32* offsets) {
+  u32* rows = registers + instruction.destination.reg * kRow;
+  if (Dwords == 1 && mask == kAllLanes && is_strided<kRow>(offsets, 4)) {
+    const auto* from = reinterpret_cast<const u32*>(base + offsets[0]);
+    for_each_octet([&](unsigned first) { octet(rows, first) = octet(from, first); });
+    return;
+  }
+  by_octets(
+      mask, [&](unsigned first) { load_octet<Dwords>(rows + first, base, offsets + first); },
+      [&](unsigned lane) { read_lane<Dwords>(rows + lane, base + offsets[lane]); });
+}
+
+template <unsigned Dwords>
+[[gnu::flatten]] void store_dwords(const Instruction& instruction, u32* registers, u32 mask, u8* base,
+                                   const u32* offsets) {
+  const u32* rows = registers + instruction.sources[kData].reg * kRow;
+  if (Dwords == 1 && mask == kAllLanes && is_strided<kRow>(offsets, 4)) {
+    auto* to = reinterpret_cast<u32*>(base + offsets[0]);
+    for_each_octet([&](unsigned first) { octet(to, first) = octet(rows, first); });
+    return;
+  }
+  by_octets(
+      mask, [&](unsigned first) { store_octet<Dwords>(rows + first, base, offsets + first); },
+      [&](unsigned lane) { write_lane<Dwords>(rows + lane, base + offsets[lane]); });
+}
+
 template <class T>
-void load_small(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets) {
+using SmallOctet [[gnu::vector_size(8 * sizeof(T)), gnu::may_alias, gnu::aligned(1)]] = T;
+
+template <class T>
+[[gnu::flatten]] void load_small(const Instruction& instruction, u32* registers, u32 mask, u8* base,
+                                 const u32* offsets) {
   const Operand& result = instruction.destination;
   u32* row = registers + result.reg * kRow;
   const u32 field = ~0U >> (32 - result.width) << result.shift;
   const u32 kept = result.preserve ? ~field : 0;
   const unsigned shift = result.shift;
-  for_each_lane(mask, [&](unsigned lane) {
-    const auto value = static_cast<u32>(i32{read_memory<T>(base + offsets[lane])});
-    row[lane] = (row[lane] & kept) | (value << shift & field);
-  });
+  const auto at = [&](unsigned lane) { return static_cast<u32>(i32{read_memory<T>(base + offsets[lane])}); };
+  const auto whole = [&](unsigned first) {
+    Octet values;
+    if (is_strided<8>(offsets + first, sizeof(T))) {
+      values = __builtin_convertvector(*reinterpret_cast<const SmallOctet<T>*>(base + offsets[first]), Octet);
+    } else {
+      values = Octet{at(first),     at(first + 1), at(first + 2), at(first + 3),
+                     at(first + 4), at(first + 5), at(first + 6), at(first + 7)};
+    }
+    octet(row, first) = (octet(row, first) & kept) | (values << shift & field);
+  };
+  by_octets(mask, whole,
+            [&](unsigned lane) { row[lane] = (row[lane] & kept) | (at(lane) << shift & field); });
 }
 
 template <class T>
-void store_small(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets) {
+[[gnu::flatten]] void store_small(const Instruction& instruction, u32* registers, u32 mask, u8* base,
+                                  const u32* offsets) {
   const u32* row = registers + instruction.sources[kData].reg * kRow;
   const unsigned shift = instruction.sources[kData].shift;
-  for_each_lane(
-      mask, [&](unsigned lane) { write_memory(base + offsets[lane], static_cast<T>(row[lane] >> shift)); });
+  const auto single = [&](unsigned lane) {
+    write_memory(base + offsets[lane], static_cast<T>(row[lane] >> shift));
+  };
+  const auto whole = [&](unsigned first) {
+    if (is_strided<8>(offsets + first, sizeof(T))) {
+      *reinterpret_cast<SmallOctet<T>*>(base + offsets[first]) =
+          __builtin_convertvector(octet(row, first) >> shift, SmallOctet<T>);
+      return;
+    }
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < 8; ++lane) single(first + lane);
+  };
+  by_octets(mask, whole, single);
 }
 
 template <class T, bool Shared>
@@ -269,41 +332,7 @@ bool bind_atomic(const Syntax& syntax, Instruction& instruction) {
 
 }  // namespace
 
-void load_dword(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets) {
-  if (mask != kAllLanes) {
-    load_dwords<1>(instruction, registers, mask, base, offsets);
-    return;
-  }
-  u32* row = registers + instruction.destination.reg * kRow;
-  for_each_octet([&](unsigned first) {
-    const Octet steps = octet(offsets, first) - offsets[first];
-    const u8* from = base + offsets[first];
-    if (all_lanes(steps == kOctetLanes * 4) && offsets[first] < offsets[first + 7]) {
-      octet(row, first) = *reinterpret_cast<const Octet*>(from);
-    } else if (all_lanes(steps == 0)) {
-      octet(row, first) = Octet{} + read_memory<u32>(from);
-    } else {
-      Octet values{};
-
-#pragma GCC unroll 8
-      for (unsigned lane = 0; lane < 8; ++lane) values[lane] = read_memory<u32>(base + offsets[first + lane]);
-      octet(row, first) = values;
-    }
-  });
-}
-
-void store_dword(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets) {
-  const u32* row = registers + instruction.sources[kData].reg * kRow;
-  for_each_octet([&](unsigned first) {
-    const Octet steps = octet(offsets, first) - offsets[first];
-    if ((mask >> first & 0xff) == 0xff && all_lanes(steps == kOctetLanes * 4) &&
-        offsets[first] < offsets[first + 7]) {
-      *reinterpret_cast<Octet*>(base + offsets[first]) = octet(row, first);
-      mask &= ~(0xffU << first);
-    }
-  });
-  store_dwords<1>(instruction, registers, mask, base, offsets);
-}
+Transfer dword_transfer(bool write) { return write ? store_dwords<1> : load_dwords<1>; }
 
 unsigned access_bytes(const Syntax& syntax) {
   constexpr std::pair<std::string_view, unsigned> kSizes[] = {
@@ -337,8 +366,8 @@ bool bind_transfer(const Syntax& syntax, Instruction& instruction) {
     value.shift = syntax.has_part("hi") ? 16 : 0;
     value.preserve = true;
   }
-  constexpr Transfer kLoads[] = {load_dword, load_wide<2>, load_dwords<3>, load_wide<4>};
-  constexpr Transfer kStores[] = {store_dword, store_dwords<2>, store_dwords<3>, store_quads};
+  constexpr Transfer kLoads[] = {load_dwords<1>, load_dwords<2>, load_dwords<3>, load_dwords<4>};
+  constexpr Transfer kStores[] = {store_dwords<1>, store_dwords<2>, store_dwords<3>, store_dwords<4>};
   if (bytes >= 4) {
     instruction.transfer = (load ? kLoads : kStores)[bytes / 4 - 1];
   } else if (!load) {

@@ -29,7 +29,6 @@ bool bind_transfer(const Syntax& syntax, Instruction& instruction);
 unsigned access_bytes(const Syntax& syntax);
 bool is_signed_access(const Syntax& syntax);
 
-void load_dword(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets);
-void store_dword(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets);
+Transfer dword_transfer(bool write);
 
 }  // namespace transom::emulator

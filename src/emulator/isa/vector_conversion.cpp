@@ -22,6 +22,12 @@ auto to_integer(Real value) {
   return high ? Result{Limits::max()} : result;
 }
 
+// The same for the commonest types. Out of range, the host gives the lowest integer.
+constexpr auto kToSigned = [](auto value) {
+  return cleared(isnan(value),
+                 value.template with<host::kIntegerFromFloat, u32>() ^ as<u32>(value >= 0x1p31F));
+};
+
 template <class Integer>
 u32 normalized(float value) {
   constexpr float kScale = std::numeric_limits<Integer>::max();
@@ -45,37 +51,55 @@ void add_byte_float(VectorTable& table, std::string_view name) {
             });
 }
 
-template <unsigned Bits, bool Signed>
+template <unsigned Width, bool Signed>
 i32 element(u32 packed, unsigned index) {
-  const u32 shifted = packed >> (Bits * index);
-  return Signed ? sign_extended<Bits>(shifted) : static_cast<i32>(shifted % (1U << Bits));
+  const u32 shifted = packed >> (Width * index);
+  return Signed ? sign_extended<Width>(shifted) : static_cast<i32>(shifted % (1U << Width));
 }
 
-template <class Sum, unsigned Bits, bool SignedA, bool SignedB>
-Sum integer_dot(u32 a, u32 b, Sum sum) {
-#pragma GCC unroll 8
-  for (unsigned index = 0; index < 32 / Bits; ++index) {
-    sum += static_cast<Sum>(element<Bits, SignedA>(a, index)) *
-           static_cast<Sum>(element<Bits, SignedB>(b, index));
-  }
-  return sum;
+// One byte of each 16 bits, widened to fill them.
+template <bool Signed, class Word>
+Lanes<u32, Word> alternate_bytes(Lanes<u32, Word> packed, bool odd) {
+  const Lanes<u32, Word> ones = odd ? 0x01000100 : 0x00010001;
+  return Signed ? ones.template with<host::kDotBytes>(packed) : packed.template with<host::kDotBytes>(ones);
 }
 
-template <class Result, unsigned Bits, bool SignedA, bool SignedB>
+template <class Result, unsigned Width, bool SignedA, bool SignedB>
 VectorTable::Row dot_row(std::string_view names) {
-  return {names, "uuuu",
-          each([](u32 a, u32 b, u32 c) { return integer_dot<u32, Bits, SignedA, SignedB>(a, b, c); }),
-          each([](u32 a, u32 b, Result c) {
-            using Limits = std::numeric_limits<Result>;
-            const i64 sum = integer_dot<i64, Bits, SignedA, SignedB>(a, b, c);
-            return static_cast<Result>(std::clamp<i64>(sum, Limits::min(), Limits::max()));
-          })};
+  constexpr auto kExact = [](u32 a, u32 b, i64 sum) {
+#pragma GCC unroll 8
+    for (unsigned index = 0; index < 32 / Width; ++index) {
+      sum += i64{element<Width, SignedA>(a, index)} * element<Width, SignedB>(b, index);
+    }
+    return sum;
+  };
+  constexpr Computation kSaturating = each([](u32 a, u32 b, Result c) {
+    using Limits = std::numeric_limits<Result>;
+    return static_cast<Result>(std::clamp<i64>(decltype(kExact){}(a, b, c), Limits::min(), Limits::max()));
+  });
+  if constexpr (Width == 8) {
+    return {names, "uuuu", on<u32, u32, u32>([](auto a, auto b, auto c) {
+              const auto products = [&](bool odd) {
+                return alternate_bytes<SignedA>(a, odd).template with<host::kDotWords>(
+                    alternate_bytes<SignedB>(b, odd));
+              };
+              return products(false) + products(true) + c;
+            }),
+            kSaturating};
+  } else {
+    return {names, "uuuu",
+            each([](u32 a, u32 b, u32 c) { return static_cast<u32>(decltype(kExact){}(a, b, c)); }),
+            kSaturating};
+  }
 }
 
-template <float (*Widen)(u32)>
-float pair_dot(u32 a, u32 b, float c) {
-  return static_cast<float>(double{Widen(a)} * Widen(b) + double{Widen(a >> 16)} * Widen(b >> 16) + c);
-}
+constexpr auto kSumOfProducts = [](auto a, auto b, auto c, auto d, auto addend) {
+  return fma(a, b, c * d) + addend;
+};
+constexpr auto kBfloatDot = [](auto a, auto b, auto c) {
+  return precisely(kSumOfProducts, as<float>(a << 16), as<float>(b << 16), as<float>(a & 0xffff0000),
+                   as<float>(b & 0xffff0000), c);
+};
 
 template <const ByteFormat& FormatA, const ByteFormat& FormatB>
 VectorTable::Row byte_float_dot_row(std::string_view names) {
@@ -93,38 +117,39 @@ u32 saturated_byte(i32 value) { return std::clamp(value, 0, 255); }
 }  // namespace
 
 void add_conversions(VectorTable& table) {
-  const RowFunction copy = table.find("mov_b32")->compute;
-  constexpr RowFunction kFromSigned = each([](i32 a) { return static_cast<float>(a); });
-  constexpr RowFunction kSignedPair =
+  const Computation copy = table.find("mov_b32")->compute;
+  constexpr Computation kFromSigned = on<i32>([](auto a) { return from_signed(a); });
+  constexpr Computation kSignedPair =
       each([](float a, float b) { return pack_halves(normalized<i16>(a), normalized<i16>(b)); });
-  constexpr RowFunction kUnsignedPair =
+  constexpr Computation kUnsignedPair =
       each([](float a, float b) { return pack_halves(normalized<u16>(a), normalized<u16>(b)); });
   table.add({
       {"cvt_f16_f32", "hf", copy},
       {"cvt_f32_f16 cvt_hi_f32_f16", "fh", copy},
       {"cvt_i32_i16", "us", copy},
       {"cvt_u32_u16", "uw", copy},
-      {"cvt_f64_f32", "df", each([](float a) { return double{a}; })},
-      {"cvt_f32_f64", "fd", each([](double a) { return static_cast<float>(a); })},
+      {"cvt_f64_f32", "df", on<float>([](auto a) { return widened(a); })},
+      {"cvt_f32_f64", "fd", on<u64>([](auto a) { return narrowed(a); })},
       {"cvt_f32_i32", "fu", kFromSigned},
       {"cvt_f16_i16", "hs", kFromSigned},
       {"cvt_f16_u16", "hw", kFromSigned},
-      {"cvt_f32_u32", "fu", each([](u32 a) { return static_cast<float>(a); })},
+      {"cvt_f32_u32", "fu",
+       on<u32>([](auto a) { return fma(from_signed(a >> 16), 0x1p16F, from_signed(a & 0xffff)); })},
       {"cvt_f64_i32", "du", each([](i32 a) { return static_cast<double>(a); })},
       {"cvt_f64_u32", "du", each([](u32 a) { return static_cast<double>(a); })},
-      {"cvt_f32_ubyte0", "fu", each([](i32 a) { return static_cast<float>(a & 0xff); })},
-      {"cvt_f32_ubyte1", "fu", each([](i32 a) { return static_cast<float>(a >> 8 & 0xff); })},
-      {"cvt_f32_ubyte2", "fu", each([](i32 a) { return static_cast<float>(a >> 16 & 0xff); })},
-      {"cvt_f32_ubyte3", "fu", each([](i32 a) { return static_cast<float>(a >> 24 & 0xff); })},
+      {"cvt_f32_ubyte0", "fu", on<u32>([](auto a) { return from_signed(a & 0xff); })},
+      {"cvt_f32_ubyte1", "fu", on<u32>([](auto a) { return from_signed(a >> 8 & 0xff); })},
+      {"cvt_f32_ubyte2", "fu", on<u32>([](auto a) { return from_signed(a >> 16 & 0xff); })},
+      {"cvt_f32_ubyte3", "fu", on<u32>([](auto a) { return from_signed(a >> 24); })},
       {"cvt_off_f32_i4", "fu", each([](u32 a) { return static_cast<float>(sign_extended<4>(a)) / 16; })},
-      {"cvt_i32_f32", "uf", each([](float a) { return to_integer<i32>(a); })},
+      {"cvt_i32_f32", "uf", on<float>(kToSigned)},
       {"cvt_u32_f32", "uf", each([](float a) { return to_integer<u32>(a); })},
       {"cvt_i32_f64", "ud", each([](double a) { return to_integer<i32>(a); })},
       {"cvt_u32_f64", "ud", each([](double a) { return to_integer<u32>(a); })},
       {"cvt_i16_f16", "sh", each([](float a) { return to_integer<i16>(a); })},
       {"cvt_u16_f16", "wh", each([](float a) { return to_integer<u16>(a); })},
       {"cvt_flr_i32_f32 cvt_floor_i32_f32", "uf",
-       each([](float a) { return to_integer<i32>(std::floor(a)); })},
+       on<float>([](auto a) { return kToSigned(a.template rounded<host::kDown>()); })},
       {"cvt_rpi_i32_f32 cvt_nearest_i32_f32", "uf",
        each([](float a) { return to_integer<i32>(std::floor(a + 0.5)); })},
       {"cvt_norm_i16_f16", "sh", each([](float a) { return normalized<i16>(a); })},
@@ -149,7 +174,7 @@ void add_conversions(VectorTable& table) {
        })},
       {"sat_pk_u8_i16", "wu",
        each([](i32 a) { return saturated_byte(sign_extended<16>(a)) | saturated_byte(a >> 16) << 8; })},
-      {"pack_b32_f16", "urr", each([](u32 a, u32 b) { return pack_halves(a, b); })},
+      {"pack_b32_f16", "urr", on<u32, u32>([](auto a, auto b) { return a | b << 16; })},
   });
   // The decoder adds "ocp" to the names of RDNA's formats.
   add_byte_float<kFp8Cdna>(table, "fp8");
@@ -159,7 +184,10 @@ void add_conversions(VectorTable& table) {
 }
 
 void add_dot_products(VectorTable& table) {
-  constexpr RowFunction kHalfDot = each([](u32 a, u32 b, float c) { return pair_dot<half_value>(a, b, c); });
+  constexpr Computation kHalfDot = on<u32, u32, float>([](auto a, auto b, auto c) {
+    return precisely(kSumOfProducts, from_half(a & 0xffff), from_half(b & 0xffff), from_half(a >> 16),
+                     from_half(b >> 16), c);
+  });
   // The decoder appends to "iu8" and "iu4" which sources are signed: 1 for the first, 2 for the second.
   table.add({
       dot_row<i32, 16, true, true>("dot2_i32_i16 dot2c_i32_i16"),
@@ -176,9 +204,12 @@ void add_dot_products(VectorTable& table) {
       dot_row<i32, 4, true, true>("dot8_i32_iu4_3 dot8_i32_i4 dot8c_i32_i4"),
       {"dot2_f32_f16 dot2c_f32_f16 dot2acc_f32_f16", "fppf", kHalfDot},
       {"dot2_f16_f16", "hpph", kHalfDot},
-      {"dot2_f32_bf16", "fuuf", each([](u32 a, u32 b, float c) { return pair_dot<bfloat_value>(a, b, c); })},
-      {"dot2_bf16_bf16", "wuuw",
-       each([](u32 a, u32 b, u32 c) { return bfloat_bits(pair_dot<bfloat_value>(a, b, bfloat_value(c))); })},
+      {"dot2_f32_bf16", "fuuf", on<u32, u32, float>(kBfloatDot)},
+      {"dot2_bf16_bf16", "wuuw", on<u32, u32, u32>([](auto a, auto b, auto c) {
+         const auto sum = kBfloatDot(a, b, as<float>(c << 16));
+         const auto bits = as<u32>(sum);
+         return select(isnan(sum), bits, bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+       })},
       byte_float_dot_row<kFp8Ocp, kFp8Ocp>("dot4_f32_ocpfp8_fp8"),
       byte_float_dot_row<kFp8Ocp, kBf8Ocp>("dot4_f32_ocpfp8_bf8"),
       byte_float_dot_row<kBf8Ocp, kFp8Ocp>("dot4_f32_ocpbf8_fp8"),

@@ -189,7 +189,7 @@ std::shared_ptr<const LanePattern> lane_pattern(const Syntax& syntax) {
 void apply_clamp(const Syntax& syntax, const VectorOperation& operation, Instruction& instruction) {
   if (!syntax.has("clamp")) return;
   const Type type = instruction.destination.type;
-  if (operation.saturating != nullptr) {
+  if (operation.saturating.run != nullptr) {
     instruction.compute = operation.saturating;
   } else if (type == kFloat || type == kDouble || is_narrow(type)) {
     instruction.clamp = true;
@@ -218,15 +218,9 @@ Instruction read_instruction(const Syntax& syntax, const VectorOperation& operat
 }
 
 void emit(Instruction instruction, std::vector<Instruction>& steps) {
-  instruction.sensitivity = kIndexedRegisters;
-  const auto note = [&](const Operand& operand) {
-    if (operand.type == kFloat) instruction.sensitivity |= kUnusualFloatMode;
-    if (operand.type == kDouble || operand.type == kHalf) instruction.sensitivity |= kUnusualDoubleMode;
-  };
-  note(instruction.destination);
-  std::ranges::for_each(instruction.sources, note);
   if (!steps.empty()) instruction.category = kUncounted;
-  instruction.run = vector_handler(instruction);
+  instruction.run = run_vector;
+  instruction.form = kVectorOperation;
   steps.push_back(instruction);
 }
 
@@ -237,7 +231,7 @@ void emit_together(const KernelShape& shape, Instruction first, const Instructio
   const bool clash = std::ranges::any_of(second.sources, [&](const Operand& source) {
     return source.kind == Operand::kVector && source.reg == result.reg && source.shift < result.width;
   });
-  if (clash) first.destination.reg = shape.vector_registers;
+  if (clash) first.destination.reg = shape.vector_registers + kDecoderRow;
   emit(first, steps);
   emit(second, steps);
   if (!clash) return;

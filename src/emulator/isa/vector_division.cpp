@@ -66,25 +66,25 @@ struct Division {
   }
 
   static void add(VectorTable& table, std::string_view suffix, Type type) {
-    constexpr RowFunction kModerate =
+    constexpr Computation kModerate =
         each([](u32, T b, T c) -> bool { return is_moderate(b) & is_moderate(c); });
-    constexpr RowFunction kKeep = each([](T a) { return Flagged<T>{a, false}; });
-    constexpr RowFunction kScale = each([](T a, T b, T c) { return scale(a, b, c); });
-    constexpr RowFunction kUnscaled = each([](u32, u32, u32, u32 scaled) { return scaled == 0; });
-    constexpr RowFunction kFuse = each([](T a, T b, T c) { return std::fma(a, b, c); });
-    constexpr RowFunction kUnscale =
+    constexpr Computation kKeep = each([](T a) { return Flagged<T>{a, false}; });
+    constexpr Computation kScale = each([](T a, T b, T c) { return scale(a, b, c); });
+    constexpr Computation kUnscaled = each([](u32, u32, u32, u32 scaled) { return scaled == 0; });
+    constexpr Computation kFuse = each([](T a, T b, T c) { return std::fma(a, b, c); });
+    constexpr Computation kUnscale =
         each([](T a, T b, T c, u32 scaled) { return scaled != 0 ? unscale(a, b, c) : std::fma(a, b, c); });
-    constexpr RowFunction kSound =
+    constexpr Computation kSound =
         each([](T a, T b, T c) -> bool { return is_moderate(a) & is_moderate(b) & is_moderate(c); });
-    constexpr RowFunction kSign = each([](T a, T b, T c) { return std::copysign(a, b * c); });
-    constexpr RowFunction kFixUp = each([](T a, T b, T c) { return fix_up(a, b, c); });
+    constexpr Computation kSign = each([](T a, T b, T c) { return std::copysign(a, b * c); });
+    constexpr Computation kFixUp = each([](T a, T b, T c) { return fix_up(a, b, c); });
     table.add(
         suffix, type,
         {
-            {"div_scale_#", "#+###", with_shortcut<kModerate, kKeep, kScale>},
+            {"div_scale_#", "#+###", kWithShortcut<kModerate, kKeep, kScale>},
             // Its inputs are never flushed.
-            {"div_fmas_#", type == kDouble ? "#DDDm" : "#bbbm", with_shortcut<kUnscaled, kFuse, kUnscale>},
-            {"div_fixup_# div_fixup_legacy_#", "####", with_shortcut<kSound, kSign, kFixUp>},
+            {"div_fmas_#", type == kDouble ? "#DDDm" : "#bbbm", kWithShortcut<kUnscaled, kFuse, kUnscale>},
+            {"div_fixup_# div_fixup_legacy_#", "####", kWithShortcut<kSound, kSign, kFixUp>},
         });
   }
 };

@@ -3,7 +3,9 @@
 
 namespace transom::emulator {
 
-// The fastest handler that can run a vector ALU instruction whose operands are all filled in.
-Handler vector_handler(const Instruction& instruction);
+void run_vector(Wave& wave, const Instruction& instruction);
+
+// Fetches the first source across lanes (DPP) into the spare registers, with the lanes that stay enabled.
+void gather_pattern(Wave& wave, const Instruction& instruction);
 
 }  // namespace transom::emulator

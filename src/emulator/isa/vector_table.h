@@ -1,5 +1,6 @@
 // The table of vector operations. Each is a function of one lane's values, compiled into a loop over a row.
 // Modifiers, 16-bit types and packed forms are applied around that loop, so one function serves them all.
+// A function that is given to `on` is also inlined into compiled code; one that is given to `each` is called.
 #pragma once
 #include <bit>
 #include <initializer_list>
@@ -7,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "emulator/isa/lanes.h"
 #include "emulator/isa/rows.h"
 
 namespace transom::emulator {
@@ -15,8 +17,8 @@ struct VectorOperation {
   // A Type for the result, then '+' if it also sets a flag, then a Type for each source. A source that
   // the instruction does not spell out is VCC, the lane's index, or else the destination.
   std::string signature;
-  RowFunction compute;
-  RowFunction saturating = nullptr;  // For integers, with `clamp`.
+  Computation compute;
+  Computation saturating;  // For integers, with `clamp`.
   bool ignores_mode = false;
 };
 
@@ -25,8 +27,8 @@ class VectorTable {
   struct Row {
     std::string_view names;  // Separated by spaces, without "v_".
     std::string_view signature;
-    RowFunction compute;
-    RowFunction saturating = nullptr;
+    Computation compute;
+    Computation saturating = {};
   };
 
   // A '#' stands for `suffix` in names, and for `type` in signatures.
@@ -46,23 +48,15 @@ void add_division_operations(VectorTable& table);
 void add_conversions(VectorTable& table);
 void add_dot_products(VectorTable& table);
 
-// A 64-bit value, for operations that are faster on its halves.
-struct Halves {
-  u32 low;
-  u32 high;
-};
-
-template <class T>
+template <class T, class Flag = bool>
 struct Flagged {
   T value;
-  bool flag;
+  Flag flag;
 };
 
 template <class T>
 [[gnu::always_inline]] inline T load_lane(const u32* row, unsigned lane) {
-  if constexpr (std::is_same_v<T, Halves>) {
-    return {row[lane], row[kRow + lane]};
-  } else if constexpr (sizeof(T) == 8) {
+  if constexpr (sizeof(T) == 8) {
     return std::bit_cast<T>(row[lane] | u64{row[kRow + lane]} << 32);
   } else {
     return std::bit_cast<T>(row[lane]);
@@ -76,9 +70,6 @@ template <class T>
   } else if constexpr (requires { value.flag; }) {
     store_lane(row, flag, lane, value.value);
     store_lane(row, flag, lane, value.flag);
-  } else if constexpr (std::is_same_v<T, Halves>) {
-    row[lane] = value.low;
-    row[kRow + lane] = value.high;
   } else if constexpr (sizeof(T) == 8) {
     row[lane] = static_cast<u32>(std::bit_cast<u64>(value));
     row[kRow + lane] = std::bit_cast<u64>(value) >> 32;
@@ -109,19 +100,91 @@ struct RowLoop<Function, Result (Function::*)(Parameters...) const, std::index_s
 template <class Function, class Result, class... Parameters>
 std::index_sequence_for<Parameters...> parameter_indices(Result (Function::*)(Parameters...) const);
 
-// The row function that applies a lambda to each lane.
+// Applies a lambda to each lane.
 template <class Function>
-constexpr RowFunction each(Function /*function*/) {
+constexpr Computation each(Function /*function*/) {
   using Call = decltype(&Function::operator());
-  return RowLoop<Function, Call, decltype(parameter_indices(Call{}))>::run;
+  return {RowLoop<Function, Call, decltype(parameter_indices(Call{}))>::run};
+}
+
+inline Pair<Direct> load_pair(const u32* rows, unsigned first) {
+  using Half = Lanes<u32, Direct>;
+  return {Half(Direct{octet(rows, first)}), Half(Direct{octet(rows, kRow + first)})};
+}
+
+inline void store_pair(u32* rows, unsigned first, Pair<Direct> value) {
+  octet(rows, first) = value.low.word.bits;
+  octet(rows, kRow + first) = value.high.word.bits;
+}
+
+template <class Function, class Indices, class... Types>
+struct OctetLoop;
+
+template <class Function, size_t... Index, class... Types>
+struct OctetLoop<Function, std::index_sequence<Index...>, Types...> {
+  template <class T, class Word>
+  static auto typed(Pair<Word> value) {
+    if constexpr (sizeof(T) == 8) {
+      return value;
+    } else {
+      return as<T>(value.low);
+    }
+  }
+
+  // `put` takes 0 or 1 for a half of the result, or 2 for the flag.
+  template <class Result, class Put>
+  static void deliver(Result result, Put put) {
+    if constexpr (requires { result.flag; }) {
+      deliver(result.value, put);
+      deliver(result.flag, put);
+    } else if constexpr (requires { result.high; }) {
+      put(0, result.low.word);
+      put(1, result.high.word);
+    } else {
+      put(std::is_same_v<Result, typename Result::Mask> ? 2 : 0, result.word);
+    }
+  }
+
+  template <class... Pairs>
+  static auto evaluate(Pairs... sources) {
+    if constexpr ((std::is_same_v<Types, double> && ...)) {
+      return on_doubles(Function{}, sources...);
+    } else {
+      return Function{}(typed<Types>(sources)...);
+    }
+  }
+
+  [[gnu::flatten]] static void run(u32* result, const u32* a, const u32* b, const u32* c, const u32* d,
+                                   u32* flag) {
+    const std::array sources{a, b, c, d};
+    for (unsigned first = 0; first < kRow; first += 8) {
+      deliver(evaluate(load_pair(sources[Index], first)...), [&](unsigned part, Direct word) {
+        octet(part == 2 ? flag : result + part * kRow, first) = word.bits;
+      });
+    }
+  }
+
+  [[gnu::cold]] static void record(const Recorded* sources, Recorded* results) {
+    using Half = Lanes<u32, Recorded>;
+    deliver(evaluate(Pair<Recorded>{Half(sources[2 * Index]), Half(sources[2 * Index + 1])}...),
+            [&](unsigned part, Recorded word) { results[part] = word; });
+  }
+};
+
+// Applies a generic lambda to Lanes of the given types. For u64 or i64, it gets a Pair.
+template <class... Types, class Function>
+constexpr Computation on(Function /*function*/) {
+  using Loop = OctetLoop<Function, std::index_sequence_for<Types...>, Types...>;
+  return {Loop::run, Loop::record};
 }
 
 // Uses `Fast` when `Test` holds in every lane. It keeps rare cases from spoiling the loop for common ones.
-template <RowFunction Test, RowFunction Fast, RowFunction Complete>
-void with_shortcut(u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32* flag) {
-  Rows<1> passed;
-  Test(nullptr, a, b, c, d, passed.lanes);
-  (mask_of_row(passed.lanes) == kAllLanes ? Fast : Complete)(result, a, b, c, d, flag);
-}
+template <Computation Test, Computation Fast, Computation Complete>
+constexpr Computation kWithShortcut{
+    [](u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32* flag) {
+      Rows<1> passed;
+      Test.run(nullptr, a, b, c, d, passed.lanes);
+      (mask_of_row(passed.lanes) == kAllLanes ? Fast.run : Complete.run)(result, a, b, c, d, flag);
+    }};
 
 }  // namespace transom::emulator

@@ -1,41 +1,52 @@
 #include "emulator/isa/wave.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
+#include "emulator/isa/program.h"
 #include "emulator/isa/rows.h"
 #include "support/settings.h"
 
 namespace transom::emulator {
 namespace {
 
-constexpr ptrdiff_t kInstructionsPerTurn = 2000;
+constexpr i64 kInstructionsPerTurn = 2000;
+// Compiling an instruction takes about as long as interpreting it this many times.
+constexpr u32 kVisitsBeforeCompiling = 64;
 
-template <bool Checking>
-void run_turn(Wave& wave, InstructionCounts& counts) {
-  const Instruction* instruction = wave.next;
-  ptrdiff_t budget = kInstructionsPerTurn;
-  wave.state = Wave::kRunning;
-  try {
-    while (budget > 0 && wave.state == Wave::kRunning) {
-      const Instruction* first = instruction;
-      for (;; ++instruction) {
-        ++counts[instruction->category];
-        if constexpr (Checking) wave.scoreboard.issue(*instruction);
-        instruction->run(wave, *instruction);
-        if (wave.jump != nullptr) break;
-      }
-      budget -= instruction - first + 1;
-      instruction = std::exchange(wave.jump, nullptr);
-    }
-  } catch (...) {
-    wave.next = instruction;
-    throw;
+const bool kChecking = setting("TRANSOM_EMULATOR_CHECKS").value_or("0") != "0";
+
+// Zero for never.
+const u32 kCompileAtVisit = [] {
+  const auto when = setting("TRANSOM_EMULATOR_COMPILE");
+  return when == "never" ? 0 : (when == "always" ? 1 : kVisitsBeforeCompiling);
+}();
+
+const CompiledEntry* entry_at(const Instruction& instruction, const Wave& wave) {
+  const std::atomic_ref entry(instruction.entry);
+  const CompiledEntry* found = entry.load(std::memory_order_acquire);
+  if (found == nullptr && kCompileAtVisit != 0 && ++std::atomic_ref(instruction.visits) == kCompileAtVisit) {
+    wave.group->program->compile(instruction, wave.mode, kChecking);
+    found = entry.load(std::memory_order_acquire);
   }
-  wave.next = instruction;
+  return found != nullptr && found->mode == wave.mode ? found : nullptr;
+}
+
+// Goes on until an instruction jumps.
+void interpret(Wave& wave, Turn& turn) {
+  for (;; ++wave.next) {
+    ++turn.counts[wave.next->category];
+    --turn.budget;
+    if (kChecking) wave.scoreboard.issue(*wave.next);
+    wave.next->run(wave, *wave.next);
+    if (wave.jump != nullptr) return;
+  }
 }
 
 }  // namespace
+
+Turn::Turn() { count_up(lane_indices.data(), lane_indices.size(), 0); }
 
 void fill_with_junk(u32* first, size_t count) {
   for (; count >= kRow; count -= kRow, first += kRow) fill_row(first, kJunk);
@@ -48,9 +59,19 @@ void count_up(u32* first, unsigned count, u32 start) {
   for (; done < count; ++done) first[done] = start + done;
 }
 
-void run_wave(Wave& wave, InstructionCounts& counts) {
-  static const bool checking = setting("TRANSOM_EMULATOR_CHECKS").value_or("0") != "0";
-  (checking ? run_turn<true> : run_turn<false>)(wave, counts);
+void run_wave(Wave& wave, Turn& turn) {
+  turn.budget = kInstructionsPerTurn;
+  wave.state = Wave::kRunning;
+  while (turn.budget > 0 && wave.state == Wave::kRunning) {
+    if (const CompiledEntry* entry = entry_at(*wave.next, wave)) {
+      wave.next = entry->run(wave, turn);
+      while (wave.state == Wave::kFailed && --wave.next != wave.jump) --turn.counts[wave.next->category];
+    } else {
+      interpret(wave, turn);
+    }
+    if (wave.jump != nullptr) wave.next = std::exchange(wave.jump, nullptr);
+  }
+  if (wave.state == Wave::kFailed) std::rethrow_exception(std::exchange(wave.failure, nullptr));
 }
 
 }  // namespace transom::emulator

@@ -2,6 +2,7 @@
 #pragma once
 #include <bit>
 #include <cstring>
+#include <exception>
 
 #include "emulator/address_space.h"
 #include "emulator/isa/instruction.h"
@@ -23,9 +24,6 @@ struct WorkgroupState {
   unsigned live_waves = 0;
   unsigned arrived_waves = 0;
   u64 barriers_passed = 0;
-  // Room for the scalar sources of one vector instruction.
-  alignas(32) u32 broadcasts[3][2 * kRow] = {};
-  u32 ignored_flags[kRow] = {};
 };
 
 // Fields of the MODE register. Rounding and denormals have two bits for single precision, then two for
@@ -38,7 +36,7 @@ constexpr u32 kModeSaturateHalf = 1 << 23;
 constexpr u32 kModeIndexing = 1 << 27;
 
 struct Wave {
-  enum State : u8 { kRunning, kYielding, kAtBarrier, kEnded };
+  enum State : u8 { kRunning, kYielding, kAtBarrier, kEnded, kFailed };
 
   std::array<u32, kScalarRegisters> scalars;
   std::array<u32*, 2> halves{};
@@ -47,15 +45,16 @@ struct Wave {
   unsigned half_count = 1;
   unsigned vector_registers = 0;
   u32 mode = 0;
-  u8 unusual = 0;
   State state = kRunning;
   unsigned index = 0;
   u64 awaited_barrier = 0;  // The value of barriers_passed that lets it on.
   const Instruction* next = nullptr;
+  std::exception_ptr failure;
   Scoreboard scoreboard;
 
   unsigned lanes() const { return half_count * kRow; }
   u32* row(unsigned half, unsigned reg) const { return halves[half] + reg * kRow; }
+  u32* spare(unsigned half, unsigned which) const { return row(half, vector_registers + which); }
   u32& lane(unsigned reg, unsigned lane) const { return row(lane / kRow, reg)[lane % kRow]; }
 
   template <class T>
@@ -91,15 +90,31 @@ struct Wave {
     }
   }
   u64 exec() const { return mask(kExec); }
+};
 
-  void set_mode(u32 value) {
-    constexpr u32 kUsual = 3 << kModeDenormals;
-    constexpr u32 kFields = kUsual | 3 << kModeRounding;
-    mode = value;
-    unusual = ((mode & kFields) != kUsual ? kUnusualFloatMode : 0) |
-              ((mode >> 2 & kFields) != kUsual || (mode & kModeSaturateHalf) != 0 ? kUnusualDoubleMode : 0) |
-              ((mode & kModeIndexing) != 0 ? kIndexedRegisters : 0);
+// No exception may pass through compiled code, so what it calls leaves them in the wave.
+template <Handler Run>
+void guarded(Wave& wave, const Instruction& instruction) noexcept {
+  try {
+    Run(wave, instruction);
+  } catch (...) {
+    wave.failure = std::current_exception();
+    wave.state = Wave::kFailed;
+    wave.jump = &instruction;
   }
+}
+
+// What a host thread needs to give waves their turns.
+struct Turn {
+  static constexpr unsigned kSpills = 1024;
+
+  Turn();
+
+  InstructionCounts counts{};
+  i64 budget = 0;  // The instructions that the running wave has left.
+  // These two are for compiled code.
+  alignas(32) std::array<u32, 2 * kRow> lane_indices;
+  std::array<std::array<u32, 8>, kSpills> spills;
 };
 
 template <class Mask, class Function>
@@ -111,6 +126,6 @@ void fill_with_junk(u32* first, size_t count);
 void count_up(u32* first, unsigned count, u32 start);
 
 // Runs the wave until it ends, waits, or has had its turn. After an exception, `next` is the culprit.
-void run_wave(Wave& wave, InstructionCounts& counts);
+void run_wave(Wave& wave, Turn& turn);
 
 }  // namespace transom::emulator
