@@ -7,6 +7,7 @@
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
 #include "support/log.h"
+#include "support/recording.h"
 #include "support/text.h"
 
 namespace transom::stubs {
@@ -16,6 +17,7 @@ int report(const EntryPoint& point, int code, std::string_view cause) {
   const std::string line = cause.empty() ? "" : text("{}: {}", point.function, cause);
   if (!line.empty()) log::once(log::Level::kError, line);
   if (log::enabled(log::Level::kDebug)) log::debug(text("{} returned {}", point.function, code));
+  if (code != CUDA_ERROR_NOT_READY) recording::add_failure(point.function, code, cause);
   note_failure(code, line.c_str());
   return code;
 }

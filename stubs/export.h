@@ -1,6 +1,7 @@
 // Used by the generated exports alone.
 #pragma once
 #include "stubs/entry_point.h"
+#include "support/recording.h"
 
 namespace transom::stubs {
 
@@ -13,6 +14,7 @@ struct Entry;
 template <int kIndex, class... Arguments, void (*kBody)(Arguments...)>
 struct Entry<kIndex, kBody> {
   static int call(Arguments... arguments) {
+    const recording::Span span(recording::Kind::kCall, kEntryPoints[kIndex].function);
     try {
       enter(kEntryPoints[kIndex]);
       kBody(arguments...);

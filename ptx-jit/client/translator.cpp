@@ -9,6 +9,7 @@
 #include "ptx-jit/client/protocol.h"
 #include "support/files.h"
 #include "support/log.h"
+#include "support/recording.h"
 #include "support/settings.h"
 #include "support/text.h"
 
@@ -58,6 +59,9 @@ Reply ask(const Source& source, Task task, const Request& request) {
 
   if (task == Task::kTranslate)
     log::info(text("compiling {} for {}", join(request.kernels, ", "), request.gpu));
+  const std::string subject =
+      task == Task::kTranslate ? join(request.kernels, ", ") : "(a module's declarations)";
+  const recording::Span span(recording::Kind::kCompilation, subject.c_str());
   const std::vector<std::string> texts = source.read();
   job.texts.assign(texts.begin(), texts.end());
   const std::string bytes = run_compiler(compiler.path, encode(job), compile_time_limit());

@@ -5,6 +5,7 @@
 #include "cli/environment.h"
 #include "support/files.h"
 #include "support/log.h"
+#include "support/recording.h"
 #include "support/settings.h"
 #include "support/text.h"
 
@@ -22,7 +23,8 @@ int run(const std::vector<std::string>& command) {
     write_file(*statistics, R"({"version": 1, "kernels": [], "runtime_kernels": []})"
                             "\n");
   }
-  std::vector<char*> arguments;
+  recording::start_files();
+ std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& argument : command) arguments.push_back(const_cast<char*>(argument.c_str()));
   arguments.push_back(nullptr);

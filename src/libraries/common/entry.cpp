@@ -4,6 +4,7 @@
 
 #include "libraries/common/fallback.h"
 #include "support/log.h"
+#include "support/recording.h"
 #include "support/text.h"
 
 namespace transom::maths {
@@ -28,6 +29,7 @@ int status_of(int driver_code) {
 int report(const char* function, int status, std::string_view cause) {
   if (!cause.empty()) log::once(log::Level::kError, text("{}: {}", function, cause));
   if (log::enabled(log::Level::kDebug)) log::debug(text("{} returned {}", function, status));
+  recording::add_failure(function, status, cause);
   return status;
 }
 
@@ -37,6 +39,9 @@ void fail_with(int status, const std::string& cause) { throw StatusError(status,
 
 void trace_call(const char* function) {
   if (log::enabled(log::Level::kTrace)) log::write(log::Level::kTrace, function);
+  if (!recording::is_on()) return;
+  const auto now = recording::Clock::now();
+  recording::add(recording::Kind::kCall, function, now, now);
 }
 
 int report_exception(const char* function) {
