@@ -26,6 +26,7 @@ add_executable(transom-jit
   lower/context.cpp
   lower/control.cpp
   lower/conversion.cpp
+  lower/device_runtime.cpp
   lower/expr.cpp
   lower/float_arithmetic.cpp
   lower/floats.cpp

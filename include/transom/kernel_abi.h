@@ -23,6 +23,7 @@ struct LaunchArguments {
   U64 shared_spill_stride;
   U64 grid_workspace;  // For cooperative launches: %envreg1 is its high half, %envreg2 its low half.
   U64 grid_id;
+  U64 child_launches;   // Null unless the kernel calls CUDA's runtime.
   U32 multiprocessors;  // As the device reports them: %nsmid, and the bound on %smid.
   U32 unused;
 };
@@ -41,6 +42,34 @@ struct Services {
   U64 message_bytes_read;
   U32 messages_dropped;
   Fault fault;
+};
+
+// In host memory, and followed by `capacity` zeroed bytes for ChildLaunch records.
+struct alignas(16) ChildLaunches {
+  U64 capacity;
+  U64 bytes_used;  // May exceed the capacity.
+  U32 last_error;
+};
+
+// Followed by its parameters.
+struct alignas(16) ChildLaunch {
+  // In place of a kernel's address, with a ChildTransfer for parameters.
+  static constexpr U64 kCopy = 1;
+  static constexpr U64 kFill = 2;
+  enum class Order : U32 { kNever, kAtOnce, kTail };
+
+  U64 kernel;
+  U32 grid[3];
+  U32 block[3];
+  U32 dynamic_shared_bytes;
+  U32 parameter_bytes;
+  Order order;
+};
+
+struct alignas(16) ChildTransfer {
+  U64 to;
+  U64 from;  // Or the byte to fill with.
+  U64 bytes;
 };
 
 }  // namespace transom::abi

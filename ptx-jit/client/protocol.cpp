@@ -13,7 +13,8 @@ void fields(auto& io, Request& r) { io(r.gpu, r.kernels, r.shared_in_global, r.o
 void fields(auto& io, Job& j) { io(j.version, j.task, j.request, j.texts); }
 void fields(auto& io, Parameter& p) { io(p.offset, p.size); }
 void fields(auto& io, KernelInterface& k) {
-  io(k.name, k.parameters, k.parameter_bytes, k.static_shared_bytes, k.max_threads, k.required_block);
+  io(k.name, k.parameters, k.parameter_bytes, k.static_shared_bytes, k.max_threads, k.required_block,
+     k.address);
 }
 void fields(auto& io, Location& l) { io(l.block, l.offset); }
 void fields(auto& io, Variable& v) { io(v.name, v.location, v.size, v.is_constant, v.initial_bytes); }
@@ -22,7 +23,7 @@ void fields(auto& io, ModuleInterface& m) {
   io(m.target, m.device_bytes, m.managed_bytes, m.alignment, m.kernels, m.variables, m.relocations);
 }
 void fields(auto& io, KernelResources& k) {
-  io(k.vector_registers, k.waves_per_simd, k.max_threads, k.uses_messages, k.uses_heap);
+  io(k.vector_registers, k.waves_per_simd, k.max_threads, k.uses_messages, k.uses_heap, k.launches_kernels);
 }
 void fields(auto& io, Translation& t) { io(t.bytes, t.kernels); }
 void fields(auto& io, KernelProblem& p) { io(p.kernel, p.kind, p.message); }

@@ -44,6 +44,7 @@ struct KernelInterface {
   uint32_t static_shared_bytes = 0;      // As CUDA counts them.
   uint32_t max_threads = 1024;           // From .maxntid or .reqntid.
   std::vector<uint32_t> required_block;  // From .reqntid: three sizes, or none.
+  uint64_t address = 0;                  // As the kernels that launch it know it.
 };
 
 // A module's variables lie in two blocks, which are zero wherever no initialiser says otherwise.
@@ -124,6 +125,7 @@ struct KernelResources {
   uint32_t max_threads = 1024;
   bool uses_messages = false;  // printf or assert.
   bool uses_heap = false;
+  bool launches_kernels = false;
 };
 
 struct Translation {

@@ -30,9 +30,10 @@ ModuleInterface describe_program(Program& program) {
   ModuleInterface module = program.describe_variables();
   for (const ptx::Function* function : program.functions()) {
     lower::check_names(*function->unit, program.body(*function));
-    if (function->is_kernel)
-      module.kernels.push_back(Program::describe_kernel(*function, program.reach(*function)));
-    if (function->is_kernel) program.forget(*function);
+    if (!function->is_kernel) continue;
+    module.kernels.push_back(Program::describe_kernel(*function, program.reach(*function)));
+    module.kernels.back().address = program.address_of(*function);
+    program.forget(*function);
   }
   return module;
 }

@@ -143,9 +143,6 @@ void call_by_name(Context& c, const Call& call, llvm::Value* exit_flag) {
   if (!call.suits(callee)) c.invalid(name, "has other parameters or results than this call gives it");
   if (!callee.body.empty()) return call_function(c, call, callee, exit_flag);
   if (lower_system_call(c, callee.name, call)) return;
-  if (callee.name.starts_with("cudaLaunchDevice") || callee.name.starts_with("__cudaCDP")) {
-    c.unsupported(text("the device runtime function {}", ptx::quoted(callee.name)));
-  }
   c.source_function().unit->fail(name.text,
                                  text("function {} is not defined in any input", ptx::quoted(name.text)),
                                  Error::Kind::kUnresolvedSymbol);

@@ -73,6 +73,8 @@ void Kernel::declare_functions() {
     function->addFnAttr(llvm::Attribute::NullPointerIsValid);
     function->addFnAttr("amdgpu-flat-work-group-size", text("1,{}", interface_.max_threads));
     function->addFnAttr("uniform-work-group-size", "true");
+    // Before sm_20, all single-precision arithmetic flushed.
+    if (source->unit->target < 20) function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
     functions_[source] = function;
   }
 }

@@ -1,4 +1,4 @@
-// Calls into the device library, whose sources are in ../device.
+// The C library's functions, as kernels call them.
 #include <cstddef>
 
 #include "ptx-jit/lower/calls.h"
@@ -10,12 +10,6 @@ namespace transom::jit::lower {
 namespace {
 
 using abi::LaunchArguments;
-using Operands = std::vector<ptx::Operand>;
-
-Expr generic_pointer(Context& c, const Expr& address) { return c.wrap(c.pointer(Space::kGeneric, address)); }
-Expr pointer_argument(Context& c, const ptx::Operand& argument) {
-  return generic_pointer(c, read_argument(c, argument, ptx::kU64));
-}
 
 Expr services(Context& c) {
   return generic_pointer(c, c.launch_argument(offsetof(LaunchArguments, services), 64));
@@ -44,6 +38,19 @@ Expr call_assert(Context& c, const Operands& arguments) {
   return c.u32(0);
 }
 
+constexpr SystemCall kSystemCalls[] = {
+    {"vprintf", 2, call_printf}, {"__assertfail", 5, call_assert},
+    {"malloc", 1, call_malloc},  {"__nv_aligned_device_malloc", 2, call_malloc},
+    {"free", 1, call_free},
+};
+
+}  // namespace
+
+Expr generic_pointer(Context& c, const Expr& address) { return c.wrap(c.pointer(Space::kGeneric, address)); }
+Expr pointer_argument(Context& c, const ptx::Operand& argument) {
+  return generic_pointer(c, read_argument(c, argument, ptx::kU64));
+}
+
 Expr call_malloc(Context& c, const Operands& arguments) {
   const Expr alignment = arguments.size() == 2 ? read_argument(c, arguments[1], ptx::kU64) : c.u64(1);
   return call_library(c, "transom.malloc", c.builder().getInt64Ty(),
@@ -54,20 +61,6 @@ Expr call_free(Context& c, const Operands& arguments) {
   call_library(c, "transom.free", c.builder().getVoidTy(), {heap(c), pointer_argument(c, arguments[0])});
   return c.u32(0);
 }
-
-struct SystemCall {
-  std::string_view name;
-  size_t argument_count;
-  Expr (*lower)(Context&, const Operands&);
-};
-
-constexpr SystemCall kSystemCalls[] = {
-    {"vprintf", 2, call_printf}, {"__assertfail", 5, call_assert},
-    {"malloc", 1, call_malloc},  {"__nv_aligned_device_malloc", 2, call_malloc},
-    {"free", 1, call_free},
-};
-
-}  // namespace
 
 Expr call_library(Context& c, const char* name, llvm::Type* result, llvm::ArrayRef<Expr> arguments) {
   llvm::SmallVector<llvm::Type*> types;
@@ -81,14 +74,18 @@ Expr call_library(Context& c, const char* name, llvm::Type* result, llvm::ArrayR
   return c.wrap(c.builder().CreateCall(callee, values));
 }
 
-bool lower_system_call(Context& c, std::string_view name, const Call& call) {
-  for (const SystemCall& system_call : kSystemCalls) {
+bool lower_listed_call(Context& c, llvm::ArrayRef<SystemCall> list, std::string_view name, const Call& call) {
+  for (const SystemCall& system_call : list) {
     if (system_call.name != name || system_call.argument_count != call.arguments->size()) continue;
     const Expr result = system_call.lower(c, *call.arguments);
     if (!call.results->empty()) write_result(c, call.results->front(), result);
     return true;
   }
   return false;
+}
+
+bool lower_system_call(Context& c, std::string_view name, const Call& call) {
+  return lower_listed_call(c, kSystemCalls, name, call) || lower_runtime_call(c, name, call);
 }
 
 }  // namespace transom::jit::lower

@@ -37,6 +37,8 @@ Program::Program(const std::vector<std::string_view>& texts) {
 // A visible definition beats a weak one, which beats a common one; of common ones the largest wins.
 void Program::link(const ptx::Symbol& symbol) {
   if (symbol.linkage == Linkage::kInternal || symbol.linkage == Linkage::kExtern) return;
+  // NVIDIA's device runtime rests on its driver's system calls, so lower/device_runtime.cpp takes its place.
+  if (symbol.name.starts_with("__cudaCDP2")) return;
   const ptx::Symbol*& known = exported_.try_emplace(symbol.name, &symbol).first->second;
   if (known == &symbol) return;
   if (known->is_function != symbol.is_function ||

@@ -37,9 +37,10 @@ class UnitParser {
       const std::string_view name = lexer_.expect(Token::Kind::kName, "a target such as sm_80");
       if (name.starts_with("sm_") || name.starts_with("compute_")) {
         std::from_chars(name.begin() + name.find('_') + 1, name.end(), unit_.target);
-        if (unit_.target < 20) unsupported(name, "target");
+        if (unit_.target < 10) unsupported(name, "target");
       } else if (name == "map_f64_to_f32") {
-        unsupported(name, "target option");
+        if (unit_.source.find(".f64") != std::string_view::npos)
+          unsupported(name, "with .f64 in use, the option");
       } else if (name != "debug" && name != "texmode_unified" && name != "texmode_independent") {
         unit_.fail(name, text("unknown target {}", quoted(name)));
       }

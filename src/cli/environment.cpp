@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "core/platform.h"
+#include "image/bytes.h"
+#include "image/code_object.h"
 #include "ptx-jit/client/translator.h"
 #include "support/files.h"
 #include "support/settings.h"
@@ -65,6 +67,13 @@ std::string prepend(std::vector<std::string> ours, const char* variable, char se
 void check_options() {
   core::compute_capability();
   core::specialisation_settings();
+  if (const auto path = setting("TRANSOM_OVERRIDE")) {
+    try {
+      image::read_code_object(read_file(*path));
+    } catch (const image::Malformed& error) {
+      throw std::runtime_error(text("cannot override with {}: {}", *path, error.what()));
+    }
+  }
   const std::string emulated = setting("TRANSOM_EMULATE").value_or("never");
   if (emulated == "never") return;
   for (const std::string& gpu : split(emulated, ',')) {

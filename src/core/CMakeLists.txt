@@ -3,6 +3,7 @@ add_library(transom-platform STATIC platform.cpp)
 target_link_libraries(transom-platform PUBLIC transom-hsa transom-jit-client)
 
 add_library(transom-core STATIC
+  child_launches.cpp
   context.cpp
   current_context.cpp
   device.cpp
@@ -14,9 +15,12 @@ add_library(transom-core STATIC
   hardware_queue.cpp
   host_threads.cpp
   kernel.cpp
+  kernel_times.cpp
   launch.cpp
   library.cpp
   module.cpp
+  native_code.cpp
+  nested_work.cpp
   occupancy.cpp
   process.cpp
   shared_event.cpp

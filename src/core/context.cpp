@@ -123,10 +123,11 @@ size_t Context::limit(CUlimit limit) {
     case CU_LIMIT_PRINTF_FIFO_SIZE:
     case CU_LIMIT_MALLOC_HEAP_SIZE: return services.limit(limit);
     case CU_LIMIT_MAX_L2_FETCH_GRANULARITY: return l2_fetch_granularity;
+    case CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: return pending_launches;
     case CU_LIMIT_PERSISTING_L2_CACHE_SIZE: return 0;
     default:
       require(limit >= 0 && limit < CU_LIMIT_MAX, "there is no such limit");
-      fail(CUDA_ERROR_UNSUPPORTED_LIMIT, "the limit is for device-side launches or for graphics");
+      fail(CUDA_ERROR_UNSUPPORTED_LIMIT, "the limit is for synchronising inside kernels, or for graphics");
   }
 }
 
@@ -135,6 +136,9 @@ void Context::set_limit(CUlimit limit, size_t value) {
   if (limit == CU_LIMIT_STACK_SIZE) {
     require(value <= kMostStackBytes, "a thread's stack cannot exceed 127 KiB");
     stack_bytes = align_up(value, 16);
+  } else if (limit == CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT) {
+    require(value <= 1 << 24, "there is no room for so many pending launches", CUDA_ERROR_OUT_OF_MEMORY);
+    pending_launches = std::max<size_t>(value, 32);
   } else if (limit == CU_LIMIT_MAX_L2_FETCH_GRANULARITY) {
     require(value <= 128, "the fetch granularity cannot exceed 128 bytes");
     l2_fetch_granularity = value;

@@ -61,6 +61,7 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
   std::atomic<unsigned> flags = 0;
   std::atomic<unsigned> references = 1;  // For cuCtxAttach.
   std::atomic<uint32_t> stack_bytes = 1024;
+  std::atomic<uint32_t> pending_launches = 2048;  // That one kernel may make.
   std::atomic<uint64_t> launches = 0;
   // Hints: AMD's caches and shared memory have fixed sizes and banks.
   std::atomic<CUfunc_cache> cache_config = CU_FUNC_CACHE_PREFER_NONE;

@@ -22,6 +22,9 @@ struct alignas(64) Shard {
 };
 using Shards = std::array<Shard, 64>;
 
+// Spares a thread the lock for the handles that it keeps using.
+using RecentObjects = std::array<std::weak_ptr<Object>, 251>;
+
 Shard& shard_of(uint64_t id) { return immortal<Shards>()[id / kIdStep % std::tuple_size_v<Shards>]; }
 
 std::atomic<uint64_t> next_id = kFirstId;
@@ -35,13 +38,19 @@ void publish_object(const std::shared_ptr<Object>& object) {
   Shard& shard = shard_of(object->id());
   const std::lock_guard lock(shard.mutex);
   shard.objects[object->id()].swap(replaced);
+  if (replaced) replaced->is_published = false;
+  object->is_published = true;
 }
 
 std::shared_ptr<Object> find_object(uint64_t id) {
+  auto& recent = thread_state<RecentObjects>()[id / kIdStep % std::tuple_size_v<RecentObjects>];
+  if (auto object = recent.lock(); object && object->id() == id && object->is_published) return object;
   Shard& shard = shard_of(id);
   const std::lock_guard lock(shard.mutex);
   const auto found = shard.objects.find(id);
-  return found == shard.objects.end() ? nullptr : found->second;
+  if (found == shard.objects.end()) return nullptr;
+  recent = found->second;
+  return found->second;
 }
 
 std::vector<std::shared_ptr<Object>> find_objects(const std::function<bool(const Object&)>& matches) {
@@ -59,6 +68,7 @@ bool retire(const Object& object) {
   Shard& shard = shard_of(object.id());
   std::unique_lock lock(shard.mutex);
   const auto entry = shard.objects.extract(object.id());
+  if (entry) entry.mapped()->is_published = false;
   lock.unlock();
   if (entry) entry.mapped()->on_retire();
   return !entry.empty();

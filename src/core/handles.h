@@ -2,6 +2,7 @@
 // an address, so a stale or foreign one is refused without being followed.
 #pragma once
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <functional>
 #include <memory>
@@ -29,6 +30,9 @@ class Object {
   virtual const Context* owner() const { return nullptr; }
   // Lets go of other objects when the handle ends, so that they cannot keep one another alive.
   virtual void on_retire() {}
+
+  // Whether its handle is valid. Only this file's functions change it.
+  mutable std::atomic<bool> is_published = false;
 
  private:
   uint64_t id_;

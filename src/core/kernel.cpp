@@ -19,7 +19,7 @@ int constant_bytes(const jit::ModuleInterface& module) {
 }
 
 KernelCode load(const Device& device, const std::string& name, jit::Translation translation) {
-  auto executable = std::make_unique<hsa::Executable>(device.gpu, std::move(translation.bytes));
+  auto executable = std::make_shared<hsa::Executable>(device.gpu, std::move(translation.bytes));
   const hsa::KernelSymbol symbol = executable->kernel(name);
   return {std::move(executable), symbol, translation.kernels.at(0)};
 }
@@ -31,6 +31,12 @@ Kernel::Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& int
 
 const KernelCode& Kernel::code(const Device& device, SharedIn place) {
   return on_device_[device.ordinal].code[static_cast<int>(place)].get([&] {
+    NativeCode* native = override_for(interface.name);
+    if (native == nullptr) native = library->native_code();
+    if (native != nullptr) {
+      require(place == SharedIn::kLds, "native code cannot have more shared memory than the GPU has");
+      return native->code(device, interface);
+    }
     jit::Translation translation;
     try {
       translation = jit::translate(library->source(), {.gpu = device.gpu.isa,

@@ -39,6 +39,8 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
 
   const std::shared_ptr<Library> library;
   const jit::KernelInterface& interface;
+  // The function that last stood for it, which a launch can find without locks.
+  std::atomic<uint64_t> last_function = 0;
 
  private:
   struct OnDevice {

@@ -2,9 +2,12 @@
 
 #include <cstring>
 
+#include "core/child_launches.h"
+#include "core/kernel_times.h"
 #include "core/occupancy.h"
 #include "support/arithmetic.h"
 #include "support/lifetime.h"
+#include "support/recording.h"
 #include "support/text.h"
 
 namespace transom::core {
@@ -19,9 +22,7 @@ constexpr uint64_t kSpillBudget = 64 << 20;
 constexpr uint32_t kStackGrowth = 8;
 
 struct PackedParameters : std::array<std::byte, kMostParameterBytes> {};
-struct KernargSegment
-    : std::array<uint32_t,
-                 (abi::launch_arguments_offset(kMostParameterBytes) + sizeof(abi::LaunchArguments)) / 4> {};
+struct KernargSegment : std::array<uint32_t, (kMostParameterBytes + kMostHiddenBytes) / 4> {};
 
 uint64_t volume(const Shape& shape) { return saturating_product(uint64_t{shape[0]} * shape[1], shape[2]); }
 
@@ -63,6 +64,91 @@ std::span<const std::byte> parameters_from_extra(void** extra) {
   }
   if (buffer == nullptr || size == nullptr) return {};
   return {static_cast<const std::byte*>(buffer), *size};
+}
+
+hsa::DispatchShape shape_of(const KernelLaunch& launch, uint32_t columns, const hsa::KernelSymbol& symbol,
+                            SharedIn place) {
+  const auto& [grid, block] = std::tie(launch.grid, launch.block);
+  return {.kernel_object = symbol.object,
+          .work_items = {columns * block[0], grid[1] * block[1], grid[2] * block[2]},
+          .workgroup = {uint16_t(block[0]), uint16_t(block[1]), uint16_t(block[2])},
+          .group_bytes = symbol.group_bytes + (place == SharedIn::kLds ? launch.dynamic_shared_bytes : 0),
+          .private_bytes = private_bytes(symbol, *launch.function->context)};
+}
+
+void dispatch_native(Stream& stream, const KernelLaunch& launch, const KernelCode& code) {
+  require(launch.grid[0] <= UINT32_MAX / launch.block[0], "native code cannot have 2^32 threads along x");
+  std::byte* segment = std::as_writable_bytes(std::span(thread_state<KernargSegment>())).data();
+  std::ranges::copy(launch.parameters, segment);
+  stream.dispatch({.shape = shape_of(launch, launch.grid[0], code.symbol, SharedIn::kLds),
+                   .arguments = {segment, write_hidden_arguments(*code.native, launch, segment)},
+                   .is_cooperative = launch.is_cooperative});
+}
+
+abi::LaunchArguments arguments_for(Stream& stream, const KernelLaunch& launch,
+                                   const jit::KernelResources& needs) {
+  Context& context = *stream.context;
+  const auto& [grid, block] = std::tie(launch.grid, launch.block);
+  const VariableAddresses& variables = launch.function->module->variables();
+  abi::LaunchArguments arguments{.block = {block[0], block[1], block[2]},
+                                 .dynamic_shared_bytes = launch.dynamic_shared_bytes,
+                                 .grid = {grid[0], grid[1], grid[2]},
+                                 .variables = variables.device,
+                                 .managed_variables = variables.managed,
+                                 .grid_id = ++context.launches,
+                                 .multiprocessors = context.device.multiprocessors.count};
+  if (needs.uses_messages || needs.uses_heap)
+    context.services.provide(arguments, needs.uses_messages, needs.uses_heap);
+  if (launch.is_cooperative) {
+    if (context.kind == Context::Kind::kGreen) require_coresident(launch, context.multiprocessors.size());
+    // Cooperative groups keep their barrier in its second word, and leave it ready for the next launch.
+    const auto make = [&](size_t bytes) { return hsa::zeroed_on_gpu(context.device.gpu, bytes); };
+    arguments.grid_workspace = stream.scratch(Stream::Scratch::kGridWorkspace, 64, make)->address();
+  }
+  return arguments;
+}
+
+void dispatch_translated(Stream& stream, const KernelLaunch& launch, const KernelCode& code, SharedIn place) {
+  const Device& device = stream.context->device;
+  Kernel& kernel = *launch.function->kernel;
+  const Shape& grid = launch.grid;
+  abi::LaunchArguments arguments = arguments_for(stream, launch, code.resources);
+  Dispatch dispatch{.is_cooperative = launch.is_cooperative};
+
+  // AQL counts each axis in 32-bit work-items, which only x can exceed.
+  uint64_t most_columns = UINT32_MAX / launch.block[0];
+  if (place == SharedIn::kGlobal) {
+    // Alignment may pad the dynamic part by up to 1 KiB.
+    arguments.shared_spill_stride =
+        align_up(kernel.interface.static_shared_bytes, 1024) + align_up(launch.dynamic_shared_bytes, 1024);
+    const uint64_t column_bytes = arguments.shared_spill_stride * grid[1] * grid[2];
+    if (!launch.is_cooperative)
+      most_columns = std::clamp<uint64_t>(kSpillBudget / column_bytes, 1, most_columns);
+    const auto spill = stream.scratch(Stream::Scratch::kSharedSpill,
+                                      column_bytes * std::min<uint64_t>(most_columns, grid[0]),
+                                      [&](size_t bytes) { return hsa::Memory::on_gpu(device.gpu, bytes); });
+    arguments.shared_spill = spill->address();
+    dispatch.resource = spill;
+  }
+  const auto children = code.resources.launches_kernels ? child_launch_buffer(stream) : nullptr;
+  if (children) arguments.child_launches = children->address();
+
+  const size_t arguments_word = abi::launch_arguments_offset(kernel.interface.parameter_bytes) / 4;
+  const std::span segment(thread_state<KernargSegment>().data(), arguments_word + sizeof arguments / 4);
+  if (arguments_word != 0) segment[arguments_word - 1] = segment[arguments_word - 2] = 0;
+  std::ranges::copy(launch.parameters, std::as_writable_bytes(segment).begin());
+  dispatch.arguments = std::as_bytes(segment);
+  // A variant's occupancy may differ from that which admitted a cooperative grid.
+  const bool may_specialise = place == SharedIn::kLds && !launch.is_cooperative;
+  for (uint64_t first = 0; first < grid[0]; first += most_columns) {
+    arguments.first_block_x = first;
+    std::memcpy(&segment[arguments_word], &arguments, sizeof arguments);
+    const KernelCode* variant = may_specialise ? kernel.variant_for(device, segment) : nullptr;
+    dispatch.shape = shape_of(launch, std::min(most_columns, grid[0] - first),
+                              (variant != nullptr ? *variant : code).symbol, place);
+    stream.dispatch(dispatch);
+  }
+  if (children) run_child_launches(stream, launch.function->module, children);
 }
 
 }  // namespace
@@ -120,65 +206,14 @@ void validate(const KernelLaunch& launch) {
 }
 
 void run(Stream& stream, const KernelLaunch& launch) {
-  Context& context = *stream.context;
   Kernel& kernel = *launch.function->kernel;
-  const auto& [grid, block] = std::tie(launch.grid, launch.block);
-  const SharedIn place = kernel.shared_place(context.device, launch.dynamic_shared_bytes);
-  const KernelCode& code = kernel.code(context.device, place);
-  const VariableAddresses& variables = launch.function->module->variables();
-
-  abi::LaunchArguments arguments{.block = {block[0], block[1], block[2]},
-                                 .dynamic_shared_bytes = launch.dynamic_shared_bytes,
-                                 .grid = {grid[0], grid[1], grid[2]},
-                                 .variables = variables.device,
-                                 .managed_variables = variables.managed,
-                                 .grid_id = ++context.launches,
-                                 .multiprocessors = context.device.multiprocessors.count};
-  if (code.resources.uses_messages || code.resources.uses_heap) {
-    context.services.provide(arguments, code.resources.uses_messages, code.resources.uses_heap);
-  }
-  if (launch.is_cooperative) {
-    if (context.kind == Context::Kind::kGreen) require_coresident(launch, context.multiprocessors.size());
-    arguments.grid_workspace = stream.grid_workspace()->address();
-  }
-
-  Dispatch dispatch{.is_cooperative = launch.is_cooperative};
-
-  // AQL counts each axis in 32-bit work-items, which only x can exceed.
-  uint64_t most_columns = UINT32_MAX / block[0];
-  if (place == SharedIn::kGlobal) {
-    // Alignment may pad the dynamic part by up to 1 KiB.
-    arguments.shared_spill_stride =
-        align_up(kernel.interface.static_shared_bytes, 1024) + align_up(launch.dynamic_shared_bytes, 1024);
-    const uint64_t column_bytes = arguments.shared_spill_stride * grid[1] * grid[2];
-    if (!launch.is_cooperative)
-      most_columns = std::clamp<uint64_t>(kSpillBudget / column_bytes, 1, most_columns);
-    const auto spill = stream.shared_spill(column_bytes * std::min<uint64_t>(most_columns, grid[0]));
-    arguments.shared_spill = spill->address();
-    dispatch.resource = spill;
-  }
-
-  const size_t arguments_word = abi::launch_arguments_offset(kernel.interface.parameter_bytes) / 4;
-  const std::span segment(thread_state<KernargSegment>().data(), arguments_word + sizeof arguments / 4);
-  if (arguments_word != 0) segment[arguments_word - 1] = segment[arguments_word - 2] = 0;
-  std::ranges::copy(launch.parameters, std::as_writable_bytes(segment).begin());
-  dispatch.arguments = std::as_bytes(segment);
-  // A variant's occupancy may differ from that which admitted a cooperative grid.
-  const bool may_specialise = place == SharedIn::kLds && !launch.is_cooperative;
-  for (uint64_t first = 0; first < grid[0]; first += most_columns) {
-    arguments.first_block_x = first;
-    std::memcpy(&segment[arguments_word], &arguments, sizeof arguments);
-    const KernelCode* variant = may_specialise ? kernel.variant_for(context.device, segment) : nullptr;
-    const hsa::KernelSymbol& symbol = (variant != nullptr ? *variant : code).symbol;
-    const uint32_t columns = std::min(most_columns, grid[0] - first);
-    dispatch.shape = {
-        .kernel_object = symbol.object,
-        .work_items = {columns * block[0], grid[1] * block[1], grid[2] * block[2]},
-        .workgroup = {uint16_t(block[0]), uint16_t(block[1]), uint16_t(block[2])},
-        .group_bytes = symbol.group_bytes + (place == SharedIn::kLds ? launch.dynamic_shared_bytes : 0),
-        .private_bytes = private_bytes(symbol, context)};
-    stream.dispatch(dispatch);
-  }
+  const SharedIn place = kernel.shared_place(stream.context->device, launch.dynamic_shared_bytes);
+  const KernelCode& code = kernel.code(stream.context->device, place);
+  const auto dispatch = [&] {
+    code.native != nullptr ? dispatch_native(stream, launch, code)
+                           : dispatch_translated(stream, launch, code, place);
+  };
+  recording::is_on() ? record_kernel(stream, kernel.interface.name, dispatch) : dispatch();
 }
 
 CUevent apply_attribute(const CUlaunchAttribute& attribute, KernelLaunch& request) {

@@ -45,18 +45,28 @@ Library::Library(image::Image image, Bytes bytes) : image_(std::move(image)) {
   image_.parts.assign(copies_.begin(), copies_.end());
 }
 
+// A background compilation may come after the application has taken back a borrowed image.
+jit::Source Library::guarded_source() {
+  jit::Source source = image::source_of(image_, compute_capability());
+  source.read = [this, read = std::move(source.read)] {
+    const std::shared_lock lock(image_mutex_);
+    require(!is_unloaded_, "the module has been unloaded");
+    return read();
+  };
+  return source;
+}
+
 const Library::Contents& Library::contents() {
   return contents_.get([&] {
     try {
-      jit::Source source = image::source_of(image_, compute_capability());
-      // A background compilation may come after the application has taken back a borrowed image.
-      source.read = [this, read = std::move(source.read)] {
-        const std::shared_lock lock(image_mutex_);
-        require(!is_unloaded_, "the module has been unloaded");
-        return read();
-      };
-      jit::ModuleInterface interface = jit::describe(source);
-      Contents read{std::move(source), std::move(interface)};
+      Contents read;
+      if (image_.parts.size() == 1 && image::is_code_object(image_.parts[0])) {
+        read.native = std::make_unique<NativeCode>(std::string(image_.parts[0]));
+        read.interface = read.native->interface();
+      } else {
+        read.source = guarded_source();
+        read.interface = jit::describe(read.source);
+      }
       for (const auto& kernel : read.interface.kernels) read.kernels.emplace(kernel.name, &kernel);
       for (const auto& variable : read.interface.variables) read.variables.emplace(variable.name, &variable);
       return read;

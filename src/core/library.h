@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "core/memory/allocation.h"
-#include "core/once.h"
+#include "core/native_code.h"
 #include "image/image.h"
 #include "ptx-jit/client/translator.h"
 
@@ -22,6 +22,8 @@ class Library : public Object, public std::enable_shared_from_this<Library> {
 
   Library(image::Image image, Bytes bytes);
 
+  // Null unless the image is an AMDGPU code object. Then there is no source.
+  NativeCode* native_code() { return contents().native.get(); }
   const jit::Source& source();
   const jit::ModuleInterface& interface();
   // Null if there is none of that name.
@@ -39,12 +41,14 @@ class Library : public Object, public std::enable_shared_from_this<Library> {
 
  private:
   struct Contents {
-    jit::Source source;
+    std::unique_ptr<NativeCode> native;
+    jit::Source source{std::string()};
     jit::ModuleInterface interface;
     std::unordered_map<std::string_view, const jit::KernelInterface*> kernels;
     std::unordered_map<std::string_view, const jit::Variable*> variables;
   };
   const Contents& contents();
+  jit::Source guarded_source();
 
   std::vector<std::string> copies_;
   image::Image image_;

@@ -41,12 +41,17 @@ Module::Module(std::shared_ptr<Context> context, std::shared_ptr<Library> librar
 Module::Variables Module::create_variables() {
   const jit::ModuleInterface& layout = library->interface();
   Variables made{{.managed = library->managed_variables()}};
-  if (layout.device_bytes != 0) {
-    const auto memory =
-        std::make_shared<hsa::Memory>(hsa::zeroed_on_gpu(context->device.gpu, layout.device_bytes));
+  std::shared_ptr<hsa::Memory> memory;
+  if (NativeCode* native = library->native_code()) {
+    made.addresses.device = native->variables(context->device);
+  } else if (layout.device_bytes != 0) {
+    memory = std::make_shared<hsa::Memory>(hsa::zeroed_on_gpu(context->device.gpu, layout.device_bytes));
     made.addresses.device = memory->address();
-    made.allocation = std::make_shared<Allocation>(Allocation::Kind::kDevice, Allocation::Origin::kModule,
-                                                   context, memory->address(), layout.device_bytes, memory);
+  }
+  if (layout.device_bytes != 0) {
+    made.allocation =
+        std::make_shared<Allocation>(Allocation::Kind::kDevice, Allocation::Origin::kModule, context,
+                                     made.addresses.device, layout.device_bytes, memory);
   }
   const std::string initial = initial_device_bytes(layout, made.addresses);
   if (!initial.empty())
@@ -100,8 +105,14 @@ void Module::on_retire() {
 
 std::shared_ptr<Function> find_function(CUfunction handle, const std::shared_ptr<Context>& context) {
   const auto object = find_object(reinterpret_cast<uint64_t>(handle));
-  if (const auto kernel = std::dynamic_pointer_cast<Kernel>(object)) {
-    return kernel->library->module_in(context ? context : current_context())->function(kernel);
+  if (object && typeid(*object) == typeid(Kernel)) {
+    const auto kernel = std::static_pointer_cast<Kernel>(object);
+    const auto& wanted = context ? context : current_context();
+    auto function = std::static_pointer_cast<Function>(find_object(kernel->last_function));
+    if (function && function->context.get() == &wanted->home()) return function;
+    function = kernel->library->module_in(wanted)->function(kernel);
+    kernel->last_function = function->id();
+    return function;
   }
   auto function = std::dynamic_pointer_cast<Function>(object);
   if (!function)

@@ -6,6 +6,8 @@
 
 #include "core/context.h"
 #include "core/device.h"
+#include "core/kernel_times.h"
+#include "core/native_code.h"
 #include "core/platform.h"
 #include "support/lifetime.h"
 #include "support/log.h"
@@ -74,6 +76,8 @@ std::vector<const hsa::Gpu*> usable_gpus() {
 void on_exit() {
   if (phase != Phase::kRunning) return;
   for (const auto& context : all_objects<Context>()) context->services.print_messages();
+  record_finished_kernels();
+  warn_of_unused_overrides();
   phase = Phase::kExiting;
   immortal<ExitGate>().lock();
 }

@@ -167,20 +167,12 @@ bool Stream::is_idle() {
 
 void Stream::synchronize() { context->wait_for(*mark()); }
 
-std::shared_ptr<const hsa::Memory> Stream::shared_spill(size_t bytes) {
+std::shared_ptr<const hsa::Memory> Stream::scratch(Scratch use, size_t bytes,
+                                                   const std::function<hsa::Memory(size_t)>& make) {
   const std::lock_guard lock(mutex_);
-  if (!shared_spill_ || shared_spill_->size() < bytes) {
-    shared_spill_ = std::make_shared<hsa::Memory>(hsa::Memory::on_gpu(context->device.gpu, bytes));
-  }
-  return shared_spill_;
-}
-
-// Cooperative groups keep their barrier in its second word, and leave it ready for the next launch.
-std::shared_ptr<const hsa::Memory> Stream::grid_workspace() {
-  const std::lock_guard lock(mutex_);
-  if (!grid_workspace_)
-    grid_workspace_ = std::make_shared<hsa::Memory>(hsa::zeroed_on_gpu(context->device.gpu, 64));
-  return grid_workspace_;
+  auto& memory = scratch_.at(static_cast<size_t>(use));
+  if (!memory || memory->size() < bytes) memory = std::make_shared<hsa::Memory>(make(bytes));
+  return memory;
 }
 
 CUlaunchAttributeValue Stream::attribute(CUlaunchAttributeID id) {

@@ -44,9 +44,10 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   // Submits the held steps that have become ready. Returns whether some remain.
   bool advance();
 
-  // Device memory for this stream's kernels, one after another.
-  std::shared_ptr<const hsa::Memory> shared_spill(size_t bytes);
-  std::shared_ptr<const hsa::Memory> grid_workspace();
+  // Memory for this stream's kernels, one after another. It is made anew only if it is too small.
+  enum class Scratch { kSharedSpill, kGridWorkspace, kChildLaunches };
+  std::shared_ptr<const hsa::Memory> scratch(Scratch use, size_t bytes,
+                                             const std::function<hsa::Memory(size_t)>& make);
 
   // Hints, which we only keep.
   CUlaunchAttributeValue attribute(CUlaunchAttributeID id);
@@ -80,8 +81,7 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   Position position_;
   std::deque<Step> held_;
   bool is_watched_ = false;
-  std::shared_ptr<const hsa::Memory> shared_spill_;
-  std::shared_ptr<const hsa::Memory> grid_workspace_;
+  std::array<std::shared_ptr<const hsa::Memory>, 3> scratch_;
   std::vector<CUlaunchAttribute> attributes_;
 };
 

@@ -24,6 +24,7 @@ struct ThreadStreams {
 void StreamSet::open(const std::shared_ptr<Context>& context) {
   const std::lock_guard lock(mutex_);
   legacy_ = std::make_shared<Stream>(context, 0, kLeastPriority);
+  weak_legacy_ = legacy_;
   legacy_identity_ = legacy_.get();
 }
 
@@ -34,9 +35,9 @@ void StreamSet::close() {
 }
 
 std::shared_ptr<Stream> StreamSet::legacy() {
-  const std::lock_guard lock(mutex_);
-  require(legacy_ != nullptr, "the context has been destroyed", CUDA_ERROR_CONTEXT_IS_DESTROYED);
-  return legacy_;
+  auto stream = weak_legacy_.lock();
+  require(stream != nullptr, "the context has been destroyed", CUDA_ERROR_CONTEXT_IS_DESTROYED);
+  return stream;
 }
 
 std::shared_ptr<Stream> StreamSet::create(unsigned flags, int priority) {
@@ -46,6 +47,8 @@ std::shared_ptr<Stream> StreamSet::create(unsigned flags, int priority) {
     std::erase_if(others_, [](const auto& other) { return other->is_retired && other->is_idle(); });
     size_at_next_sweep_ = 2 * others_.size();
   }
+  require(legacy_ != nullptr, "the context has been destroyed", CUDA_ERROR_CONTEXT_IS_DESTROYED);
+  if (stream->is_blocking()) has_blocking_others_ = true;
   for (const auto& hold : holds_) stream->wait_for(hold);
   others_.push_back(stream);
   return stream;
@@ -75,6 +78,7 @@ void StreamSet::order(Stream& stream) {
     steps_seen = steps;
   };
   if (is_legacy(stream)) {
+    if (!has_blocking_others_) return;
     const std::lock_guard lock(mutex_);
     for (const auto& other : others_) {
       if (other->is_blocking()) catch_up(stream, *other, other->steps_seen_by_legacy);

@@ -28,7 +28,10 @@ class StreamSet {
  private:
   std::mutex mutex_;
   std::shared_ptr<Stream> legacy_;
+  // These two never change once the set is open, so launches read them without the lock.
+  std::weak_ptr<Stream> weak_legacy_;
   const Stream* legacy_identity_ = nullptr;
+  std::atomic<bool> has_blocking_others_ = false;
   std::vector<std::shared_ptr<Stream>> others_;
   std::vector<MarkerPointer> holds_;
   size_t size_at_next_sweep_ = 0;

@@ -7,15 +7,17 @@
 #include <span>
 
 #include "hsa/executable.h"
+#include "image/code_object.h"
 #include "ptx-jit/client/translator.h"
 
 namespace transom::core {
 
 // Code on one GPU. It finds its variables through its arguments, so all contexts share it.
 struct KernelCode {
-  std::unique_ptr<hsa::Executable> executable;
+  std::shared_ptr<hsa::Executable> executable;
   hsa::KernelSymbol symbol;
   jit::KernelResources resources;
+  const image::NativeKernel* native = nullptr;  // Null if it was translated.
 };
 
 // A `segment` is a launch's whole kernarg segment. Launching threads never wait here.

@@ -15,6 +15,7 @@ CUmodule load_module(const JitOptions& options, const std::function<image::Image
     library = std::make_shared<Library>(read(), Library::Bytes::kCopy);
     library->interface();
   });
+  if (core::NativeCode* native = library->native_code()) native->variables(context->device);
   const auto module = library->module_in(context);
   module->owns_library = true;
   return handle_of(*module);

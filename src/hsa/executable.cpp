@@ -26,11 +26,23 @@ void Executable::release() {
   if (reader_.handle != 0) ROCR(hsa_code_object_reader_destroy)(reader_);
 }
 
+hsa_executable_symbol_t Executable::symbol(const std::string& name) const {
+  hsa_executable_symbol_t found{};
+  ROCR_CHECKED(hsa_executable_get_symbol_by_name, executable_, name.c_str(), &agent_, &found);
+  return found;
+}
+
+uint64_t Executable::variable(const std::string& name) const {
+  uint64_t address = 0;
+  ROCR_CHECKED(hsa_executable_symbol_get_info, symbol(name), HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS,
+               &address);
+  return address;
+}
+
 KernelSymbol Executable::kernel(const std::string& name) const {
-  hsa_executable_symbol_t symbol{};
-  ROCR_CHECKED(hsa_executable_get_symbol_by_name, executable_, (name + ".kd").c_str(), &agent_, &symbol);
+  const hsa_executable_symbol_t descriptor = symbol(name + ".kd");
   const auto read = [&](hsa_executable_symbol_info_t attribute, void* value) {
-    ROCR_CHECKED(hsa_executable_symbol_get_info, symbol, attribute, value);
+    ROCR_CHECKED(hsa_executable_symbol_get_info, descriptor, attribute, value);
   };
   KernelSymbol kernel;
   read(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &kernel.object);

@@ -22,8 +22,10 @@ class Executable {
   ~Executable();
 
   KernelSymbol kernel(const std::string& name) const;
+  uint64_t variable(const std::string& name) const;
 
  private:
+  hsa_executable_symbol_t symbol(const std::string& name) const;
   void release();
 
   hsa_agent_t agent_;

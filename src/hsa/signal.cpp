@@ -18,4 +18,10 @@ uint64_t Signal::completion_time(const Gpu& gpu) const {
   return time.end;
 }
 
+uint64_t ticks_now() {
+  uint64_t ticks = 0;
+  ROCR_CHECKED(hsa_system_get_info, HSA_SYSTEM_INFO_TIMESTAMP, &ticks);
+  return ticks;
+}
+
 }  // namespace transom::hsa

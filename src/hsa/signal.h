@@ -21,4 +21,6 @@ class Signal {
   hsa_signal_t handle_{};
 };
 
+uint64_t ticks_now();
+
 }  // namespace transom::hsa

@@ -33,7 +33,7 @@ std::vector<Elf64_Shdr> section_headers(std::string_view elf, const Elf64_Ehdr& 
 
 // A cubin has further section types that take no room in the file.
 bool has_file_bytes(const Elf64_Shdr& section) {
-  return section.sh_type == SHT_PROGBITS || section.sh_type == SHT_STRTAB;
+  return section.sh_type == SHT_PROGBITS || section.sh_type == SHT_STRTAB || section.sh_type == SHT_NOTE || section.sh_type == SHT_DYNSYM;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "image/code_object.h"
 #include "image/elf.h"
 #include "support/text.h"
 
@@ -119,7 +120,7 @@ std::vector<Image> images_in_file(std::string_view bytes) {
   };
   if (is_fatbin(bytes)) {
     add_each(bytes);
-  } else if (is_elf(bytes) && !is_cubin(bytes)) {
+  } else if (is_elf(bytes) && !is_cubin(bytes) && !is_code_object(bytes)) {
     for (const Section& section : elf_sections(bytes)) {
       if (section.name == ".nv_fatbin") add_each(section.bytes);
       if (section.name == "__nv_relfatbin") images.push_back({split_fatbins(section.bytes)});

@@ -27,6 +27,7 @@ CUgraphNodeParams converted_node(const cudaGraphNodeParams& given) {
   if (given.type == cudaGraphNodeTypeMemcpy)
     node.memcpy = {.copyCtx = current_context(), .copyParams = describe_copy(given.memcpy.copyParams)};
   if (given.type == cudaGraphNodeTypeMemset) node.memset.ctx = current_context();
+  if (given.type == cudaGraphNodeTypeConditional) node.conditional.ctx = current_context();
   return node;
 }
 
@@ -54,6 +55,8 @@ void cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphN
   cu::GraphAddNode_v2(node, graph, after, reinterpret_cast<const CUgraphEdgeData*>(edges), count, &converted);
   if (parameters->type == cudaGraphNodeTypeMemAlloc)
     parameters->alloc.dptr = reinterpret_cast<void*>(converted.alloc.dptr);
+  if (parameters->type == cudaGraphNodeTypeConditional)
+    parameters->conditional.phGraph_out = converted.conditional.phGraph_out;
 }
 
 void cuda12::cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
@@ -65,6 +68,14 @@ void cuda12::cudaGraphAddNode_v2(cudaGraphNode_t* node, cudaGraph_t graph, const
                                  const cudaGraphEdgeData* edges, size_t count,
                                  cudaGraphNodeParams* parameters) {
   runtime::cudaGraphAddNode(node, graph, after, edges, count, parameters);
+}
+
+void cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* handle, cudaGraph_t graph,
+                                      unsigned launch_value, unsigned flags) {
+  CUgraphConditionalHandle made = 0;
+  cu::GraphConditionalHandleCreate(handle != nullptr ? &made : nullptr, graph, current_context(),
+                                   launch_value, flags);
+  *handle = made;
 }
 
 void cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams* parameters) {

@@ -1,3 +1,4 @@
+#include <array>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -32,6 +33,15 @@ struct Registry {
   std::unordered_multimap<const void*, Symbol> symbols;
 };
 
+// Spares a thread the registry's lock for the kernels that it keeps launching, until a binary is unloaded.
+struct RecentKernel {
+  const void* function;
+  CUkernel kernel;
+  uint64_t unloads;
+};
+using RecentKernels = std::array<RecentKernel, 251>;
+std::atomic<uint64_t> unloads = 1;
+
 Fatbin& fatbin_of(void** handle) { return *reinterpret_cast<Fatbin*>(handle); }
 
 void add_symbol(Fatbin& fatbin, const void* host_address, const char* name, bool is_kernel) {
@@ -62,6 +72,23 @@ CUlibrary library_of(Fatbin& fatbin) {
   return fatbin.library;
 }
 
+CUkernel look_up_kernel(const void* function) {
+  Symbol* symbol = find_symbol(function);
+  if (symbol == nullptr || !symbol->is_kernel) {
+    // The driver's handles lie above every address.
+    if (address_of(function) >> 56 != 0) return static_cast<CUkernel>(const_cast<void*>(function));
+    fail(cudaErrorInvalidDeviceFunction, text("{} is not a kernel", function));
+  }
+  const std::atomic_ref known(symbol->kernel);
+  CUkernel kernel = known;
+  if (kernel != nullptr) return kernel;
+  const CUresult result = cu::LibraryGetKernel.status(&kernel, library_of(*symbol->fatbin), symbol->name);
+  if (result == CUDA_ERROR_NOT_FOUND)
+    fail(cudaErrorInvalidDeviceFunction, text("the binary's PTX lacks {}", symbol->name));
+  if (result != CUDA_SUCCESS) fail(result);
+  return known = kernel;
+}
+
 }  // namespace
 
 void** __cudaRegisterFatBinary(void* wrapper) { return reinterpret_cast<void**>(new Fatbin{wrapper}); }
@@ -74,6 +101,7 @@ void __cudaUnregisterFatBinary(void** handle) {
   if (fatbin->library != nullptr) cu::LibraryUnload.status(fatbin->library);
   auto& registry = immortal<Registry>();
   const std::lock_guard lock(registry.mutex);
+  ++unloads;
   for (const void* address : fatbin->host_addresses) {
     for (auto [entry, end] = registry.symbols.equal_range(address); entry != end;) {
       entry = entry->second.fatbin == fatbin.get() ? registry.symbols.erase(entry) : std::next(entry);
@@ -114,20 +142,11 @@ void __cudaGetKernel(cudaKernel_t* kernel, const void* host_function) {
 }
 
 CUkernel kernel_for(const void* function) {
-  Symbol* symbol = find_symbol(function);
-  if (symbol == nullptr || !symbol->is_kernel) {
-    // The driver's handles lie above every address.
-    if (address_of(function) >> 56 != 0) return static_cast<CUkernel>(const_cast<void*>(function));
-    fail(cudaErrorInvalidDeviceFunction, text("{} is not a kernel", function));
-  }
-  const std::atomic_ref known(symbol->kernel);
-  CUkernel kernel = known;
-  if (kernel != nullptr) return kernel;
-  const CUresult result = cu::LibraryGetKernel.status(&kernel, library_of(*symbol->fatbin), symbol->name);
-  if (result == CUDA_ERROR_NOT_FOUND)
-    fail(cudaErrorInvalidDeviceFunction, text("the binary's PTX lacks {}", symbol->name));
-  if (result != CUDA_SUCCESS) fail(result);
-  return known = kernel;
+  RecentKernel& recent =
+      thread_state<RecentKernels>()[address_of(function) % std::tuple_size_v<RecentKernels>];
+  if (const uint64_t now = unloads; recent.function != function || recent.unloads != now)
+    recent = {function, look_up_kernel(function), now};
+  return recent.kernel;
 }
 
 CUfunction function_for(const void* function) {

@@ -30,6 +30,7 @@ std::string label_of(const Task& task) {
             return text("BATCH_MEM_OP\\n{}", batch.work.operations.size());
           },
           [](const HostFunction&) { return text("HOST"); }, [](const ChildTask&) { return text("GRAPH"); },
+          [](const ConditionalTask&) { return text("CONDITIONAL"); },
           [](const WaitTask&) { return text("EVENT_WAIT"); },
           [](const RecordTask&) { return text("EVENT_RECORD"); },
           [](const EmptyTask&) { return text("EMPTY"); }},
@@ -41,7 +42,7 @@ std::string cluster_of(const Graph& graph) {
   for (const auto& node : graph.nodes()) {
     dot += text("n{:x} [shape=box, label=\"{}\"];\n", node->id(), label_of(node->task));
     for (const Edge& edge : node->dependencies) dot += text("n{:x} -> n{:x};\n", edge.node->id(), node->id());
-    if (const auto* child = std::get_if<ChildTask>(&node->task)) dot += cluster_of(*child->graph);
+    for (const auto& inner : graphs_in(node->task)) dot += cluster_of(*inner);
   }
   return dot + "}\n";
 }

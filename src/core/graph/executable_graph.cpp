@@ -1,12 +1,24 @@
 #include "core/graph/executable_graph.h"
 
+#include "core/backoff.h"
 #include "core/graph/capture.h"
 #include "core/graph/graph_memory.h"
 
 namespace transom::core {
 
 ExecutableGraph::ExecutableGraph(const Graph& graph, uint64_t flags)
-    : flags(flags), plan_(graph), has_memory_nodes_(graph.has_memory_nodes()) {}
+    : flags(flags),
+      plan_(graph),
+      has_memory_nodes_(graph.has_memory_nodes()),
+      has_conditional_nodes_(graph.has_conditional_nodes()) {}
+
+// A launch reads the bodies of conditional nodes for as long as it runs.
+std::unique_lock<std::mutex> ExecutableGraph::lock_for_change() {
+  std::unique_lock lock(mutex_);
+  if (has_conditional_nodes_ && last_launch_)
+    wait_until([&] { return last_launch_->is_reached() || last_launch_->health->error() != 0; });
+  return lock;
+}
 
 void ExecutableGraph::check_memory_nodes() {
   std::set<const GraphMemory*> allocated;
@@ -47,7 +59,7 @@ void ExecutableGraph::on_retire() {
 }
 
 CUgraphExecUpdateResultInfo ExecutableGraph::update(const Graph& graph) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_for_change();
   const CUgraphExecUpdateResultInfo comparison = plan_.compare(graph);
   if (comparison.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) {
     keep_memory_for_last_launch();
@@ -63,7 +75,7 @@ Plan::Step& ExecutableGraph::step_for(CUgraphNode node) {
 }
 
 void ExecutableGraph::replace_task(CUgraphNode node, Task task) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_for_change();
   Plan::Step& step = step_for(node);
   require(compare_tasks(step.task, task) == CU_GRAPH_EXEC_UPDATE_SUCCESS,
           "the node has another type or context");
@@ -74,8 +86,9 @@ void ExecutableGraph::replace_task(CUgraphNode node, Task task) {
 }
 
 void ExecutableGraph::replace_child(CUgraphNode node, const Graph& graph) {
-  const std::lock_guard lock(mutex_);
-  const auto& child = step_for(node).child;
+  const auto lock = lock_for_change();
+  const Plan::Step& step = step_for(node);
+  const auto child = std::holds_alternative<ChildTask>(step.task) ? step.children[0] : nullptr;
   require(child && child->compare(graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS,
           "the node is not a child graph of that shape");
   keep_memory_for_last_launch();
@@ -97,7 +110,7 @@ bool ExecutableGraph::is_enabled(CUgraphNode node) {
 }
 
 void ExecutableGraph::set_enabled(CUgraphNode node, bool is_enabled) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_for_change();
   switchable_step(node).is_enabled = is_enabled;
 }
 

@@ -27,12 +27,14 @@ class ExecutableGraph : public Object {
  private:
   Plan::Step& step_for(CUgraphNode node);
   Plan::Step& switchable_step(CUgraphNode node);
+  std::unique_lock<std::mutex> lock_for_change();
   void check_memory_nodes();
   void keep_memory_for_last_launch();
 
   std::mutex mutex_;
   Plan plan_;
   bool has_memory_nodes_;
+  bool has_conditional_nodes_;
   MarkerPointer last_launch_;
 };
 

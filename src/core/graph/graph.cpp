@@ -31,6 +31,7 @@ void Node::replace_task(Task replacement) {
   require(replacement.index() == task.index(), "the node is of another type");
   require(!std::holds_alternative<AllocateTask>(task) && !std::holds_alternative<FreeTask>(task),
           "a memory node cannot be changed");
+  require(!std::holds_alternative<ConditionalTask>(task), "a conditional node cannot be changed");
   validate(replacement);
   if (auto* kernel = std::get_if<KernelTask>(&replacement)) {
     kernel->hints = std::get<KernelTask>(task).hints;
@@ -41,7 +42,7 @@ void Node::replace_task(Task replacement) {
 }
 
 void Node::on_retire() {
-  if (const auto* child = std::get_if<ChildTask>(&task)) retire(*child->graph);
+  for (const auto& inner : graphs_in(task)) retire(*inner);
 }
 
 Node& Graph::append(Task task) {
@@ -99,7 +100,14 @@ bool Graph::has_memory_nodes() const {
   });
 }
 
+bool Graph::has_conditional_nodes() const {
+  return std::ranges::any_of(
+      nodes_, [](const auto& node) { return std::holds_alternative<ConditionalTask>(node->task); });
+}
+
 std::shared_ptr<Graph> Graph::clone() const {
+  require(!has_conditional_nodes(), "a graph with conditional nodes cannot be copied",
+          CUDA_ERROR_NOT_SUPPORTED);
   require(!has_memory_nodes(), "a graph with memory nodes cannot be copied", CUDA_ERROR_NOT_SUPPORTED);
   auto copy = std::make_shared<Graph>();
   copy->user_objects_ = user_objects_;
@@ -143,6 +151,7 @@ std::vector<Resource> Graph::user_objects() const {
 
 void Graph::on_retire() {
   for (const auto& node : std::exchange(nodes_, {})) retire(*node);
+  for (const auto& condition : std::exchange(conditions, {})) retire(*condition);
   user_objects_.clear();
 }
 

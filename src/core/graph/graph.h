@@ -44,6 +44,7 @@ class Graph : public Object {
   std::shared_ptr<Graph> clone() const;
   const std::vector<std::shared_ptr<Node>>& nodes() const { return nodes_; }
   bool has_memory_nodes() const;
+  bool has_conditional_nodes() const;
 
   // Takes over references that the caller holds.
   void adopt(const std::shared_ptr<UserObject>& object, uint64_t count);
@@ -54,6 +55,7 @@ class Graph : public Object {
   void on_retire() override;
 
   bool is_child = false;
+  std::vector<std::shared_ptr<Condition>> conditions;
 
  private:
   struct UserReferences {

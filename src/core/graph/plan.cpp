@@ -2,14 +2,33 @@
 
 #include <queue>
 
+#include "core/memory/transfer_kernel.h"
+#include "core/nested_work.h"
+
 namespace transom::core {
 
-Plan::Plan(const Graph& graph) : user_objects_(graph.user_objects()) {
+namespace {
+
+void run_conditional(Stream& stream, const ConditionalTask& task,
+                     const std::vector<std::shared_ptr<Plan>>& bodies) {
+  run_nested(stream, [condition = task.condition, type = task.type, bodies](Stream& inner) {
+    if (type == CU_GRAPH_COND_TYPE_WHILE) {
+      for (; condition->value() != 0; wait_for_inner(inner)) bodies[0]->run(inner);
+      return;
+    }
+    const uint32_t value = condition->value();
+    const size_t chosen = type == CU_GRAPH_COND_TYPE_IF ? size_t{value == 0} : value;
+    if (chosen < bodies.size()) bodies[chosen]->run(inner);
+  });
+}
+
+}  // namespace
+
+Plan::Plan(const Graph& graph) : user_objects_(graph.user_objects()), conditions_(graph.conditions) {
   for (const auto& node : graph.nodes()) {
     step_of_node_[node->id()] = steps_.size();
     Step& step = steps_.emplace_back(node->id(), node->task);
-    if (const auto* child = std::get_if<ChildTask>(&node->task))
-      step.child = std::make_shared<Plan>(*child->graph);
+    for (const auto& inner : graphs_in(node->task)) step.children.push_back(std::make_shared<Plan>(*inner));
   }
   for (size_t index = 0; index < steps_.size(); ++index) {
     for (const Edge& edge : graph.nodes()[index]->dependencies)
@@ -68,6 +87,10 @@ size_t Plan::choose_lane(const Step& step) {
 }
 
 void Plan::run(Stream& stream) {
+  for (const auto& condition : conditions_) {
+    if (const auto value = condition->launch_value)
+      dispatch_fill(stream, {condition->id()}, *value * 0x100000001, {sizeof *value}, condition);
+  }
   std::vector<std::shared_ptr<Stream>> streams;
   MarkerPointer start;
   for (const Lane& lane : lanes_) {
@@ -89,8 +112,10 @@ void Plan::run(Stream& stream) {
     for (const size_t dependency : step.dependencies) {
       if (steps_[dependency].lane != step.lane) lane.wait_for(finished[dependency]);
     }
-    if (step.child) {
-      step.child->run(lane);
+    if (const auto* conditional = std::get_if<ConditionalTask>(&step.task)) {
+      run_conditional(lane, *conditional, step.children);
+    } else if (!step.children.empty()) {
+      step.children[0]->run(lane);
     } else if (step.is_enabled) {
       core::run(lane, step.task);
     }
@@ -107,7 +132,9 @@ Plan::Step* Plan::find_step(uint64_t node_id) {
   if (const auto found = step_of_node_.find(node_id); found != step_of_node_.end())
     return &steps_[found->second];
   for (const Step& step : steps_) {
-    if (Step* inner = step.child ? step.child->find_step(node_id) : nullptr) return inner;
+    for (const auto& child : step.children) {
+      if (Step* inner = child->find_step(node_id)) return inner;
+    }
   }
   return nullptr;
 }
@@ -115,7 +142,7 @@ Plan::Step* Plan::find_step(uint64_t node_id) {
 void Plan::for_each_step(const std::function<void(const Step&)>& visit) const {
   for (const size_t index : order_) {
     visit(steps_[index]);
-    if (steps_[index].child) steps_[index].child->for_each_step(visit);
+    for (const auto& child : steps_[index].children) child->for_each_step(visit);
   }
 }
 
@@ -141,19 +168,23 @@ CUgraphExecUpdateResultInfo Plan::compare(const Graph& graph) const {
         return {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, handle_of(node), handle_of(from)};
     }
     if (const auto result = compare_tasks(step.task, node.task)) return {result, handle_of(node)};
-    if (!step.child) continue;
-    if (const auto inner = step.child->compare(*std::get<ChildTask>(node.task).graph);
-        inner.result != CU_GRAPH_EXEC_UPDATE_SUCCESS)
-      return inner;
+    const auto graphs = graphs_in(node.task);
+    if (graphs.size() != step.children.size())
+      return {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, handle_of(node)};
+    for (size_t child = 0; child < graphs.size(); ++child) {
+      const auto inner = step.children[child]->compare(*graphs[child]);
+      if (inner.result != CU_GRAPH_EXEC_UPDATE_SUCCESS) return inner;
+    }
   }
   return {CU_GRAPH_EXEC_UPDATE_SUCCESS};
 }
 
 void Plan::update(const Graph& graph) {
   user_objects_ = graph.user_objects();
+  conditions_ = graph.conditions;
   for (size_t index = 0; Step & step : steps_) {
     step.task = graph.nodes()[index++]->task;
-    if (step.child) step.child->update(*std::get<ChildTask>(step.task).graph);
+    for (size_t child = 0; const auto& inner : graphs_in(step.task)) step.children[child++]->update(*inner);
   }
 }
 

@@ -11,7 +11,7 @@ class Plan {
     uint64_t node_id;
     Task task;
     std::vector<size_t> dependencies;
-    std::shared_ptr<Plan> child;
+    std::vector<std::shared_ptr<Plan>> children;
     bool is_enabled = true;
     size_t lane = 0;
     bool is_awaited = false;  // By another lane.
@@ -44,6 +44,7 @@ class Plan {
   std::unordered_map<uint64_t, size_t> step_of_node_;
   std::vector<Lane> lanes_;
   std::vector<Resource> user_objects_;
+  std::vector<std::shared_ptr<Condition>> conditions_;
 };
 
 // Why one task cannot take another's place in an executable graph, or success.

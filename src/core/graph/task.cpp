@@ -18,7 +18,7 @@ CUgraphNodeType type_of(const Task& task) {
       CU_GRAPH_NODE_TYPE_EMPTY,      CU_GRAPH_NODE_TYPE_KERNEL,       CU_GRAPH_NODE_TYPE_MEMCPY,
       CU_GRAPH_NODE_TYPE_MEMSET,     CU_GRAPH_NODE_TYPE_HOST,         CU_GRAPH_NODE_TYPE_GRAPH,
       CU_GRAPH_NODE_TYPE_WAIT_EVENT, CU_GRAPH_NODE_TYPE_EVENT_RECORD, CU_GRAPH_NODE_TYPE_MEM_ALLOC,
-      CU_GRAPH_NODE_TYPE_MEM_FREE,   CU_GRAPH_NODE_TYPE_BATCH_MEM_OP};
+      CU_GRAPH_NODE_TYPE_MEM_FREE,   CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, CU_GRAPH_NODE_TYPE_CONDITIONAL};
   return kTypes[task.index()];
 }
 
@@ -36,6 +36,12 @@ void validate(const Task& task) {
                         []<class Work>(const InContext<Work>& placed) { validate(placed.work); },
                         [](const auto&) {}},
              task);
+}
+
+std::span<const std::shared_ptr<Graph>> graphs_in(const Task& task) {
+  if (const auto* child = std::get_if<ChildTask>(&task)) return {&child->graph, 1};
+  if (const auto* conditional = std::get_if<ConditionalTask>(&task)) return conditional->bodies;
+  return {};
 }
 
 void run(Stream& stream, const Task& task) {

@@ -2,6 +2,7 @@
 #pragma once
 #include <variant>
 
+#include "core/graph/condition.h"
 #include "core/work.h"
 
 namespace transom::core {
@@ -37,6 +38,13 @@ struct ChildTask {
   std::shared_ptr<Graph> graph;
 };
 
+struct ConditionalTask {
+  std::shared_ptr<Condition> condition;
+  CUgraphConditionalNodeType type;
+  std::vector<std::shared_ptr<Graph>> bodies;
+  std::shared_ptr<std::vector<CUgraph>> body_handles;  // The application keeps a pointer to these.
+};
+
 struct WaitTask {
   std::shared_ptr<Event> event;
 };
@@ -54,13 +62,15 @@ struct FreeTask {
 };
 
 using Task = std::variant<EmptyTask, KernelTask, CopyTask, FillTask, HostFunction, ChildTask, WaitTask,
-                          RecordTask, AllocateTask, FreeTask, MemoryOperationsTask>;
+                          RecordTask, AllocateTask, FreeTask, MemoryOperationsTask, ConditionalTask>;
 
 CUgraphNodeType type_of(const Task& task);
 // Null if any context's stream can run it.
 std::shared_ptr<Context> context_of(const Task& task);
 void validate(const Task& task);
-// Everything but a child graph, which its executable runs.
+// The graphs that belong to a child or conditional node.
+std::span<const std::shared_ptr<Graph>> graphs_in(const Task& task);
+// Everything but those nodes, which their executable runs.
 void run(Stream& stream, const Task& task);
 
 template <class... Cases>

@@ -1,5 +1,7 @@
 #include "driver/graph/conversions.h"
 
+#include <utility>
+
 #include "core/graph/graph_memory.h"
 
 namespace transom::driver {
@@ -8,10 +10,31 @@ namespace {
 core::ChildTask child_task_from(const CUDA_CHILD_GRAPH_NODE_PARAMS& child) {
   const auto graph = graph_for(child.graph);
   if (child.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE) return core::child_from(*graph);
-  require(child.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE && !graph->is_child,
+  require(child.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE && !graph->is_child &&
+              !graph->has_conditional_nodes(),
           "the graph cannot be moved");
   graph->is_child = true;
   return {graph};
+}
+
+core::ConditionalTask conditional_task_from(CUDA_CONDITIONAL_NODE_PARAMS& node) {
+  require(node.type >= 0 && node.type <= CU_GRAPH_COND_TYPE_SWITCH,
+          "there is no such type of conditional node");
+  const unsigned most_bodies = node.type == CU_GRAPH_COND_TYPE_IF      ? 2
+                               : node.type == CU_GRAPH_COND_TYPE_WHILE ? 1
+                                                                       : UINT16_MAX;
+  require(node.size != 0 && node.size <= most_bodies, "the node cannot have that many bodies");
+  core::ConditionalTask task{.condition = core::find<core::Condition>(node.handle, kInvalidValue),
+                             .type = node.type,
+                             .body_handles = std::make_shared<std::vector<CUgraph>>()};
+  require(!std::exchange(task.condition->has_node, true), "the handle belongs to another node already");
+  while (task.bodies.size() < node.size) {
+    const auto& body = task.bodies.emplace_back(std::make_shared<core::Graph>());
+    body->is_child = true;
+    task.body_handles->push_back(publish(body));
+  }
+  node.phGraph_out = task.body_handles->data();
+  return task;
 }
 
 }  // namespace
@@ -99,8 +122,8 @@ core::Task task_from(CUgraphNodeParams& node) {
       return task_from(std::bit_cast<CUDA_BATCH_MEM_OP_NODE_PARAMS>(node.memOp));
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
-    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
-      fail(CUDA_ERROR_NOT_SUPPORTED, "conditional and semaphore nodes are not supported");
+      fail(CUDA_ERROR_NOT_SUPPORTED, "semaphore nodes are not supported");
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL: return conditional_task_from(node.conditional);
     default: fail(kInvalidValue, "there is no such type of node");
   }
 }

@@ -146,4 +146,13 @@ void cuGraphDebugDotPrint(CUgraph graph, const char* path, unsigned /*flags*/) {
   }
 }
 
+void cuGraphConditionalHandleCreate(CUgraphConditionalHandle* handle, CUgraph graph, CUcontext context,
+                                    unsigned launch_value, unsigned flags) {
+  require_flags(flags, CU_GRAPH_COND_ASSIGN_DEFAULT);
+  require(handle != nullptr, "the place for the handle is null");
+  core::context_or_current(context);
+  *handle = publish(graph_for(graph)->conditions.emplace_back(std::make_shared<core::Condition>(
+      hsa::Memory::on_host(sizeof(uint32_t)), flags != 0 ? std::optional(launch_value) : std::nullopt)));
+}
+
 }  // namespace transom::driver

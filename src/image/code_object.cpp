@@ -1,0 +1,84 @@
+#include "image/code_object.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "image/bytes.h"
+#include "image/elf.h"
+#include "support/arithmetic.h"
+
+namespace transom::image {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr uint32_t kMetadataNote = 32;
+
+std::string_view section_named(const std::vector<Section>& sections, std::string_view name) {
+  const auto found = std::ranges::find(sections, name, &Section::name);
+  return found == sections.end() ? std::string_view() : found->bytes;
+}
+
+std::string_view metadata_in(std::string_view notes) {
+  for (uint64_t offset = 0; offset < notes.size();) {
+    const auto note = read_at<Elf64_Nhdr>(notes, offset, "a note");
+    offset += sizeof note + align_up(note.n_namesz, 4);
+    if (note.n_type == kMetadataNote) return slice(notes, offset, note.n_descsz, "the metadata");
+    offset += align_up(note.n_descsz, 4);
+  }
+  throw Malformed("the code object has no metadata of version 3 or later");
+}
+
+NativeKernel kernel_from(const Json& entry) {
+  NativeKernel kernel{.name = entry.at(".name"),
+                      .argument_bytes = entry.at(".kernarg_segment_size"),
+                      .shared_bytes = entry.at(".group_segment_fixed_size"),
+                      .max_threads = entry.at(".max_flat_workgroup_size"),
+                      .vector_registers = entry.at(".vgpr_count"),
+                      .required_block = entry.value(".reqd_workgroup_size", std::vector<uint32_t>())};
+  for (const Json& given : entry.value(".args", Json::array())) {
+    const NativeArgument& argument =
+        kernel.arguments.emplace_back(given.at(".offset"), given.at(".size"), given.at(".value_kind"));
+    if (uint64_t{argument.offset} + argument.size > kernel.argument_bytes)
+      throw Malformed("an argument of " + kernel.name + " lies outside its segment");
+  }
+  return kernel;
+}
+
+std::vector<NativeVariable> variables_in(std::string_view symbols, std::string_view names) {
+  std::vector<NativeVariable> variables;
+  for (uint64_t offset = 0; offset < symbols.size(); offset += sizeof(Elf64_Sym)) {
+    const auto symbol = read_at<Elf64_Sym>(symbols, offset, "a symbol");
+    std::string_view name = names.substr(std::min<size_t>(symbol.st_name, names.size()));
+    name = name.substr(0, name.find('\0'));
+    if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF && !name.ends_with(".kd"))
+      variables.emplace_back(std::string(name), symbol.st_value, symbol.st_size);
+  }
+  std::ranges::sort(variables, {}, &NativeVariable::address);
+  return variables;
+}
+
+}  // namespace
+
+bool is_code_object(std::string_view bytes) {
+  return is_elf(bytes) && read_at<Elf64_Ehdr>(bytes, 0, "the ELF header").e_machine == EM_AMDGPU;
+}
+
+CodeObject read_code_object(std::string_view bytes) try {
+  if (!is_code_object(bytes)) throw Malformed("it is not an AMDGPU code object");
+  const auto sections = elf_sections(bytes);
+  const Json metadata = Json::from_msgpack(metadata_in(section_named(sections, ".note")));
+  const std::string target = metadata.at("amdhsa.target");  // amdgcn-amd-amdhsa--gfx942:xnack-
+  const size_t start = std::min(target.find("gfx"), target.size());
+  CodeObject code{
+      .gpu = target.substr(start, target.find(':') - start),
+      .variables = variables_in(section_named(sections, ".dynsym"), section_named(sections, ".dynstr"))};
+  for (const Json& kernel : metadata.at("amdhsa.kernels")) code.kernels.push_back(kernel_from(kernel));
+  return code;
+} catch (const Json::exception& error) {
+  throw Malformed(std::string("the code object's metadata is damaged: ") + error.what());
+}
+
+}  // namespace transom::image
