@@ -83,7 +83,13 @@ void cuCtxSetCurrent(CUcontext handle) {
 
 void cuCtxGetCurrent(CUcontext* handle) { out(handle).set(core::current_handle()); }
 
+// CUDA 13 gave two functions a _v2 with a context as an extra argument. Older bindings, such as Numba's,
+// prefer any _v2 that they find and call it with the old arguments, so the context is whatever its register
+// held.
+static CUcontext unless_stray(CUcontext handle) { return core::try_find<Context>(handle) ? handle : nullptr; }
+
 void cuCtxGetDevice_v2(CUdevice* device, CUcontext handle) {
+  handle = unless_stray(handle);
   // A primary context has its device even while it is inactive.
   const auto known = core::try_find<Context>(handle == nullptr ? core::current_handle() : handle);
   out(device).set((known ? known : core::context_or_current(handle))->device.ordinal);
@@ -105,7 +111,9 @@ void cuCtxGetApiVersion(CUcontext handle, unsigned* version) {
   out(version).set(kLastContextAbiChange);
 }
 
-void cuCtxSynchronize_v2(CUcontext handle) { core::synchronize(*core::context_or_current(handle)); }
+void cuCtxSynchronize_v2(CUcontext handle) {
+  core::synchronize(*core::context_or_current(unless_stray(handle)));
+}
 
 void cuCtxSynchronize() { driver::cuCtxSynchronize_v2(nullptr); }
 

@@ -5,6 +5,7 @@
 
 #include "driver/exported.h"
 #include "support/files.h"
+#include "support/log.h"
 
 namespace transom::driver {
 
@@ -59,7 +60,10 @@ std::string read_code_file(const char* path) {
   try {
     return read_file(&deref(path));
   } catch (const std::system_error& error) {
-    fail(CUDA_ERROR_FILE_NOT_FOUND, error.what());
+    // Applications look in their own caches this way, so a missing file is an ordinary answer.
+    const bool is_missing = error.code() == std::errc::no_such_file_or_directory;
+    if (is_missing) log::debug(error.what());
+    fail(CUDA_ERROR_FILE_NOT_FOUND, is_missing ? "" : error.what());
   }
 }
 

@@ -52,6 +52,19 @@ TEST_CASE_METHOD(InContext, "a context has flags, an id and a use count") {
   FAILS(cuCtxGetApiVersion(context, &value), CUDA_ERROR_INVALID_CONTEXT);
 }
 
+TEST_CASE("bindings may call the _v2 functions of CUDA 13 with the older arguments") {
+  const InContext second(1);
+  CUevent event = nullptr;
+  OK(cuEventCreate(&event, 0));
+  OK(cuEventDestroy(event));
+  for (void* stray : std::initializer_list<void*>{event, &event}) {
+    CUdevice device = 0;
+    OK(cuCtxGetDevice_v2(&device, static_cast<CUcontext>(stray)));
+    CHECK(device == 1);
+    OK(cuCtxSynchronize_v2(static_cast<CUcontext>(stray)));
+  }
+}
+
 TEST_CASE("a primary context keeps its handle through a reset, and loses all else") {
   OK(cuInit(0));
   CUcontext primary = nullptr;
