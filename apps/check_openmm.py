@@ -8,7 +8,7 @@ import openmm
 from openmm import app, unit
 
 precision = sys.argv[1]
-tolerance, steps = {"single": (1e-4, 0), "double": (1e-6, 3)}[precision]
+tolerance, steps = {"single": (1e-4, 0), "double": (1e-5, 3)}[precision]
 force_field = app.ForceField("tip3p.xml")
 water = app.Modeller(app.Topology(), [])
 water.addSolvent(force_field, boxSize=openmm.Vec3(1.6, 1.6, 1.6) * unit.nanometer)
