@@ -1,0 +1,164 @@
+// GEMM: plain, batched and strided, with the types in the name or in the arguments.
+#include "libraries/cublas/gemm_types.h"
+#include "libraries/cublas/handle.h"
+
+namespace transom::cublas {
+namespace {
+
+// One matrix, a batch at equal steps, or an array of pointers.
+struct GemmOperand {
+  const void* data;
+  int64_t leading, stride = 0;
+  cudaDataType type{};
+};
+
+struct GemmCall {
+  cublasOperation_t operation_a, operation_b;
+  int64_t m, n, k;
+  const void *alpha, *beta;
+  GemmOperand a, b, c;
+  int64_t count = 1;
+  bool pointer_arrays = false;
+
+  template <class T>
+  Matrix<T> view(cublasOperation_t operation, const GemmOperand& of, int64_t rows, int64_t columns) const {
+    return (pointer_arrays
+                ? operand<T>(operation, static_cast<const T* const*>(of.data), rows, columns, of.leading)
+                : operand<T>(operation, static_cast<const T*>(of.data), rows, columns, of.leading))
+        .batch(batch_count(count), of.stride);
+  }
+
+  template <class In, class Out = In, class Scale = In>
+  void run(Handle& handle) const {
+    gemm(handle.stream, handle.factor<Sum<Out>>(static_cast<const Scale*>(alpha)),
+         view<In>(operation_a, a, m, k), view<In>(operation_b, b, k, n),
+         handle.factor<Sum<Out>>(static_cast<const Scale*>(beta)), view<Out>(CUBLAS_OP_N, c, m, n));
+  }
+};
+
+template <class T>
+void gemm_strided(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
+                  int64_t n, int64_t k, const T* alpha, const T* a, int64_t lda, int64_t a_stride, const T* b,
+                  int64_t ldb, int64_t b_stride, const T* beta, T* c, int64_t ldc, int64_t c_stride,
+                  int64_t count) {
+  GemmCall{operation_a,        operation_b,        m,    n, k, alpha, beta, {a, lda, a_stride},
+           {b, ldb, b_stride}, {c, ldc, c_stride}, count}
+      .run<T>(handle);
+}
+
+template <class T>
+void gemm_batched(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
+                  int64_t n, int64_t k, const T* alpha, const T* const* a, int64_t lda, const T* const* b,
+                  int64_t ldb, const T* beta, T* const* c, int64_t ldc, int64_t count) {
+  GemmCall{operation_a, operation_b, m, n, k, alpha, beta, {a, lda}, {b, ldb}, {c, ldc}, count, true}.run<T>(
+      handle);
+}
+
+template <class T>
+void gemm_plain(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
+                int64_t n, int64_t k, const T* alpha, const T* a, int64_t lda, const T* b, int64_t ldb,
+                const T* beta, T* c, int64_t ldc) {
+  gemm_strided(handle, operation_a, operation_b, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1);
+}
+
+template <class T>
+constexpr int rocblas_datatype() {
+  if (std::is_same_v<T, int8_t>) return 160;
+  if (std::is_same_v<T, int32_t>) return 162;
+  if (std::is_same_v<T, Bfloat16>) return 168;
+  return (kIsComplex<T> ? 153 : 150) + sizeof(Real<T>) / 4;
+}
+
+// rocBLAS has a separate output, which is c again, and takes an algorithm, a solution and flags.
+bool gemm_in_rocblas(Handle& handle, const GemmCall& call, int in, int out, int compute) {
+  const auto& [operation_a, operation_b, m, n, k, alpha, beta, a, b, c, count, pointer_arrays] = call;
+  for (const int64_t size : {m, n, k, a.leading, b.leading, c.leading, count}) {
+    if (size != static_cast<int32_t>(size)) return false;
+  }
+  // clang-format off
+  if (pointer_arrays) {
+    return handle.call_rocm("rocblas_gemm_batched_ex", {
+        operation_a, operation_b, m, n, k, alpha, a.data, in, a.leading, b.data, in, b.leading,
+        beta, c.data, out, c.leading, c.data, out, c.leading, count, compute, 0, 0, 0});
+  }
+  return handle.call_rocm("rocblas_gemm_strided_batched_ex", {
+      operation_a, operation_b, m, n, k, alpha, a.data, in, a.leading, a.stride, b.data, in, b.leading, b.stride,
+      beta, c.data, out, c.leading, c.stride, c.data, out, c.leading, c.stride, count, compute, 0, 0, 0});
+  // clang-format on
+}
+
+void run_with_types(Handle& handle, const GemmCall& call, cublasComputeType_t compute) {
+  with_gemm_types(call.a.type, call.b.type, call.c.type, compute,
+                  [&]<class In, class Out, class Scale>(In, Out, Scale) {
+                    if (!gemm_in_rocblas(handle, call, rocblas_datatype<In>(), rocblas_datatype<Out>(),
+                                         rocblas_datatype<Scale>()))
+                      call.run<In, Out, Scale>(handle);
+                  });
+}
+
+void gemm_strided_ex(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
+                     int64_t n, int64_t k, const void* alpha, const void* a, cudaDataType a_type, int64_t lda,
+                     int64_t a_stride, const void* b, cudaDataType b_type, int64_t ldb, int64_t b_stride,
+                     const void* beta, void* c, cudaDataType c_type, int64_t ldc, int64_t c_stride,
+                     int64_t count, cublasComputeType_t compute, cublasGemmAlgo_t /*algorithm*/) {
+  const GemmOperand left{a, lda, a_stride, a_type}, right{b, ldb, b_stride, b_type},
+      to{c, ldc, c_stride, c_type};
+  run_with_types(handle, {operation_a, operation_b, m, n, k, alpha, beta, left, right, to, count}, compute);
+}
+
+void gemm_batched_ex(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
+                     int64_t n, int64_t k, const void* alpha, const void* const* a, cudaDataType a_type,
+                     int64_t lda, const void* const* b, cudaDataType b_type, int64_t ldb, const void* beta,
+                     void* const* c, cudaDataType c_type, int64_t ldc, int64_t count,
+                     cublasComputeType_t compute, cublasGemmAlgo_t /*algorithm*/) {
+  const GemmOperand left{a, lda, 0, a_type}, right{b, ldb, 0, b_type}, to{c, ldc, 0, c_type};
+  run_with_types(handle, {operation_a, operation_b, m, n, k, alpha, beta, left, right, to, count, true},
+                 compute);
+}
+
+void gemm_ex(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
+             int64_t n, int64_t k, const void* alpha, const void* a, cudaDataType a_type, int64_t lda,
+             const void* b, cudaDataType b_type, int64_t ldb, const void* beta, void* c, cudaDataType c_type,
+             int64_t ldc, cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
+  gemm_strided_ex(handle, operation_a, operation_b, m, n, k, alpha, a, a_type, lda, 0, b, b_type, ldb, 0,
+                  beta, c, c_type, ldc, 0, 1, compute, algorithm);
+}
+
+void single_gemm_ex(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
+                    int64_t n, int64_t k, const void* alpha, const void* a, cudaDataType a_type, int64_t lda,
+                    const void* b, cudaDataType b_type, int64_t ldb, const void* beta, void* c,
+                    cudaDataType c_type, int64_t ldc) {
+  gemm_ex(handle, operation_a, operation_b, m, n, k, alpha, a, a_type, lda, b, b_type, ldb, beta, c, c_type,
+          ldc, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+}
+
+// The header overloads three of the Ex functions. The exported one is its 64-bit form with ints, but for the
+// strides, which are long long.
+template <class... Parameters>
+auto narrowed(cublasStatus_t (*)(Parameters...)) -> std::type_identity<
+    cublasStatus_t(std::conditional_t<std::is_same_v<Parameters, int64_t>, int, Parameters>...)>;
+
+}  // namespace
+}  // namespace transom::cublas
+
+using namespace transom::cublas;
+
+TRANSOM_BLAS_ALL(gemm_v2, gemm, gemm_plain);
+TRANSOM_BLAS_ALL(gemmBatched, gemm_batched, gemm_batched);
+TRANSOM_BLAS_ALL(gemmStridedBatched, gemm_strided_batched, gemm_strided);
+TRANSOM_BLAS_COMPLEX(gemm3m, gemm, gemm_plain);
+TRANSOM_BLAS(Cgemm3mBatched, cgemm_batched, gemm_batched<ComplexFloat>);
+TRANSOM_BLAS(Cgemm3mStridedBatched, cgemm_strided_batched, gemm_strided<ComplexFloat>);
+TRANSOM_BLAS(Hgemm, hgemm, gemm_plain<Half>);
+TRANSOM_BLAS(HgemmBatched, hgemm_batched, gemm_batched<Half>);
+TRANSOM_BLAS(HgemmStridedBatched, hgemm_strided_batched, gemm_strided<Half>);
+TRANSOM_WITH_64(cublasSgemmEx, single_gemm_ex);
+TRANSOM_WITH_64(cublasCgemmEx, single_gemm_ex);
+TRANSOM_WITH_64(cublasCgemm3mEx, single_gemm_ex);
+
+#define TRANSOM_OVERLOADED(name, body)                                        \
+  TRANSOM_MATHS_EXPORT_AS(name, decltype(narrowed(::name##_64))::type, body); \
+  TRANSOM_MATHS_EXPORT(name##_64, body)
+TRANSOM_OVERLOADED(cublasGemmEx, gemm_ex);
+TRANSOM_OVERLOADED(cublasGemmBatchedEx, gemm_batched_ex);
+TRANSOM_OVERLOADED(cublasGemmStridedBatchedEx, gemm_strided_ex);

@@ -1,0 +1,98 @@
+// The handle's settings, and copies between host and device.
+#include "libraries/cublas/handle.h"
+
+#include "libraries/cublas/library.h"
+
+namespace transom::cublas {
+namespace {
+
+template <class T, T Handle::* kSetting>
+void get_setting(Handle& handle, T* value) {
+  out(value).set(handle.*kSetting);
+}
+
+template <class T, T Handle::* kSetting, unsigned kGreatest>
+void set_setting(Handle& handle, T value) {
+  require(static_cast<unsigned>(value) <= kGreatest, "the value is unknown");
+  handle.*kSetting = value;
+}
+
+void set_stream(Handle& handle, cudaStream_t stream) { handle.stream = stream; }
+
+void get_version(cublasHandle_t /*may_be_null*/, int* value) { out(value).set(version()); }
+
+// Temporaries come from the stream's memory pool, which also works in a capture.
+void set_workspace(Handle& /*handle*/, void* workspace, size_t /*bytes*/) {
+  require(reinterpret_cast<uintptr_t>(workspace) % 256 == 0, "the workspace is not aligned to 256 bytes");
+}
+
+void copy_matrix_async(int64_t rows, int64_t columns, int64_t size, const void* from, int64_t from_leading,
+                       void* to, int64_t to_leading, cudaStream_t stream) {
+  require(rows >= 0 && columns >= 0 && size > 0 && from_leading > 0 && to_leading > 0,
+          "a size or an increment is not positive");
+  if (rows == 0 || columns == 0) return;
+  if (columns == 1 || (from_leading == rows && to_leading == rows))
+    return copy_bytes(stream, to, from, rows * columns * size);
+  const CUDA_MEMCPY2D copy{.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                           .srcDevice = reinterpret_cast<CUdeviceptr>(from),
+                           .srcPitch = static_cast<size_t>(from_leading * size),
+                           .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                           .dstDevice = reinterpret_cast<CUdeviceptr>(to),
+                           .dstPitch = static_cast<size_t>(to_leading * size),
+                           .WidthInBytes = static_cast<size_t>(rows * size),
+                           .Height = static_cast<size_t>(columns)};
+  current_context();
+  cu::Memcpy2DAsync_v2(&copy, stream);
+}
+
+void copy_matrix(int64_t rows, int64_t columns, int64_t size, const void* from, int64_t from_leading,
+                 void* to, int64_t to_leading) {
+  current_context();
+  copy_matrix_async(rows, columns, size, from, from_leading, to, to_leading, nullptr);
+  cu::StreamSynchronize(nullptr);
+}
+
+void copy_vector_async(int64_t n, int64_t size, const void* from, int64_t from_step, void* to,
+                       int64_t to_step, cudaStream_t stream) {
+  copy_matrix_async(1, n, size, from, from_step, to, to_step, stream);
+}
+
+void copy_vector(int64_t n, int64_t size, const void* from, int64_t from_step, void* to, int64_t to_step) {
+  copy_matrix(1, n, size, from, from_step, to, to_step);
+}
+
+}  // namespace
+}  // namespace transom::cublas
+
+using namespace transom::cublas;
+
+TRANSOM_MATHS_EXPORT(cublasCreate_v2, create<Handle, cublasHandle_t>);
+TRANSOM_MATHS_EXPORT(cublasDestroy_v2, destroy<Handle>);
+TRANSOM_MATHS_EXPORT(cublasGetVersion_v2, get_version);
+TRANSOM_MATHS_EXPORT(cublasGetProperty, get_property);
+TRANSOM_MATHS_EXPORT(cublasSetWorkspace_v2, set_workspace);
+TRANSOM_MATHS_EXPORT(cublasSetStream_v2, set_stream);
+TRANSOM_MATHS_EXPORT(cublasGetStream_v2, get_setting<cudaStream_t, &Handle::stream>);
+
+#define TRANSOM_SETTING(name, member, greatest)                                                  \
+  TRANSOM_MATHS_EXPORT(cublasGet##name, get_setting<decltype(Handle::member), &Handle::member>); \
+  TRANSOM_MATHS_EXPORT(cublasSet##name, set_setting<decltype(Handle::member), &Handle::member, greatest>)
+TRANSOM_SETTING(PointerMode_v2, pointer_mode, CUBLAS_POINTER_MODE_DEVICE);
+TRANSOM_SETTING(AtomicsMode, atomics_mode, CUBLAS_ATOMICS_ALLOWED);
+TRANSOM_SETTING(MathMode, math_mode, 2 * CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION - 1);
+TRANSOM_SETTING(SmCountTarget, multiprocessor_target, INT32_MAX);
+
+TRANSOM_WITH_64(cublasSetVector, copy_vector);
+TRANSOM_WITH_64(cublasGetVector, copy_vector);
+TRANSOM_WITH_64(cublasSetMatrix, copy_matrix);
+TRANSOM_WITH_64(cublasGetMatrix, copy_matrix);
+TRANSOM_WITH_64(cublasSetVectorAsync, copy_vector_async);
+TRANSOM_WITH_64(cublasGetVectorAsync, copy_vector_async);
+TRANSOM_WITH_64(cublasSetMatrixAsync, copy_matrix_async);
+TRANSOM_WITH_64(cublasGetMatrixAsync, copy_matrix_async);
+
+TRANSOM_MATHS_API size_t cublasGetCudartVersion() { return runtime_version(); }
+TRANSOM_MATHS_API const char* cublasGetStatusName(cublasStatus_t status) { return status_name(status); }
+TRANSOM_MATHS_API const char* cublasGetStatusString(cublasStatus_t status) {
+  return status_description(status);
+}

@@ -1,0 +1,100 @@
+// cuBLAS's handle, and how its families of functions are exported.
+#pragma once
+#include "libraries/cublas/dense/arguments.h"
+#include "libraries/cublas/dense/rocm.h"
+
+namespace transom::cublas {
+
+using namespace dense;
+
+struct Handle : Object {
+  Handle() { current_context(); }
+
+  bool scalars_on_device() const { return pointer_mode == CUBLAS_POINTER_MODE_DEVICE; }
+
+  template <class T, class Stored>
+  Factor<T> factor(const Stored* pointer) const {
+    return dense::factor<T>(scalars_on_device(), pointer);
+  }
+
+  // rocBLAS fetches scalars from the device with hipMemcpy, which does not know our allocations.
+  bool call_rocm(const char* function, std::initializer_list<RocmArgument> arguments) {
+    return !scalars_on_device() && rocm.call(stream, function, arguments);
+  }
+
+  cudaStream_t stream = nullptr;
+  cublasPointerMode_t pointer_mode = CUBLAS_POINTER_MODE_HOST;
+  // These three only permit shortcuts, which we do not take.
+  cublasAtomicsMode_t atomics_mode = CUBLAS_ATOMICS_NOT_ALLOWED;
+  cublasMath_t math_mode = CUBLAS_DEFAULT_MATH;
+  int multiprocessor_target = 0;
+  RocmBridge rocm;
+};
+
+// A column. With a negative increment, it runs backwards from the far end.
+template <class T, class Pointer>
+Matrix<T> vector(Pointer data, int64_t n, int64_t increment) {
+  Matrix<T> result = matrix<T>(data, n, 1, larger<int64_t>(n, 1));
+  result.row_stride = increment, result.column_stride = 0;
+  result.offset = increment < 0 ? (1 - n) * increment : 0;
+  return result;
+}
+
+template <class T>
+Matrix<T> packed(cublasFillMode_t fill, const T* data, int64_t n) {
+  Matrix<T> result = triangle(fill, matrix<T>(data, n, n, larger<int64_t>(n, 1)));
+  result.column_stride = is_lower(fill) ? n : 0;
+  result.column_growth = is_lower(fill) ? -1 : 1;
+  return result;
+}
+
+// op(A), for a matrix of which one side is stored.
+template <class T>
+Matrix<T> triangular(cublasOperation_t operation, cublasDiagType_t diagonal, const Matrix<T>& a) {
+  require(diagonal == CUBLAS_DIAG_UNIT || diagonal == CUBLAS_DIAG_NON_UNIT, "the diagonal's kind is unknown");
+  return apply(operation, a.unit(diagonal == CUBLAS_DIAG_UNIT));
+}
+
+inline constexpr Mirror kSymmetric = Mirror::kSymmetric, kHermitian = Mirror::kHermitian;
+
+template <class T, Mirror kMirror>
+using RealIfHermitian = std::conditional_t<kMirror == kHermitian, Real<T>, T>;
+
+// The body of a function whose twin in rocBLAS takes the same arguments. kRoute is "cublasName rocblas_name".
+template <class Declared, const char* kRoute, auto kBody>
+struct Twin;
+
+template <class... Arguments, const char* kRoute, class... Parameters, void (*kBody)(Handle&, Parameters...)>
+struct Twin<cublasStatus_t(cublasHandle_t, Arguments...), kRoute, kBody> {
+  static void call(Handle& handle, Arguments... arguments) {
+    if (!handle.call_rocm(__builtin_strchr(kRoute, ' ') + 1, {arguments...}))
+      kBody(handle, adapt<Parameters>(arguments)...);
+  }
+};
+
+}  // namespace transom::cublas
+
+#define TRANSOM_TWIN(name, twin, ...)                             \
+  static constexpr char transom_route_##name[] = #name " " #twin; \
+  TRANSOM_MATHS_EXPORT(name, Twin<decltype(::name), transom_route_##name, &__VA_ARGS__>::call)
+
+// A function and its form with 64-bit sizes.
+#define TRANSOM_BLAS(name, twin, ...)                      \
+  TRANSOM_TWIN(cublas##name, rocblas_##twin, __VA_ARGS__); \
+  TRANSOM_TWIN(cublas##name##_64, rocblas_##twin##_64, __VA_ARGS__)
+
+// Those of several types: the body is a template of the type, and of any further arguments.
+#define TRANSOM_BLAS_REAL(name, twin, body, ...)                          \
+  TRANSOM_BLAS(S##name, s##twin, body<float __VA_OPT__(, ) __VA_ARGS__>); \
+  TRANSOM_BLAS(D##name, d##twin, body<double __VA_OPT__(, ) __VA_ARGS__>)
+#define TRANSOM_BLAS_COMPLEX(name, twin, body, ...)                              \
+  TRANSOM_BLAS(C##name, c##twin, body<ComplexFloat __VA_OPT__(, ) __VA_ARGS__>); \
+  TRANSOM_BLAS(Z##name, z##twin, body<ComplexDouble __VA_OPT__(, ) __VA_ARGS__>)
+#define TRANSOM_BLAS_ALL(...)     \
+  TRANSOM_BLAS_REAL(__VA_ARGS__); \
+  TRANSOM_BLAS_COMPLEX(__VA_ARGS__)
+
+// A function with no twin, and its form with 64-bit sizes.
+#define TRANSOM_WITH_64(name, ...)         \
+  TRANSOM_MATHS_EXPORT(name, __VA_ARGS__); \
+  TRANSOM_MATHS_EXPORT(name##_64, __VA_ARGS__)

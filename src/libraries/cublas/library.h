@@ -1,0 +1,15 @@
+// What cuBLAS and cuBLASLt both say about themselves.
+#pragma once
+#include <cublas_v2.h>
+
+namespace transom::cublas {
+
+const char* status_name(cublasStatus_t status);
+const char* status_description(cublasStatus_t status);
+
+// As CUBLAS_VERSION and CUDART_VERSION count.
+int version();
+int runtime_version();
+void get_property(libraryPropertyType property, int* value);
+
+}  // namespace transom::cublas

@@ -1,0 +1,139 @@
+#include "libraries/cublas/lt_descriptors.h"
+
+#include <cstring>
+#include <span>
+
+#include "libraries/common/entry.h"
+#include "support/text.h"
+
+namespace transom::cublas {
+namespace {
+
+using Field = std::span<std::byte>;
+
+template <class T>
+Field field(T& member) {
+  return std::as_writable_bytes(std::span(&member, 1));
+}
+
+[[noreturn]] void unsupported_attribute(int attribute) {
+  maths::fail_with(CUBLAS_STATUS_NOT_SUPPORTED, text("attribute {} is not supported", attribute));
+}
+
+Field field_of(Layout& layout, int attribute) {
+  switch (attribute) {
+    case CUBLASLT_MATRIX_LAYOUT_TYPE: return field(layout.type);
+    case CUBLASLT_MATRIX_LAYOUT_ORDER: return field(layout.order);
+    case CUBLASLT_MATRIX_LAYOUT_ROWS: return field(layout.rows);
+    case CUBLASLT_MATRIX_LAYOUT_COLS: return field(layout.columns);
+    case CUBLASLT_MATRIX_LAYOUT_LD: return field(layout.leading);
+    case CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT: return field(layout.count);
+    case CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET: return field(layout.batch_stride);
+    case CUBLASLT_MATRIX_LAYOUT_PLANE_OFFSET: return field(layout.plane_offset);
+    case CUBLASLT_MATRIX_LAYOUT_BATCH_MODE: return field(layout.batch_mode);
+    default: unsupported_attribute(attribute);
+  }
+}
+
+Field field_of(Matmul& matmul, int attribute) {
+  switch (attribute) {
+    case CUBLASLT_MATMUL_DESC_COMPUTE_TYPE: return field(matmul.compute);
+    case CUBLASLT_MATMUL_DESC_SCALE_TYPE: return field(matmul.scale_type);
+    case CUBLASLT_MATMUL_DESC_POINTER_MODE: return field(matmul.pointer_mode);
+    case CUBLASLT_MATMUL_DESC_TRANSA: return field(matmul.operation_a);
+    case CUBLASLT_MATMUL_DESC_TRANSB: return field(matmul.operation_b);
+    case CUBLASLT_MATMUL_DESC_TRANSC: return field(matmul.operation_c);
+    case CUBLASLT_MATMUL_DESC_FILL_MODE: return field(matmul.fill);
+    case CUBLASLT_MATMUL_DESC_EPILOGUE: return field(matmul.epilogue);
+    case CUBLASLT_MATMUL_DESC_BIAS_POINTER: return field(matmul.bias);
+    case CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE: return field(matmul.bias_stride);
+    case CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE: return field(matmul.bias_type);
+    case CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER: return field(matmul.auxiliary);
+    case CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD: return field(matmul.auxiliary_leading);
+    case CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_BATCH_STRIDE: return field(matmul.auxiliary_stride);
+    case CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_DATA_TYPE: return field(matmul.auxiliary_type);
+    case CUBLASLT_MATMUL_DESC_ALPHA_VECTOR_BATCH_STRIDE: return field(matmul.alpha_stride);
+    case CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET: return field(matmul.multiprocessor_target);
+    case CUBLASLT_MATMUL_DESC_FAST_ACCUM: return field(matmul.fast_accumulation);
+    default: unsupported_attribute(attribute);
+  }
+}
+
+Field field_of(Preference& preference, int attribute) {
+  switch (attribute) {
+    case CUBLASLT_MATMUL_PREF_SEARCH_MODE: return field(preference.search_mode);
+    case CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES: return field(preference.workspace_bytes);
+    case CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK: return field(preference.reduction_schemes);
+    case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES: return field(preference.alignment_a);
+    case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES: return field(preference.alignment_b);
+    case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES: return field(preference.alignment_c);
+    case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES: return field(preference.alignment_d);
+    case CUBLASLT_MATMUL_PREF_MAX_WAVES_COUNT: return field(preference.most_waves);
+    case CUBLASLT_MATMUL_PREF_IMPL_MASK: return field(preference.implementations);
+    default: unsupported_attribute(attribute);
+  }
+}
+
+template <class T>
+void set_attribute(typename T::Opaque* opaque, int attribute, const void* value, size_t size) {
+  const Field target = field_of(descriptor<T>(opaque), attribute);
+  require(value != nullptr && size == target.size(), "the value is null, or its size is not the attribute's");
+  std::memcpy(target.data(), value, size);
+}
+
+// A size of 0 asks for the size.
+template <class T>
+void get_attribute(typename T::Opaque* opaque, int attribute, void* value, size_t size, size_t* written) {
+  const Field source = field_of(descriptor<T>(opaque), attribute);
+  if (size == 0) return out(written).set(source.size());
+  require(value != nullptr && size == source.size(),
+          "the buffer is null, or its size is not the attribute's");
+  std::memcpy(value, source.data(), size);
+  set_if_wanted(written, size);
+}
+
+template <class T>
+void place(typename T::Opaque* opaque, size_t size, const T& value) {
+  require(opaque != nullptr, "the descriptor is null");
+  if (size < sizeof(T)) maths::fail_with(CUBLAS_STATUS_ALLOC_FAILED, "the descriptor's memory is too small");
+  new (opaque) T(value);
+}
+
+void init_layout(Layout::Opaque* opaque, size_t size, cudaDataType type, uint64_t rows, uint64_t columns,
+                 int64_t leading) {
+  place(opaque, size, Layout{.type = type, .rows = rows, .columns = columns, .leading = leading});
+}
+
+void init_matmul(Matmul::Opaque* opaque, size_t size, cublasComputeType_t compute, cudaDataType scale_type) {
+  place(opaque, size, Matmul{.compute = compute, .scale_type = scale_type});
+}
+
+void init_preference(Preference::Opaque* opaque, size_t size) { place(opaque, size, Preference{}); }
+
+// A descriptor's Create is its Init in new memory.
+template <auto kInit>
+struct OnHeap;
+
+template <class Opaque, class... Arguments, void (*kInit)(Opaque*, size_t, Arguments...)>
+struct OnHeap<kInit> {
+  static void create(Opaque** result, Arguments... arguments) {
+    out(result).set(new Opaque{});
+    kInit(*result, sizeof(Opaque), arguments...);
+  }
+  static void destroy(Opaque* opaque) { delete opaque; }
+};
+
+}  // namespace
+}  // namespace transom::cublas
+
+using namespace transom::cublas;
+
+#define TRANSOM_DESCRIPTOR(name, type, init)                     \
+  TRANSOM_MATHS_EXPORT(name##Init_internal, init);               \
+  TRANSOM_MATHS_EXPORT(name##Create, OnHeap<init>::create);      \
+  TRANSOM_MATHS_EXPORT(name##Destroy, OnHeap<init>::destroy);    \
+  TRANSOM_MATHS_EXPORT(name##SetAttribute, set_attribute<type>); \
+  TRANSOM_MATHS_EXPORT(name##GetAttribute, get_attribute<type>)
+TRANSOM_DESCRIPTOR(cublasLtMatrixLayout, Layout, init_layout);
+TRANSOM_DESCRIPTOR(cublasLtMatmulDesc, Matmul, init_matmul);
+TRANSOM_DESCRIPTOR(cublasLtMatmulPreference, Preference, init_preference);
