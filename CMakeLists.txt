@@ -38,6 +38,7 @@ add_subdirectory(src/libraries/cufft)
 add_subdirectory(src/libraries/curand)
 add_subdirectory(src/libraries/cusparse)
 add_subdirectory(src/libraries/cublas)
+add_subdirectory(src/libraries/cusolver)
 add_subdirectory(src/cli)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
 

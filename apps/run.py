@@ -27,6 +27,7 @@ class Application:
     title: str
     packages: list[str]
     checks: dict[str, str]  # The argument of the script, and what it checks.
+    without_dependencies: list[str] = field(default_factory=list)  # Packages that go in afterwards.
     prepare: bool = False  # Whether to run the script with "prepare" first, without Transom.
     kernels: str = ""  # A pattern that the name of one launched kernel must contain.
     environment: dict[str, str] = field(default_factory=dict)
@@ -51,16 +52,22 @@ class Installation:
         self.environment["CONDA_PREFIX"] = str(self.prefix)
         self.environment.setdefault("TRANSOM_CACHE_DIR", str(options.folder / "cache"))
 
+    def conda(self, command: str, *arguments: str) -> None:
+        # The solver offers CUDA builds only where it believes that there is a driver.
+        environment = os.environ | {"CONDA_OVERRIDE_CUDA": "13.0"}
+        settings = ["--quiet", "--yes", "--channel", "conda-forge", "--prefix", self.prefix]
+        subprocess.run([self.options.conda, command, *settings, *arguments], env=environment, check=True)
+
     def install(self) -> None:
-        marker, packages = self.prefix / "installed.txt", self.application.packages
-        if not marker.exists() or marker.read_text().splitlines() != packages:
+        marker = self.prefix / "installed.txt"
+        packages, further = self.application.packages, self.application.without_dependencies
+        if not marker.exists() or marker.read_text().splitlines() != packages + further:
             print(f"Installing {self.application.title} into {self.prefix} ...", flush=True)
             shutil.rmtree(self.prefix, ignore_errors=True)
-            create = [self.options.conda, "create", "--quiet", "--yes", "--channel", "conda-forge"]
-            # The solver offers CUDA builds only where it believes that there is a driver.
-            environment = os.environ | {"CONDA_OVERRIDE_CUDA": "13.0"}
-            subprocess.run([*create, "--prefix", self.prefix, *packages], env=environment, check=True)
-            marker.write_text("\n".join(packages))
+            self.conda("create", *packages)
+            if further:
+                self.conda("install", "--no-deps", *further)
+            marker.write_text("\n".join(packages + further))
         self.work.mkdir(exist_ok=True)
         if self.application.prepare:
             subprocess.run([*self.script, "prepare"], cwd=self.work, env=self.environment, check=True)

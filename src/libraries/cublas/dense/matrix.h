@@ -16,8 +16,10 @@ constexpr T smaller(T a, T b) {
   return b < a ? b : a;
 }
 
-constexpr float square_root(float x) { return __builtin_sqrtf(x); }
-constexpr double square_root(double x) { return __builtin_sqrt(x); }
+template <class R>
+constexpr R square_root(R x) {
+  return sizeof(R) == 4 ? __builtin_sqrtf(x) : __builtin_sqrt(x);
+}
 
 // |re| + |im|, by which BLAS compares and sums.
 template <class T>

@@ -1,0 +1,70 @@
+// Each kernel works on member first_member + blockIdx.y of its batch.
+#pragma once
+#include "libraries/cublas/dense/kernels.h"
+
+namespace transom::cusolver {
+
+using namespace dense;
+
+// One block factors the lower triangle of a diagonal block, which starts at row `first` of the whole.
+template <class T>
+struct CholeskyPanel {
+  Matrix<T> a;
+  int64_t first;
+  int* info;
+  int64_t first_member = 0;
+  TRANSOM_DEVICE void run() const;
+};
+
+// As LAPACK's larfg: one block turns column j, from the diagonal down, into a reflector 1 - tau v adjoint(v).
+template <class T>
+struct MakeReflector {
+  Matrix<T> a, tau;
+  int64_t j;
+  int64_t first_member = 0;
+  TRANSOM_DEVICE void run() const;
+};
+
+// c = Q c or adjoint(Q) c, where Q is the product of the reflectors. A block has one column.
+template <class T>
+struct Reflect {
+  Matrix<T> reflectors, tau, c;
+  bool adjoint;
+  int64_t first_member = 0;
+  TRANSOM_DEVICE void run() const;
+};
+
+struct JacobiLimits {
+  double tolerance = 0;  // The type's precision, if that is coarser.
+  int most_sweeps = 100;
+};
+
+struct JacobiReport {
+  double residual;
+  int sweeps;
+};
+
+// One block rotates pairs of columns of `a`, and of `vectors`, which may have no rows. For eigenvalues it
+// rotates the rows too, until `a` is diagonal. For singular values it stops when the columns are orthogonal.
+template <class T>
+struct Jacobi {
+  bool eigenvalues;
+  Matrix<T> a, vectors;
+  Matrix<T> spare;  // A column for each of a's, with two rows.
+  Matrix<Real<T>> values;
+  JacobiLimits limits;
+  int* info;
+  JacobiReport* report;  // Null for a batch.
+  int64_t first_member = 0;
+  TRANSOM_DEVICE void run() const;
+};
+
+// Negates the diagonal of `signs`, an identity, wherever that of r is negative.
+template <class T>
+struct DiagonalSigns {
+  Matrix<T> r, signs;
+  int64_t first_member = 0;
+  TRANSOM_DEVICE void run() const;
+};
+
+}  // namespace transom::cusolver

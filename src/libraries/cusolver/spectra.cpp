@@ -1,0 +1,209 @@
+// Symmetric eigenvalues and singular values. Every interface leads to Jacobi's method.
+#include "libraries/cusolver/handle.h"
+
+namespace transom::cusolver {
+namespace {
+
+// rocblas_evect, rocblas_svect and rocblas_workmode.
+constexpr int kRocmEigenvectors = 211, kRocmNoEigenvectors = 213, kRocmAllVectors = 191,
+              kRocmOutOfPlace = 201;
+
+struct JacobiInfo : Object {
+  ~JacobiInfo() override {
+    if (report != nullptr) cu::MemFreeHost.status(report);
+  }
+
+  JacobiReport* report_for(int64_t count) {
+    current_context();
+    if (report == nullptr)
+      cu::MemHostAlloc(reinterpret_cast<void**>(&report), sizeof *report, CU_MEMHOSTALLOC_PORTABLE);
+    reported = count == 1;
+    return reported ? report : nullptr;
+  }
+
+  JacobiLimits limits;
+  JacobiReport* report = nullptr;
+  bool reported = false;
+};
+
+// Without sorting, any order will do, so we always sort.
+void allow_any_order(JacobiInfo& /*info*/, int /*sorted*/) {}
+
+template <class T, T JacobiLimits::* kLimit>
+void set_limit(JacobiInfo& info, T value) {
+  if (value > 0) info.limits.*kLimit = value;
+}
+
+template <class T, T JacobiReport::* kField>
+void get_report(Handle& handle, JacobiInfo& info, T* value) {
+  require_supported(info.reported, "only a single problem reports its residual and sweeps");
+  cu::StreamSynchronize(handle.stream);
+  out(value).set(info.report->*kField);
+}
+
+bool wants_vectors(cusolverEigMode_t mode) {
+  require(mode == CUSOLVER_EIG_MODE_VECTOR || mode == CUSOLVER_EIG_MODE_NOVECTOR, "jobz is unknown");
+  return mode == CUSOLVER_EIG_MODE_VECTOR;
+}
+
+// `work` is packed, and `vectors` may have no rows.
+template <class T>
+void run_jacobi(CUstream stream, bool eigenvalues, const Temporary<T>& work, const Matrix<T>& vectors,
+                const Matrix<Real<T>>& values, int* info, JacobiInfo* options) {
+  const Temporary<T> spare(stream, 2, work.columns, work.count);
+  assign(stream, vectors, vectors.identity());
+  Jacobi<T> kernel{eigenvalues, work, vectors, spare, values, {}, info, nullptr};
+  if (options != nullptr) kernel.limits = options->limits, kernel.report = options->report_for(work.count);
+  launch_batch(stream, blocks(1, (work.columns + 1) / 2 * 32), work.count, kernel);
+}
+
+template <class T>
+void eigen(CUstream stream, cusolverEigMode_t mode, cublasFillMode_t fill, int64_t n, T* data, int64_t lda,
+           Real<T>* values, int* info, JacobiInfo* options, int64_t count) {
+  const Matrix<T> a = matrix<T>(data, n, n, lda).batch(batch_count(count), lda * n);
+  const Matrix<T> vectors = a.block(0, 0, wants_vectors(mode) ? n : 0, n);
+  const Temporary<T> work(stream, n, n, count);
+  assign(stream, work, triangle(fill, a).mirrored(Mirror::kHermitian));
+  run_jacobi(stream, true, work, vectors, column(values, n).batch(count, n), info, options);
+}
+
+template <class T>
+void syevd(Handle& handle, cusolverEigMode_t mode, cublasFillMode_t fill, int64_t n, T* a, int64_t lda,
+           Real<T>* values, T* /*workspace*/, int /*size*/, int* info) {
+  const Temporary<Real<T>> off_diagonal(handle.stream, matrix<T>(a, n, n, lda).rows, 1);
+  const int job = wants_vectors(mode) ? kRocmEigenvectors : kRocmNoEigenvectors;
+  if (!handle.call_rocm<T>(kIsComplex<T> ? "heevd" : "syevd",
+                           {job, fill, n, a, lda, values, off_diagonal.data, info}))
+    eigen(handle.stream, mode, fill, n, a, lda, values, info, nullptr, 1);
+}
+
+template <class T>
+void syevj_batched(Handle& handle, cusolverEigMode_t mode, cublasFillMode_t fill, int n, T* a, int lda,
+                   Real<T>* values, T* /*workspace*/, int /*size*/, int* info, JacobiInfo& options,
+                   int count) {
+  eigen(handle.stream, mode, fill, n, a, lda, values, info, &options, count);
+}
+
+template <class T>
+void syevj(Handle& handle, cusolverEigMode_t mode, cublasFillMode_t fill, int n, T* a, int lda,
+           Real<T>* values, T* /*workspace*/, int /*size*/, int* info, JacobiInfo& options) {
+  eigen(handle.stream, mode, fill, n, a, lda, values, info, &options, 1);
+}
+
+void syevd_64(Handle& handle, cusolverDnParams_t /*options*/, cusolverEigMode_t mode, cublasFillMode_t fill,
+              int64_t n, cudaDataType type, void* a, int64_t lda, cudaDataType /*values_type*/, void* values,
+              cudaDataType compute, void* /*workspace*/, size_t /*bytes*/, void* /*host_workspace*/,
+              size_t /*host_bytes*/, int* info) {
+  with_one_type({type, compute}, [&]<class T>(T) {
+    syevd<T>(handle, mode, fill, n, static_cast<T*>(a), lda, static_cast<Real<T>*>(values), nullptr, 0, info);
+  });
+}
+
+// a = u diag(values) adjoint(v). u and v have as many columns as are wanted, and may overlap a.
+template <class T>
+void singular(CUstream stream, const Matrix<T>& a, const Matrix<Real<T>>& values, const Matrix<T>& u,
+              const Matrix<T>& v, int* info, JacobiInfo* options) {
+  if (a.rows < a.columns) return singular(stream, a.adjoint(), values, v, u, info, options);
+  const int64_t n = a.columns;
+  const Temporary<T> work(stream, a.rows, n, a.count), right(stream, v.columns > 0 ? n : 0, n, a.count);
+  assign(stream, work, a);
+  run_jacobi(stream, false, work, right, values, info, options);
+  // A view's conjugation applies only to reading, so it moves to the source.
+  assign(stream, v, right.conjugate(v.conjugated));
+  if (u.columns == 0) return;
+  // The columns are orthogonal now. Their QR normalises them, and completes them even if some are zero.
+  const Temporary<T> tau(stream, n, 1, a.count);
+  factor_qr<T>(stream, work, tau);
+  assign(stream, u, u.identity());
+  launch_batch(stream, cover(n), a.count,
+               DiagonalSigns<T>{work.block(0, 0, a.rows, smaller(n, u.columns)), u});
+  reflect<T>(stream, work, tau, false, u);
+}
+
+template <class T>
+void gesvd(Handle& handle, signed char job_u, signed char job_vt, int64_t m, int64_t n, T* a, int64_t lda,
+           Real<T>* values, T* u, int64_t ldu, T* vt, int64_t ldvt, T* /*workspace*/, int /*size*/,
+           Real<T>* /*real_workspace*/, int* info) {
+  constexpr std::string_view kJobs = "ASON";
+  const size_t left_job = kJobs.find(job_u), right_job = kJobs.find(job_vt);
+  require(left_job < kJobs.size() && right_job < kJobs.size() && (job_u != 'O' || job_vt != 'O'),
+          "jobu or jobvt is not A, S, O or N, or both are O");
+  const Matrix<T> input = matrix<T>(a, m, n, lda);
+  const int64_t least = smaller(m, n), u_columns = job_u == 'A' ? m : least,
+                vt_rows = job_vt == 'A' ? n : least;
+  const Matrix<T> left = job_u == 'N'   ? Matrix<T>{}
+                         : job_u == 'O' ? input.block(0, 0, m, least)
+                                        : matrix<T>(u, m, u_columns, ldu);
+  const Matrix<T> right = job_vt == 'N'   ? Matrix<T>{}
+                          : job_vt == 'O' ? input.block(0, 0, least, n)
+                                          : matrix<T>(vt, vt_rows, n, ldvt);
+  const Temporary<Real<T>> off_diagonal(handle.stream, least, 1);
+  if (!handle.call_rocm<T>("gesvd", {kRocmAllVectors + left_job, kRocmAllVectors + right_job, m, n, a, lda,
+                                     values, u, ldu, vt, ldvt, off_diagonal.data, kRocmOutOfPlace, info}))
+    singular(handle.stream, input, column(values, least), left, right.adjoint(), info, nullptr);
+}
+
+void gesvd_64(Handle& handle, cusolverDnParams_t /*options*/, signed char job_u, signed char job_vt,
+              int64_t m, int64_t n, cudaDataType type, void* a, int64_t lda, cudaDataType /*values_type*/,
+              void* values, cudaDataType u_type, void* u, int64_t ldu, cudaDataType vt_type, void* vt,
+              int64_t ldvt, cudaDataType compute, void* /*workspace*/, size_t /*bytes*/,
+              void* /*host_workspace*/, size_t /*host_bytes*/, int* info) {
+  with_one_type({type, u_type, vt_type, compute}, [&]<class T>(T) {
+    gesvd<T>(handle, job_u, job_vt, m, n, static_cast<T*>(a), lda, static_cast<Real<T>*>(values),
+             static_cast<T*>(u), ldu, static_cast<T*>(vt), ldvt, nullptr, 0, nullptr, info);
+  });
+}
+
+template <class T>
+void singular_batch(Handle& handle, cusolverEigMode_t mode, bool economical, int m, int n, T* a, int lda,
+                    Real<T>* values, T* u, int ldu, T* v, int ldv, int* info, JacobiInfo& options,
+                    int count) {
+  const int least = smaller(m, n);
+  const auto members = [&](T* data, int rows, int columns, int64_t leading) {
+    return matrix<T>(data, rows, columns, leading).batch(batch_count(count), leading * columns);
+  };
+  const auto vectors = [&](T* data, int rows, int leading) {
+    return wants_vectors(mode) ? members(data, rows, economical ? least : rows, leading) : Matrix<T>{};
+  };
+  singular(handle.stream, members(a, m, n, lda), column(values, least).batch(count, least),
+           vectors(u, m, ldu), vectors(v, n, ldv), info, &options);
+}
+
+template <class T>
+void gesvdj(Handle& handle, cusolverEigMode_t mode, int economical, int m, int n, T* a, int lda,
+            Real<T>* values, T* u, int ldu, T* v, int ldv, T* /*workspace*/, int /*size*/, int* info,
+            JacobiInfo& options) {
+  singular_batch(handle, mode, economical != 0, m, n, a, lda, values, u, ldu, v, ldv, info, options, 1);
+}
+
+template <class T>
+void gesvdj_batched(Handle& handle, cusolverEigMode_t mode, int m, int n, T* a, int lda, Real<T>* values,
+                    T* u, int ldu, T* v, int ldv, T* /*workspace*/, int /*size*/, int* info,
+                    JacobiInfo& options, int count) {
+  singular_batch(handle, mode, false, m, n, a, lda, values, u, ldu, v, ldv, info, options, count);
+}
+
+}  // namespace
+}  // namespace transom::cusolver
+
+using namespace transom::cusolver;
+
+TRANSOM_SOLVERS(syevd, heevd, syevd);
+TRANSOM_SOLVERS(syevj, heevj, syevj);
+TRANSOM_SOLVERS(syevjBatched, heevjBatched, syevj_batched);
+TRANSOM_SOLVERS(gesvd, gesvd, gesvd);
+TRANSOM_SOLVERS(gesvdj, gesvdj, gesvdj);
+TRANSOM_SOLVERS(gesvdjBatched, gesvdjBatched, gesvdj_batched);
+TRANSOM_SOLVER(Xsyevd, syevd_64);
+TRANSOM_SOLVER(Xgesvd, gesvd_64);
+
+#define TRANSOM_JACOBI_INFO(Name, name)                                                               \
+  TRANSOM_MATHS_EXPORT(cusolverDnCreate##Name##Info, create<JacobiInfo, name##Info_t>);               \
+  TRANSOM_MATHS_EXPORT(cusolverDnDestroy##Name##Info, destroy<JacobiInfo>);                           \
+  TRANSOM_MATHS_EXPORT(cusolverDnX##name##SetTolerance, set_limit<double, &JacobiLimits::tolerance>); \
+  TRANSOM_MATHS_EXPORT(cusolverDnX##name##SetMaxSweeps, set_limit<int, &JacobiLimits::most_sweeps>);  \
+  TRANSOM_MATHS_EXPORT(cusolverDnX##name##SetSortEig, allow_any_order);                               \
+  TRANSOM_MATHS_EXPORT(cusolverDnX##name##GetResidual, get_report<double, &JacobiReport::residual>);  \
+  TRANSOM_MATHS_EXPORT(cusolverDnX##name##GetSweeps, get_report<int, &JacobiReport::sweeps>)
+TRANSOM_JACOBI_INFO(Syevj, syevj);
+TRANSOM_JACOBI_INFO(Gesvdj, gesvdj);

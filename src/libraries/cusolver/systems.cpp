@@ -1,0 +1,123 @@
+// LU and Cholesky, and solving with their factors.
+#include "libraries/cusolver/handle.h"
+
+namespace transom::cusolver {
+namespace {
+
+template <class T>
+void getrf(Handle& handle, int m, int n, T* a, int lda, T* /*workspace*/, int* pivots, int* info) {
+  const Matrix<T> factors = matrix<T>(a, m, n, lda);
+  const bool done = pivots != nullptr ? handle.call_rocm<T>("getrf", {m, n, a, lda, pivots, info})
+                                      : handle.call_rocm<T>("getrf_npvt", {m, n, a, lda, info});
+  if (!done) factor_lu(handle.stream, factors, {pivots}, info);
+}
+
+template <class T>
+void getrs(Handle& handle, cublasOperation_t operation, int n, int columns, const T* a, int lda,
+           const int* pivots, T* b, int ldb, int* info) {
+  const Matrix<T> factors = operand<T>(operation, a, n, n, lda), x = matrix<T>(b, n, columns, ldb);
+  handle.clear(info);
+  if (pivots == nullptr || !handle.call_rocm<T>("getrs", {operation, n, columns, a, lda, pivots, b, ldb}))
+    solve_lu(handle.stream, factors, transposes(operation), {const_cast<int*>(pivots)}, x);
+}
+
+void getrf_64(Handle& handle, cusolverDnParams_t /*options*/, int64_t m, int64_t n, cudaDataType type,
+              void* a, int64_t lda, int64_t* pivots, cudaDataType compute, void* /*workspace*/,
+              size_t /*bytes*/, void* /*host_workspace*/, size_t /*host_bytes*/, int* info) {
+  with_one_type({type, compute}, [&]<class T>(T) {
+    factor_lu(handle.stream, matrix<T>(static_cast<T*>(a), m, n, lda), {.data = pivots, .wide = true}, info);
+  });
+}
+
+void getrs_64(Handle& handle, cusolverDnParams_t /*options*/, cublasOperation_t operation, int64_t n,
+              int64_t columns, cudaDataType type, const void* a, int64_t lda, const int64_t* pivots,
+              cudaDataType b_type, void* b, int64_t ldb, int* info) {
+  with_one_type({type, b_type}, [&]<class T>(T) {
+    solve_lu(handle.stream, operand<T>(operation, static_cast<const T*>(a), n, n, lda), transposes(operation),
+             {.data = const_cast<int64_t*>(pivots), .wide = true},
+             matrix<T>(static_cast<T*>(b), n, columns, ldb));
+  });
+  handle.clear(info);
+}
+
+// The factor of the transpose is the transpose of the factor, so an upper triangle is read as a lower one.
+template <class T>
+void factor_cholesky(CUstream stream, cublasFillMode_t fill, const Matrix<T>& stored, int* info) {
+  require(info != nullptr, "the pointer to info is null");
+  const Matrix<T> a = is_lower(fill) ? stored : stored.transposed();
+  for (int64_t first = 0; first == 0 || first < a.rows; first += kPanel) {
+    const int64_t width = smaller(kPanel, a.rows - first), end = first + width, rest = a.rows - end;
+    const Matrix<T> corner = a.block(first, first, width, width), below = a.block(end, first, rest, width);
+    launch_batch(stream, blocks(1, width), a.count, CholeskyPanel<T>{corner, first, info});
+    solve_triangle(stream, corner.lower().conjugate(), below.transposed());
+    gemm(stream, {-1}, below, below.adjoint(), {1}, a.block(end, end, rest, rest).lower());
+  }
+}
+
+template <class T>
+void solve_cholesky(CUstream stream, cublasFillMode_t fill, const Matrix<T>& factor, const Matrix<T>& b) {
+  const Matrix<T> lower = (is_lower(fill) ? factor : factor.adjoint()).lower();
+  solve_triangle(stream, lower, b);
+  solve_triangle(stream, lower.adjoint(), b);
+}
+
+template <class T>
+void potrf(Handle& handle, cublasFillMode_t fill, int64_t n, T* a, int64_t lda, T* /*workspace*/,
+           int /*size*/, int* info) {
+  const Matrix<T> stored = matrix<T>(a, n, n, lda);
+  if (!handle.call_rocm<T>("potrf", {fill, n, a, lda, info}))
+    factor_cholesky(handle.stream, fill, stored, info);
+}
+
+template <class T>
+void potrs(Handle& handle, cublasFillMode_t fill, int64_t n, int64_t columns, const T* a, int64_t lda, T* b,
+           int64_t ldb, int* info) {
+  const Matrix<T> factor = matrix<T>(a, n, n, lda), x = matrix<T>(b, n, columns, ldb);
+  handle.clear(info);
+  if (!handle.call_rocm<T>("potrs", {fill, n, columns, a, lda, b, ldb}))
+    solve_cholesky(handle.stream, fill, factor, x);
+}
+
+template <class T>
+void potrf_batched(Handle& handle, cublasFillMode_t fill, int n, T** a, int lda, int* info, int count) {
+  factor_cholesky(handle.stream, fill, matrix<T>(a, n, n, lda).batch(batch_count(count)), info);
+}
+
+template <class T>
+void potrs_batched(Handle& handle, cublasFillMode_t fill, int n, int columns, T** a, int lda, T** b, int ldb,
+                   int* info, int count) {
+  solve_cholesky(handle.stream, fill, matrix<T>(a, n, n, lda),
+                 matrix<T>(b, n, columns, ldb).batch(batch_count(count)));
+  handle.clear(info);
+}
+
+void potrf_64(Handle& handle, cusolverDnParams_t /*options*/, cublasFillMode_t fill, int64_t n,
+              cudaDataType type, void* a, int64_t lda, cudaDataType compute, void* /*workspace*/,
+              size_t /*bytes*/, void* /*host_workspace*/, size_t /*host_bytes*/, int* info) {
+  with_one_type({type, compute},
+                [&]<class T>(T) { potrf<T>(handle, fill, n, static_cast<T*>(a), lda, nullptr, 0, info); });
+}
+
+void potrs_64(Handle& handle, cusolverDnParams_t /*options*/, cublasFillMode_t fill, int64_t n,
+              int64_t columns, cudaDataType type, const void* a, int64_t lda, cudaDataType b_type, void* b,
+              int64_t ldb, int* info) {
+  with_one_type({type, b_type}, [&]<class T>(T) {
+    potrs(handle, fill, n, columns, static_cast<const T*>(a), lda, static_cast<T*>(b), ldb, info);
+  });
+}
+
+}  // namespace
+}  // namespace transom::cusolver
+
+using namespace transom::cusolver;
+
+TRANSOM_SOLVERS(getrf, getrf, getrf);
+TRANSOM_SOLVERS(potrf, potrf, potrf);
+TRANSOM_EXPORT_FOUR(cusolverDn, getrs, getrs);
+TRANSOM_EXPORT_FOUR(cusolverDn, potrs, potrs);
+TRANSOM_EXPORT_FOUR(cusolverDn, potrfBatched, potrf_batched);
+TRANSOM_EXPORT_FOUR(cusolverDn, potrsBatched, potrs_batched);
+TRANSOM_SOLVER(Xgetrf, getrf_64);
+TRANSOM_SOLVER(Xpotrf, potrf_64);
+TRANSOM_MATHS_EXPORT(cusolverDnXgetrs, getrs_64);
+TRANSOM_MATHS_EXPORT(cusolverDnXpotrs, potrs_64);
