@@ -125,6 +125,18 @@ def error_rows(header: Path, name_pattern: str) -> str:
     return lines(rows)
 
 
+def gap_rows(rows: list[Row]) -> str:
+    """For `transom check`: the exported names that return "not supported", and why."""
+    return lines(
+        [
+            f'{{"{symbol}", "{GAPS[row.gap]}"}},'
+            for row in rows
+            for symbol in (row.symbol, row.per_thread_symbol)
+            if row.gap and symbol
+        ]
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--toolkit-headers", type=Path, required=True)
@@ -139,6 +151,7 @@ def main() -> None:
         "driver_errors.inc": error_rows(options.toolkit_headers / "cuda.h", r"CUDA_(?:SUCCESS|ERROR_\w+)"),
         "nvml_exports.cpp": exports(read_api("nvml"), "libraries/nvml"),
         "nvml.map": version_script(read_api("nvml"), ""),
+        "gaps.inc": gap_rows(driver + runtime + read_api("nvml")),
         "runtime_functions.h": runtime_declarations(runtime),
         "runtime_errors.inc": error_rows(
             options.toolkit_headers / "driver_types.h", r"cuda(?:Success|Error\w+)"

@@ -4,11 +4,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <tuple>
 #include <vector>
 
 #include "ptx-jit/client/digest.h"
+#include "ptx-jit/client/file_size_limit.h"
 #include "support/files.h"
 #include "support/log.h"
 #include "support/settings.h"
@@ -20,10 +22,29 @@ namespace {
 // An entry is this line, the digest of its key and value, and the value.
 constexpr std::string_view kEntryHeading = "transom code cache 1\n";
 constexpr uint64_t kDefaultMegabytes = 4096;
+constexpr off_t kLargestEntry = 1 << 30;
+constexpr std::string_view kUnfinished = ".XXXXXX";
+constexpr time_t kLongestWrite = 3600;  // In seconds. After that, the writer must have been killed.
+
+std::atomic<bool> has_lost_an_entry = false;
 
 bool is_trusted(const struct stat& status) {
-  return S_ISREG(status.st_mode) && (status.st_uid == geteuid() || status.st_uid == 0) &&
-         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  return (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+bool is_trusted(const std::filesystem::path& folder) {
+  struct stat status{};
+  return stat(folder.c_str(), &status) == 0 && is_trusted(status);
+}
+
+// Nothing else is ever removed, wherever the folder's path may lead.
+bool is_entry_name(std::string_view name) {
+  return name.size() == kDigestLength && name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+bool is_unfinished_name(std::string_view name) {
+  return name.size() == kDigestLength + kUnfinished.size() && name[kDigestLength] == '.' &&
+         is_entry_name(name.substr(0, kDigestLength));
 }
 
 void create_private_folder(const std::filesystem::path& folder) {
@@ -34,7 +55,8 @@ void create_private_folder(const std::filesystem::path& folder) {
 }
 
 void replace_file(const std::filesystem::path& path, std::string_view bytes) {
-  std::string temporary = path.string() + ".XXXXXX";
+  check_file_size_limit(bytes.size());
+  std::string temporary = path.string().append(kUnfinished);
   const FileDescriptor file(mkostemp(temporary.data(), O_CLOEXEC));
   if (!file) throw_system_error("cannot write in " + path.parent_path().string());
   try {
@@ -71,7 +93,13 @@ std::optional<CodeCache> CodeCache::from_settings() {
 std::optional<std::string> CodeCache::load(const std::string& key) const {
   const FileDescriptor file(open((folder_ / key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
   struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0 || !is_trusted(status)) return std::nullopt;
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > kLargestEntry)
+    return std::nullopt;
+  if (!is_trusted(status) || !is_trusted(folder_)) {
+    log::once(log::Level::kWarning,
+              text("ignoring compiled kernels in {} that another user could have written", folder_.string()));
+    return std::nullopt;
+  }
   std::string bytes;
   try {
     bytes = read_all(file.get(), key);
@@ -89,14 +117,26 @@ std::optional<std::string> CodeCache::load(const std::string& key) const {
 void CodeCache::store(const std::string& key, std::string_view value) const {
   try {
     create_private_folder(folder_);
+    if (!is_trusted(folder_)) throw std::system_error(EPERM, std::generic_category());
     replace_file(folder_ / key, text("{}{}{}", kEntryHeading, digest_of({key, value}), value));
     // Listing the folder is slow, so only one key in sixteen does it, and any entry that is large.
     if (key.ends_with('0') || value.size() > max_bytes_ / 256) trim(max_bytes_);
   } catch (const std::system_error& error) {
-    log::once(log::Level::kWarning,
-              text("cannot keep compiled kernels in {}: {}; set TRANSOM_CACHE_DIR to a writable folder",
-                   folder_.string(), error.code().message()));
+    has_lost_an_entry = true;
+    log::once(log::Level::kWarning, text("cannot keep compiled kernels in {}: {}; set TRANSOM_CACHE_DIR to a "
+                                         "folder that only you can write",
+                                         folder_.string(), error.code().message()));
   }
+}
+
+bool CodeCache::has_failed_to_store() { return has_lost_an_entry; }
+
+bool CodeCache::is_writable() const {
+  std::error_code error;
+  auto existing = std::filesystem::absolute(folder_);
+  if (std::filesystem::exists(existing, error) && !is_trusted(folder_)) return false;
+  while (!std::filesystem::exists(existing, error)) existing = existing.parent_path();
+  return std::filesystem::is_directory(existing, error) && access(existing.c_str(), W_OK) == 0;
 }
 
 CodeCache::Usage CodeCache::trim(uint64_t max_bytes) const {
@@ -106,6 +146,10 @@ CodeCache::Usage CodeCache::trim(uint64_t max_bytes) const {
   for (std::filesystem::directory_iterator file(folder_, error), end; file != end; file.increment(error)) {
     struct stat status{};
     if (lstat(file->path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    const std::string name = file->path().filename();
+    if (is_unfinished_name(name) && (max_bytes == 0 || time(nullptr) - status.st_mtime > kLongestWrite))
+      unlink(file->path().c_str());
+    if (!is_entry_name(name)) continue;
     files.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size, file->path());
     usage = {usage.entries + 1, usage.bytes + status.st_size};
   }

@@ -23,6 +23,10 @@ class CodeCache {
   std::optional<std::string> load(const std::string& key) const;
   void store(const std::string& key, std::string_view value) const;
 
+  // Whether any store() of this process has been in vain.
+  static bool has_failed_to_store();
+  bool is_writable() const;
+
   // Removes the least recently used entries until the rest fit, and returns what is left.
   Usage trim(uint64_t max_bytes) const;
   Usage usage() const { return trim(UINT64_MAX); }

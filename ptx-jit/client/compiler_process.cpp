@@ -11,6 +11,7 @@
 #include <cstring>
 #include <vector>
 
+#include "ptx-jit/client/file_size_limit.h"
 #include "ptx-jit/client/translator.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -28,6 +29,7 @@ FileDescriptor above_standard_streams(int descriptor) {
 
 // A file, unlike a pipe, cannot raise SIGPIPE or fill up.
 FileDescriptor memory_file(std::string_view bytes) {
+  check_file_size_limit(bytes.size());
   FileDescriptor file = above_standard_streams(memfd_create("transom-jit", MFD_CLOEXEC));
   write_all(file.get(), bytes, "the job for transom-jit");
   lseek(file.get(), 0, SEEK_SET);

@@ -50,17 +50,22 @@ std::string first_of_kind(const DataSet& set, amd_comgr_data_kind_t kind) {
   return read_sized(amd_comgr_get_data, *Data(amd_comgr_action_data_get_data, *set, kind, 0));
 }
 
-// comgr works through temporary files, and a container may have nowhere to write but /dev/shm.
-void choose_temporary_folder() {
+// comgr works through temporary files. The disk may be full, and a container may have nowhere to write but
+// /dev/shm.
+void choose_temporary_folder(size_t input_bytes) {
+  constexpr size_t kSpareBytes = 1 << 20;
   for (const std::string& folder :
        {setting("TMPDIR").value_or("/tmp"), std::string("/tmp"), std::string("/dev/shm"),
         cache_directory().value_or("/var/tmp").string()}) {
-    if (access(folder.c_str(), W_OK | X_OK) != 0) continue;
+    std::error_code error;
+    const auto space = std::filesystem::space(folder, error);
+    const bool is_full = space.capacity != 0 && space.available < kSpareBytes + 4 * input_bytes;
+    if (is_full || access(folder.c_str(), W_OK | X_OK) != 0) continue;
     setenv("TMPDIR", folder.c_str(), 1);
     return;
   }
   throw Error(Error::Kind::kCompilerFailed,
-              "comgr needs a folder for temporary files; set TMPDIR to a writable one");
+              "comgr needs a folder for temporary files; set TMPDIR to a writable one with free space");
 }
 
 std::string first_error(const std::string& log) {
@@ -77,7 +82,7 @@ struct Step {
 
 std::string run_step(const Step& step, std::string_view bytes, const Gpu& gpu,
                      std::vector<const char*> options) {
-  choose_temporary_folder();
+  choose_temporary_folder(bytes.size());
   const Data input(amd_comgr_create_data, step.input);
   require_comgr(amd_comgr_set_data(*input, bytes.size(), bytes.data()));
   require_comgr(amd_comgr_set_data_name(*input, step.input_name));

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "ptx-jit/client/translator.h"
+
 namespace transom::cli {
 
 inline constexpr int kFailed = 1;
@@ -22,5 +24,39 @@ struct CompileOptions {
 };
 
 int compile(const CompileOptions& options);
+
+struct CheckOptions {
+  std::vector<std::string> inputs;
+  std::string gpu = "gfx1100";
+  bool json = false;
+  std::string junit;
+  unsigned jobs = 0;
+};
+
+int check_inputs(const CheckOptions& options);
+
+struct PrecompileOptions {
+  std::vector<std::string> inputs;
+  std::vector<std::string> gpus;
+  std::vector<std::string> kernels;
+  unsigned jobs = 0;
+};
+
+int precompile(const PrecompileOptions& options);
+
+int show_cache();
+int clear_cache();
+
+struct CdiOptions {
+  std::string output = "-";
+  std::string root = "/";
+};
+
+int write_cdi(const CdiOptions& options);
+
+// What several commands share.
+const jit::Gpu& gpu_named(const std::string& name);
+void write_output(const std::string& path, std::string_view bytes);  // "-" is standard output.
+std::string describe_cache();
 
 }  // namespace transom::cli

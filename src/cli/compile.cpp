@@ -47,9 +47,7 @@ jit::Output output_kind(const std::string& emit) {
 
 void write_results(const CompileOptions& options, const std::vector<std::string>& results) {
   if (output_kind(options.emit) != jit::Output::kCodeObject || results.size() == 1) {
-    const std::string joined = join(results, "\n");
-    return options.output == "-" ? write_all(STDOUT_FILENO, joined, "standard output")
-                                 : write_file(options.output, joined);
+    return write_output(options.output, join(results, "\n"));
   }
   // Modules may define the same names, so each keeps a code object of its own.
   if (options.output == "-")
@@ -63,11 +61,18 @@ void write_results(const CompileOptions& options, const std::vector<std::string>
 
 }  // namespace
 
+const jit::Gpu& gpu_named(const std::string& name) {
+  if (const jit::Gpu* gpu = jit::find_gpu(name)) return *gpu;
+  throw std::runtime_error(
+      text("'{}' is not a supported GPU; these are: {}", name, join(jit::gpu_names(), ", ")));
+}
+
+void write_output(const std::string& path, std::string_view bytes) {
+  path == "-" ? write_all(STDOUT_FILENO, bytes, "standard output") : write_file(path, bytes);
+}
+
 int compile(const CompileOptions& options) {
-  if (jit::find_gpu(options.gpu) == nullptr) {
-    throw std::runtime_error(
-        text("'{}' is not a supported GPU; these are: {}", options.gpu, join(jit::gpu_names(), ", ")));
-  }
+  gpu_named(options.gpu);
   const auto report = [&](const std::exception& error, int status) {
     log::error(text("{}: {}", options.input, error.what()));
     return status;

@@ -5,7 +5,7 @@
 #include "cli/environment.h"
 #include "core/platform.h"
 #include "ptx-jit/client/translator.h"
-#include "support/files.h"
+#include "support/printable.h"
 #include "support/settings.h"
 #include "support/text.h"
 
@@ -13,7 +13,7 @@ namespace transom::cli {
 namespace {
 
 void print_row(std::string_view label, std::string_view value) {
-  std::cout << text("{:<12}{}\n", label, value);
+  std::cout << text("{:<12}{}\n", label, printable(value));
 }
 
 void print_gpus(std::vector<std::string>& problems) {
@@ -42,25 +42,6 @@ void print_gpus(std::vector<std::string>& problems) {
     print_row("Visible", text("CUDA_VISIBLE_DEVICES={}", visible));
 }
 
-void print_cache() {
-  const auto folder = cache_directory();
-  if (!folder) return print_row("Cache", "none, so every run compiles again; set TRANSOM_CACHE_DIR");
-  size_t files = 0;
-  uint64_t bytes = 0;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(*folder, error)) {
-    if (!entry.is_regular_file(error)) continue;
-    ++files;
-    bytes += entry.file_size(error);
-  }
-  auto existing = std::filesystem::absolute(*folder);
-  while (!std::filesystem::exists(existing, error)) existing = existing.parent_path();
-  const bool is_writable =
-      std::filesystem::is_directory(existing, error) && access(existing.c_str(), W_OK) == 0;
-  print_row("Cache", text("{} ({} entries, {} KiB{})", folder->string(), files, bytes >> 10,
-                          is_writable ? "" : "; not writable, so new kernels are compiled on every run"));
-}
-
 }  // namespace
 
 int print_info() {
@@ -78,7 +59,7 @@ int print_info() {
                               core::compute_capability() % 10));
   });
   attempt([] { print_row("Compiler", jit::compiler_version()); });
-  attempt(print_cache);
+  attempt([] { print_row("Cache", describe_cache()); });
   attempt([&] { print_gpus(problems); });
   attempt(injected_environment);
   for (const std::string& problem : problems) print_row("Problem", problem);

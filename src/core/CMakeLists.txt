@@ -1,5 +1,5 @@
 # Finding ROCr and the GPUs is a library of its own, which the `transom` command uses too.
-add_library(transom-platform STATIC platform.cpp)
+add_library(transom-platform STATIC platform.cpp memory/transfer_ptx.cpp)
 target_link_libraries(transom-platform PUBLIC transom-hsa transom-jit-client)
 
 add_library(transom-core STATIC

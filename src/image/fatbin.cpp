@@ -67,6 +67,9 @@ std::string Payload::read() const {
   if (size > kLargestPayload || stored.size() > kLargestPayload) {
     throw Malformed(text("a fatbin entry claims {} bytes; the limit is {}", size, kLargestPayload));
   }
+  // Neither format can expand further, so a damaged size costs no memory.
+  if (size > stored.size() * (compression == Compression::kZstd ? 1 << 15 : 1 << 8))
+    throw Malformed(text("a fatbin entry claims {} bytes, more than its data can hold", size));
   std::string bytes(size, '\0');
   if (compression == Compression::kZstd) {
     const size_t result = ZSTD_decompress(bytes.data(), size, stored.data(), stored.size());

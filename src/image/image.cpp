@@ -157,6 +157,23 @@ std::vector<Ptx> choose_ptx(const Image& image, unsigned capability) {
   return chosen;
 }
 
+std::vector<std::string> sass_kernels(const Image& image) {
+  std::vector<std::string> names;
+  const auto add_from = [&](std::string_view cubin) {
+    for (const Symbol& symbol : elf_symbols(cubin, SymbolTable::kFull)) {
+      if (symbol.is_kernel && symbol.is_defined) names.emplace_back(symbol.name);
+    }
+  };
+  for (const std::string_view part : image.parts) {
+    if (is_elf(part)) add_from(part);
+    if (!is_fatbin(part)) continue;
+    const auto entries = fatbin_entries(part);
+    const auto cubin = std::ranges::find(entries, FatbinEntry::Kind::kCubin, &FatbinEntry::kind);
+    if (cubin != entries.end()) add_from(cubin->payload.read());
+  }
+  return names;
+}
+
 std::string link_image(const std::vector<std::string>& ptx_texts) {
   std::string body;
   for (const std::string& ptx : ptx_texts) {

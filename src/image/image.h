@@ -41,6 +41,9 @@ struct Ptx {
 // The best PTX of each part that has any. Throws NoPtx rather than return nothing.
 std::vector<Ptx> choose_ptx(const Image& image, unsigned capability);
 
+// The kernels for which the image has SASS.
+std::vector<std::string> sass_kernels(const Image& image);
+
 // What cuLinkComplete returns. Applications store it, so docs/formats.md fixes its layout.
 std::string link_image(const std::vector<std::string>& ptx_texts);
 

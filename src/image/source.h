@@ -6,8 +6,7 @@ namespace transom::image {
 
 // An image's PTX for the translator, which decompresses it only if the cache misses. The image's bytes must
 // outlive the result.
-inline jit::Source source_of(const Image& image, unsigned capability) {
-  const std::vector<Ptx> texts = choose_ptx(image, capability);
+inline jit::Source source_of(const std::vector<Ptx>& texts) {
   std::vector<std::string_view> identity;
   identity.reserve(texts.size());
   for (const Ptx& ptx : texts) identity.push_back(ptx.payload.stored);
@@ -17,6 +16,10 @@ inline jit::Source source_of(const Image& image, unsigned capability) {
             for (const Ptx& ptx : texts) read.push_back(ptx.read());
             return read;
           }};
+}
+
+inline jit::Source source_of(const Image& image, unsigned capability) {
+  return source_of(choose_ptx(image, capability));
 }
 
 }  // namespace transom::image

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 
+#include "support/printable.h"
 #include "support/settings.h"
 
 namespace transom::log {
@@ -43,8 +44,8 @@ void write(Level level, std::string_view message) {
   if (!enabled(level)) return;
   // Messages quote names from binaries, which must not control the terminal.
   std::string line(message);
-  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
-  logger().log(static_cast<spdlog::level::level_enum>(level), line);
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, ' ');
+  logger().log(static_cast<spdlog::level::level_enum>(level), printable(line));
 }
 
 void once(Level level, std::string_view message) {

@@ -1,6 +1,7 @@
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
-#include <atomic>
 #include <csignal>
 #include <thread>
 
@@ -16,6 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
+
+const std::string kKey = digest_of({"key"});
 
 // Runs a shell script in the compiler's place. Its `reply` sends up to 255 bytes.
 std::string run_stand_in(const std::string& script, std::string_view job = "",
@@ -55,11 +58,11 @@ TEST_CASE("a reply survives encoding, and any part of one is refused", "[client]
 TEST_CASE("the cache returns only what was stored under that key, intact", "[client]") {
   const TemporaryFolder folder;
   const CodeCache cache(folder.path() / "new", 1 << 20);
-  CHECK(!cache.load("key"));
-  cache.store("key", "value");
-  REQUIRE(cache.load("key") == "value");
+  CHECK(!cache.load(kKey));
+  cache.store(kKey, "value");
+  REQUIRE(cache.load(kKey) == "value");
   CHECK(fs::status(cache.folder()).permissions() == fs::perms::owner_all);
-  const fs::path entry = cache.folder() / "key";
+  const fs::path entry = cache.folder() / kKey;
   const std::string intact = read_file(entry);
 
   SECTION("damaged or cut short") {
@@ -68,42 +71,69 @@ TEST_CASE("the cache returns only what was stored under that key, intact", "[cli
       damaged[place] ^= 1;
       for (const std::string& bytes : {damaged, intact.substr(0, place)}) {
         write_file(entry, bytes);
-        CHECK(!cache.load("key"));
+        CHECK(!cache.load(kKey));
       }
     }
-    cache.store("key", "value");
-    CHECK(cache.load("key") == "value");
+    cache.store(kKey, "value");
+    CHECK(cache.load(kKey) == "value");
   }
   SECTION("under another name") {
     fs::rename(entry, cache.folder() / "other");
     CHECK(!cache.load("other"));
     fs::create_symlink(cache.folder() / "other", entry);
-    CHECK(!cache.load("key"));
+    CHECK(!cache.load(kKey));
   }
   SECTION("writable by others") {
     chmod(entry.c_str(), 0664);
-    CHECK(!cache.load("key"));
+    CHECK(!cache.load(kKey));
+  }
+  SECTION("in a folder that others can write") {
+    chmod(cache.folder().c_str(), 0777);
+    CHECK(!cache.load(kKey));
+    CHECK(!cache.is_writable());
+  }
+  SECTION("owned by someone else") {
+    if (chown(entry.c_str(), 54321, 54321) == 0) CHECK(!cache.load(kKey));
   }
 }
 
-TEST_CASE("readers see whole entries while writers replace them", "[client]") {
+TEST_CASE("readers see whole entries while 16 processes write, and are killed as they do", "[client]") {
+  constexpr size_t kSize = 200000;
   const TemporaryFolder folder;
   const CodeCache cache(folder.path(), 1 << 30);
-  cache.store("key", std::string(50000, 'a'));
-  std::atomic<int> bad = 0;
-  std::vector<std::jthread> threads;
+  cache.store(kKey, std::string(kSize, 'a'));
+  std::vector<pid_t> writers;
   for (char letter = 'a'; letter < 'a' + 16; ++letter) {
-    threads.emplace_back([&, letter] {
-      for (int round = 0; round < 10; ++round) {
-        cache.store("key", std::string(50000, letter));
-        const std::string seen = cache.load("key").value_or("?");
-        bad += seen != std::string(50000, seen[0]);
-      }
-    });
+    if (writers.emplace_back(fork()) != 0) continue;
+    for (int round = 0; round < 100; ++round) cache.store(kKey, std::string(kSize, letter));
+    _exit(0);
   }
-  threads.clear();
-  CHECK(bad == 0);
+  for (const pid_t writer : writers) {
+    REQUIRE(writer > 0);
+    std::this_thread::sleep_for(2ms);
+    kill(writer, SIGKILL);
+    waitpid(writer, nullptr, 0);
+    const std::string seen = cache.load(kKey).value_or("?");
+    CHECK((seen == std::string(kSize, seen[0])));
+  }
+  write_file(cache.folder() / (kKey + ".killed"), "half an entry");
   CHECK(cache.usage().entries == 1);
+  cache.trim(0);
+  CHECK(fs::is_empty(cache.folder()));
+}
+
+TEST_CASE("an entry that does not fit on the disk leaves the old one", "[client]") {
+  const TemporaryFolder folder;
+  const CodeCache cache(folder.path(), 1 << 30);
+  cache.store(kKey, "old");
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  const rlimit small{1 << 24, before.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &small);
+  cache.store(kKey, std::string(small.rlim_cur, 'x'));
+  setrlimit(RLIMIT_FSIZE, &before);
+  CHECK(CodeCache::has_failed_to_store());
+  CHECK(cache.load(kKey) == "old");
 }
 
 TEST_CASE("the cache drops what was used least recently", "[client]") {
@@ -111,14 +141,16 @@ TEST_CASE("the cache drops what was used least recently", "[client]") {
   const CodeCache cache(folder.path(), 3500);
   auto age = 9h;
   for (const char* key : {"a", "b", "c"}) {
-    cache.store(key, std::string(1000, 'x'));
-    fs::last_write_time(cache.folder() / key, fs::file_time_type::clock::now() - age--);
+    cache.store(digest_of({key}), std::string(1000, 'x'));
+    fs::last_write_time(cache.folder() / digest_of({key}), fs::file_time_type::clock::now() - age--);
   }
-  CHECK(cache.load("a"));
-  cache.store("d", std::string(1000, 'x'));
-  CHECK(!cache.load("b"));
+  CHECK(cache.load(digest_of({"a"})));
+  cache.store(digest_of({"d"}), std::string(1000, 'x'));
+  CHECK(!cache.load(digest_of({"b"})));
   CHECK(cache.usage().entries == 3);
+  write_file(cache.folder() / "notes.txt", "");
   CHECK(cache.trim(0).entries == 0);
+  CHECK(fs::exists(cache.folder() / "notes.txt"));
 }
 
 TEST_CASE("the compiler gets the job, and none of the application's libraries", "[client]") {

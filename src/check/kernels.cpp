@@ -1,0 +1,138 @@
+#include "check/kernels.h"
+
+#include <algorithm>
+
+#include "check/parallel.h"
+#include "image/bytes.h"
+#include "support/text.h"
+
+namespace transom::check {
+namespace {
+
+constexpr uint64_t kMostThreads = 1024;
+
+// The translator reports its limits as invalid or unsupported PTX, in these words.
+bool is_about_a_limit(std::string_view message) {
+  constexpr std::string_view kPhrases[] = {"more than ", "deeper than ", "too large", "too many dimensions",
+                                           "bytes of shared memory"};
+  return std::ranges::any_of(kPhrases,
+                             [&](auto phrase) { return message.find(phrase) != std::string_view::npos; });
+}
+
+std::pair<Kind, const char*> kind_and_remedy(const jit::Error& error) {
+  if (error.kind() == jit::Error::Kind::kCompilerFailed)
+    return {Kind::kCompilerFailed,
+            "allow it more memory or time; if it still fails, report it with the file"};
+  if (is_about_a_limit(error.what())) return {Kind::kLimit, "make the kernel or its data smaller"};
+  switch (error.kind()) {
+    case jit::Error::Kind::kUnsupported:
+      return {Kind::kUnsupportedInstruction,
+              "only a launch of these kernels fails; avoid them, or get a build with PTX for compute_80"};
+    case jit::Error::Kind::kUnresolvedSymbol:
+      return {Kind::kUnresolvedSymbol,
+              "check the linked program, and embed PTX in the object that has the definition"};
+    default: return {Kind::kInvalidPtx, "correct the PTX, or generate it again"};
+  }
+}
+
+void check_limits(const jit::KernelInterface& kernel, const jit::Gpu& gpu, std::vector<Finding>& findings) {
+  uint64_t threads = 1;
+  for (const uint32_t size : kernel.required_block) threads = std::min(threads * size, kMostThreads + 1);
+  if (threads > kMostThreads) {
+    findings.push_back({Severity::kError,
+                        Kind::kLimit,
+                        text("a kernel requires blocks of more than {} threads", kMostThreads),
+                        "use smaller blocks",
+                        {},
+                        {kernel.name}});
+  }
+  if (kernel.static_shared_bytes > gpu.shared_bytes) {
+    findings.push_back(
+        {Severity::kWarning,
+         Kind::kLimit,
+         text("a kernel has more shared memory than the {} bytes of {}, so it runs slowly, from "
+              "global memory",
+              gpu.shared_bytes, gpu.name),
+         "use less shared memory in each block",
+         {},
+         {kernel.name}});
+  }
+}
+
+void analyse(Analysis& analysis, const jit::Gpu* gpu) try {
+  const jit::Source& source = analysis.module->source;
+  analysis.kernels = jit::describe(source).kernels;
+  if (gpu == nullptr || analysis.kernels.empty()) return;
+  for (const jit::KernelInterface& kernel : analysis.kernels) check_limits(kernel, *gpu, analysis.findings);
+  for (const jit::KernelProblem& problem : jit::check(source, std::string(gpu->name)))
+    analysis.findings.push_back(finding_of({problem.kind, problem.message}, problem.kernel));
+} catch (const jit::Error& error) {
+  if (error.kind() == jit::Error::Kind::kCompilerMissing) throw;
+  analysis.findings.push_back(finding_of(error, ""));
+} catch (const image::Malformed& error) {
+  analysis.findings.push_back({Severity::kError, Kind::kUnreadable, error.what(), "get an intact copy"});
+} catch (const std::bad_alloc&) {
+  analysis.findings.push_back(
+      {Severity::kError, Kind::kUnreadable,
+       text("there is not enough memory for a module of {} bytes", analysis.module->bytes),
+       "allow more memory, or use fewer --jobs"});
+}
+
+}  // namespace
+
+Finding finding_of(const jit::Error& error, const std::string& kernel) {
+  const auto [kind, remedy] = kind_and_remedy(error);
+  Finding finding{Severity::kError, kind, error.what(), remedy};
+  if (!kernel.empty()) finding.names.insert(kernel);
+  // Without its line and column, one message serves every kernel that has the same instruction.
+  const size_t end = finding.message.find(": ");
+  if (kind != Kind::kInvalidPtx && finding.message.starts_with("PTX") && end != std::string::npos) {
+    finding.place = finding.message.substr(0, end);
+    finding.message.erase(0, end + 2);
+  }
+  return finding;
+}
+
+Analyses analyse_modules(const std::vector<Survey>& surveys, const jit::Gpu* gpu, unsigned jobs) {
+  Analyses analyses;
+  std::multimap<uint64_t, Analysis*, std::greater<>> by_size;
+  for (const Survey& survey : surveys) {
+    for (const CudaFile& file : survey.files) {
+      for (const Module& module : file.binary->modules) {
+        const auto [entry, is_new] = analyses.try_emplace(module.source.digest, &module);
+        if (is_new) by_size.emplace(module.bytes, &entry->second);
+      }
+    }
+  }
+  const std::vector<std::pair<uint64_t, Analysis*>> order(by_size.begin(), by_size.end());
+  run_in_parallel("Reading modules", order.size(), jobs,
+                  [&](size_t index) { analyse(*order[index].second, gpu); });
+  return analyses;
+}
+
+void record_kernels(const Analyses& analyses, Survey& survey) {
+  for (const auto& [name, binary] : survey.files) {
+    // With separate compilation, the linked SASS repeats the kernels of the objects' PTX.
+    std::set<std::string> only_sass = binary->sass_kernels;
+    for (const Module& module : binary->modules) {
+      const Analysis& analysis = analyses.at(module.source.digest);
+      ++survey.modules;
+      survey.kernels += analysis.kernels.size();
+      for (const jit::KernelInterface& kernel : analysis.kernels) only_sass.erase(kernel.name);
+      for (Finding finding : analysis.findings) {
+        finding.files = {name};
+        survey.findings.add(std::move(finding));
+      }
+    }
+    if (binary->no_ptx.empty() || (only_sass.empty() && !binary->modules.empty())) continue;
+    const size_t remedy = binary->no_ptx.find("; ");
+    survey.findings.add({Severity::kError,
+                         Kind::kNoPtx,
+                         binary->no_ptx.substr(0, remedy),
+                         binary->no_ptx.substr(remedy + 2),
+                         {name},
+                         std::move(only_sass)});
+  }
+}
+
+}  // namespace transom::check
