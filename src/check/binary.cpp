@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "check/libraries.h"
+#include "image/code_object.h"
 #include "image/elf.h"
 #include "image/source.h"
 
@@ -95,6 +96,7 @@ bool looks_like_code(std::string_view name, std::string_view head) {
 }
 
 Binary inspect(std::string_view bytes, unsigned capability) {
+  if (image::is_code_object(bytes)) return {};  // It needs no translation.
   Binary binary{.is_host_code = image::is_elf(bytes) && !image::is_cubin(bytes)};
   read_modules(bytes, capability, binary);
   if (!binary.is_host_code) return binary;

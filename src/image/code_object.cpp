@@ -47,14 +47,27 @@ NativeKernel kernel_from(const Json& entry) {
   return kernel;
 }
 
-std::vector<NativeVariable> variables_in(std::string_view symbols, std::string_view names) {
+// The decoder recurses, so it must be stopped before it runs out of stack.
+struct DepthLimit : nlohmann::detail::json_sax_acceptor<Json> {
+  bool start_object(size_t /*size*/) { return --left >= 0; }
+  bool start_array(size_t /*size*/) { return --left >= 0; }
+  bool end_object() { return ++left > 0; }
+  bool end_array() { return ++left > 0; }
+  int left = 32;
+};
+
+Json decode_metadata(std::string_view bytes) {
+  DepthLimit limit;
+  if (!Json::sax_parse(bytes, &limit, Json::input_format_t::msgpack))
+    throw Malformed("the code object's metadata is damaged");
+  return Json::from_msgpack(bytes);
+}
+
+std::vector<NativeVariable> variables_in(std::string_view elf) {
   std::vector<NativeVariable> variables;
-  for (uint64_t offset = 0; offset < symbols.size(); offset += sizeof(Elf64_Sym)) {
-    const auto symbol = read_at<Elf64_Sym>(symbols, offset, "a symbol");
-    std::string_view name = names.substr(std::min<size_t>(symbol.st_name, names.size()));
-    name = name.substr(0, name.find('\0'));
-    if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF && !name.ends_with(".kd"))
-      variables.emplace_back(std::string(name), symbol.st_value, symbol.st_size);
+  for (const Symbol& symbol : elf_symbols(elf, SymbolTable::kDynamic)) {
+    if (symbol.is_variable && symbol.is_defined && !symbol.name.ends_with(".kd"))
+      variables.emplace_back(std::string(symbol.name), symbol.address, symbol.size);
   }
   std::ranges::sort(variables, {}, &NativeVariable::address);
   return variables;
@@ -69,12 +82,10 @@ bool is_code_object(std::string_view bytes) {
 CodeObject read_code_object(std::string_view bytes) try {
   if (!is_code_object(bytes)) throw Malformed("it is not an AMDGPU code object");
   const auto sections = elf_sections(bytes);
-  const Json metadata = Json::from_msgpack(metadata_in(section_named(sections, ".note")));
+  const Json metadata = decode_metadata(metadata_in(section_named(sections, ".note")));
   const std::string target = metadata.at("amdhsa.target");  // amdgcn-amd-amdhsa--gfx942:xnack-
   const size_t start = std::min(target.find("gfx"), target.size());
-  CodeObject code{
-      .gpu = target.substr(start, target.find(':') - start),
-      .variables = variables_in(section_named(sections, ".dynsym"), section_named(sections, ".dynstr"))};
+  CodeObject code{.gpu = target.substr(start, target.find(':') - start), .variables = variables_in(bytes)};
   for (const Json& kernel : metadata.at("amdhsa.kernels")) code.kernels.push_back(kernel_from(kernel));
   return code;
 } catch (const Json::exception& error) {

@@ -60,7 +60,7 @@ std::pair<std::vector<Row>, std::string_view> table_of(std::string_view elf, uin
 
 // A cubin has further section types that take no room in the file.
 bool has_file_bytes(const Elf64_Shdr& section) {
-  return section.sh_type == SHT_PROGBITS || section.sh_type == SHT_STRTAB || section.sh_type == SHT_NOTE || section.sh_type == SHT_DYNSYM;
+  return section.sh_type == SHT_PROGBITS || section.sh_type == SHT_STRTAB || section.sh_type == SHT_NOTE;
 }
 
 }  // namespace
@@ -111,7 +111,8 @@ std::vector<Symbol> elf_symbols(std::string_view elf, SymbolTable table) {
   std::vector<Symbol> symbols;
   symbols.reserve(rows.size());
   for (const Elf64_Sym& row : rows) {
-    symbols.push_back({name_at(names, row.st_name), row.st_value, row.st_shndx != SHN_UNDEF,
+    symbols.push_back({name_at(names, row.st_name), row.st_value, row.st_size,
+                       ELF64_ST_TYPE(row.st_info) == STT_OBJECT, row.st_shndx != SHN_UNDEF,
                        ELF64_ST_BIND(row.st_info) == STB_WEAK,
                        ELF64_ST_TYPE(row.st_info) == STT_FUNC && (row.st_other & kCudaEntry) != 0});
   }

@@ -16,6 +16,8 @@ struct Section {
 struct Symbol {
   std::string_view name;
   uint64_t address = 0;
+  uint64_t size = 0;
+  bool is_variable = false;
   bool is_defined = false;
   bool is_weak = false;
   bool is_kernel = false;  // In a cubin.

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import archives
 
-BUILD, COMPILER, CUDA = (Path(sys.argv.pop(1)) for _ in range(3))
+BUILD, COMPILER, CUDA, CMAKE = (Path(sys.argv.pop(1)) for _ in range(4))
 TRANSOM = BUILD / "bin/transom"
 GOOD = BUILD / "tests/programs/vector_add-13-static"
 ONLY_SASS = BUILD / "tests/programs/only_sass-13-shared"
@@ -270,6 +270,32 @@ class Cache(Case):
 
 
 class Deployment(Case):
+    def test_an_installed_tree_can_be_moved_and_needs_no_toolchain(self):
+        installed = run(CMAKE, "--install", BUILD, "--prefix", self.folder / "first")
+        self.assertEqual(installed.returncode, 0, installed.stderr)
+        tree = (self.folder / "first").rename(self.folder / "second")
+        if (tree / "lib/transom/rocm").is_symlink():
+            self.skipTest("this build uses the system's ROCm")
+        package = self.write("a.whl", archives.wheel({"app": GOOD.read_bytes()}))
+        variables = {"TRANSOM_CACHE_DIR": self.folder / "cache", "TRANSOM_EMULATE": "gfx1100"}
+        tracing = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": self.folder / "loader"}
+        self.assertEqual(
+            run(tree / "bin/transom", "precompile", package, env=variables | tracing).returncode, 0
+        )
+        log = "".join(file.read_text() for file in self.folder.glob("loader.*"))
+        loaded = "\n".join(re.findall(r"calling init: (.*)", log))
+        self.assertRegex(loaded, "second/.*comgr")
+        for path in loaded.splitlines():
+            self.assertRegex(path, r"/second/|/(ld-linux|lib(c|m|dl|rt|pthread)\.so)")
+        result = run(tree / "bin/transom", "run", "--", GOOD, env=variables)
+        self.assertEqual((result.stdout, result.stderr), ("PASS\n", ""))
+        for path in (
+            "man/man1/transom.1",
+            "doc/transom/licences/README",
+            "bash-completion/completions/transom",
+        ):
+            self.assertGreater((tree / "share" / path).stat().st_size, 500)
+
     def test_cdi_names_each_gpu_and_paths_in_the_container(self):
         for node, minor in enumerate((0, 129, 128)):
             self.write(

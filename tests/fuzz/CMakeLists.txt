@@ -21,6 +21,7 @@ set(kernel ${PROJECT_SOURCE_DIR}/tests/image/kernel.cu)
 transom_add_cuda_program(${seeds}/elf/library.so SOURCES ${kernel}
                          OPTIONS -shared -Xcompiler -fPIC -cudart shared --no-device-link -Xlinker -z,noseparate-code)
 transom_add_cuda_program(${seeds}/elf/separate.o SOURCES ${kernel} OPTIONS -dc)
-add_custom_target(fuzz-seeds DEPENDS ${seeds}/elf/library.so ${seeds}/elf/separate.o test-images
+add_custom_target(fuzz-seeds DEPENDS ${seeds}/elf/library.so ${seeds}/elf/separate.o test-images transom transom-jit
+                  COMMAND transom compile ${seeds}/elf/library.so --gpu gfx1100 -o ${seeds}/elf/code_object
                   COMMAND Python3::Interpreter -B -m tests.fuzz.seeds ${PROJECT_BINARY_DIR}/tests/image ${seeds}
                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,6 +1,7 @@
 #include "tests/fuzz/targets.h"
 
 #include "check/survey.h"
+#include "image/code_object.h"
 #include "image/image.h"
 #include "ptx-jit/program/program.h"
 #include "tests/temporary_file.h"
@@ -11,6 +12,7 @@ namespace {
 constexpr unsigned kCapability = 89;
 
 void read_binary(std::string_view bytes) try {
+  if (image::is_code_object(bytes)) image::read_code_object(bytes);
   for (const check::Module& module : check::inspect(bytes, kCapability).modules) module.source.read();
 } catch (const image::Malformed&) {  // NOLINT(bugprone-empty-catch)
 }
