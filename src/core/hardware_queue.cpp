@@ -13,6 +13,9 @@ constexpr size_t kArgumentRingBytes = 1 << 20;
 // A whole cache line, so that the GPU never holds a line that the host is still writing.
 constexpr size_t kArgumentAlignment = 128;
 
+// Enough to spread the doorbell's cost, and few enough that the GPU starts within microseconds.
+constexpr uint64_t kMostUnrungPackets = 32;
+
 size_t most_queues(hsa::Priority priority) {
   static const size_t normal = std::clamp(
       std::strtol(setting("CUDA_DEVICE_MAX_CONNECTIONS").value_or("8").c_str(), nullptr, 10), 1L, 16L);
@@ -36,16 +39,22 @@ uint64_t HardwareQueue::backlog() const {
 }
 
 void HardwareQueue::wait_for_room(uint64_t arguments_end) {
-  wait_until([&] {
+  const auto has_room = [&] {
     health_->check();
-    const uint64_t done = completed();
-    return submitted_ - done + 1 < kMostInFlight && queue_->has_room(2) &&
-           arguments_end - arguments_end_after_[done % kMostInFlight] <= kArgumentRingBytes;
+    return submitted_ - seen_completed_ + 1 < kMostInFlight && queue_->has_room(2) &&
+           arguments_end - arguments_end_after_[seen_completed_ % kMostInFlight] <= kArgumentRingBytes;
+  };
+  if (has_room()) return;
+  queue_->ring();
+  wait_until([&] {
+    seen_completed_ = completed();
+    return has_room();
   });
 }
 
 uint64_t HardwareQueue::commit(Resource resource) {
-  const uint64_t sequence = ++submitted_;
+  const uint64_t sequence = submitted_ + 1;
+  submitted_.store(sequence, std::memory_order_release);
   arguments_end_after_[sequence % kMostInFlight] = arguments_end_;
   if (!resources_.empty()) {
     const uint64_t done = completed();
@@ -56,7 +65,7 @@ uint64_t HardwareQueue::commit(Resource resource) {
 }
 
 uint64_t HardwareQueue::dispatch(const hsa::DispatchShape& shape, std::span<const std::byte> arguments,
-                                 Resource resource) {
+                                 Resource resource, bool more_follow) {
   const std::lock_guard lock(mutex_);
   const uint64_t size = align_up(arguments.size(), kArgumentAlignment);
   uint64_t start = arguments_end_;
@@ -65,8 +74,16 @@ uint64_t HardwareQueue::dispatch(const hsa::DispatchShape& shape, std::span<cons
   arguments_end_ = start + size;
   std::byte* slot = argument_ring_.data() + start % kArgumentRingBytes;
   std::memcpy(slot, arguments.data(), arguments.size());
+  for (size_t line = 0; line < 2 * kArgumentAlignment; line += 64)
+    hsa::prefetch_for_writing(argument_ring_.data() + (arguments_end_ + size + line) % kArgumentRingBytes);
   queue_->dispatch(shape, slot, countdown_);
+  if (!more_follow || queue_->unrung_packets() >= kMostUnrungPackets) queue_->ring();
   return commit(std::move(resource));
+}
+
+void HardwareQueue::ring() {
+  const std::lock_guard lock(mutex_);
+  if (queue_) queue_->ring();
 }
 
 uint64_t HardwareQueue::raise(std::shared_ptr<const hsa::Signal> signal) {
@@ -74,6 +91,7 @@ uint64_t HardwareQueue::raise(std::shared_ptr<const hsa::Signal> signal) {
   wait_for_room(arguments_end_);
   queue_->barrier(nullptr, *signal);
   queue_->barrier(nullptr, countdown_);
+  queue_->ring();
   return commit(std::move(signal));
 }
 
@@ -81,6 +99,7 @@ uint64_t HardwareQueue::wait_for(std::shared_ptr<const hsa::Signal> signal) {
   const std::lock_guard lock(mutex_);
   wait_for_room(arguments_end_);
   queue_->barrier(signal.get(), countdown_);
+  queue_->ring();
   return commit(std::move(signal));
 }
 

@@ -22,7 +22,10 @@ class HardwareQueue {
   HardwareQueue(const hsa::Gpu& gpu, hsa::Priority priority, std::shared_ptr<Health> health,
                 hsa::Queue::ErrorHandler on_error, std::span<const uint32_t> unit_mask = {});
 
-  uint64_t dispatch(const hsa::DispatchShape& shape, std::span<const std::byte> arguments, Resource resource);
+  // If more follow, the GPU may not hear of this one until `ring`.
+  uint64_t dispatch(const hsa::DispatchShape& shape, std::span<const std::byte> arguments, Resource resource,
+                    bool more_follow);
+  void ring();
   // Brings a signal from 1 to 0 once everything before has finished.
   uint64_t raise(std::shared_ptr<const hsa::Signal> signal);
   uint64_t wait_for(std::shared_ptr<const hsa::Signal> signal);
@@ -49,6 +52,7 @@ class HardwareQueue {
   std::atomic<uint64_t> submitted_ = 0;
 
   std::mutex mutex_;
+  uint64_t seen_completed_ = 0;  // Reading the signal costs a cache miss, so we do so only when out of room.
   hsa::Memory argument_ring_;
   uint64_t arguments_end_ = 0;  // Counts bytes without wrapping.
   std::array<uint64_t, kMostInFlight> arguments_end_after_{};

@@ -16,7 +16,15 @@ class Once {
  public:
   template <class Make>
   T& get(const Make& make) {
-    if (T* value = peek()) return *value;
+    T* value = peek();
+    return value != nullptr ? *value : get_slowly(make);
+  }
+
+  T* peek() { return is_made_.load(std::memory_order_acquire) ? &*value_ : nullptr; }
+
+ private:
+  template <class Make>
+  [[gnu::noinline]] T& get_slowly(const Make& make) {
     const std::lock_guard lock(mutex_);
     if (failure_) throw ApiError(*failure_);
     try {
@@ -29,9 +37,6 @@ class Once {
     return *value_;
   }
 
-  T* peek() { return is_made_.load(std::memory_order_acquire) ? &*value_ : nullptr; }
-
- private:
   std::atomic<bool> is_made_ = false;
   std::mutex mutex_;
   std::optional<T> value_;

@@ -86,7 +86,8 @@ void Stream::dispatch_now(const Dispatch& dispatch) {
     follow(cooperative.last, nullptr);
   }
   choose_queue();
-  position_.sequence = position_.queue->dispatch(dispatch.shape, dispatch.arguments, dispatch.resource);
+  position_.sequence =
+      position_.queue->dispatch(dispatch.shape, dispatch.arguments, dispatch.resource, batches_ != 0);
   if (dispatch.is_cooperative) cooperative.last = position_;
 }
 
@@ -100,6 +101,12 @@ void Stream::dispatch(const Dispatch& dispatch) {
     dispatch_now(held);
     return true;
   });
+}
+
+Stream::Batch::~Batch() {
+  const std::lock_guard lock(stream.mutex_);
+  --stream.batches_;
+  if (stream.position_.queue) stream.position_.queue->ring();
 }
 
 void Stream::wait_for(MarkerPointer marker) {

@@ -29,6 +29,17 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   Stream(std::shared_ptr<Context> context, unsigned flags, int priority);
 
   void dispatch(const Dispatch& dispatch);
+  // While one exists, the stream's dispatches share their rings of the doorbell. Do not wait for them
+  // meanwhile.
+  class Batch {
+   public:
+    explicit Batch(Stream& stream) : stream(stream) { ++stream.batches_; }
+    Batch(const Batch&) = delete;
+    Batch& operator=(const Batch&) = delete;
+    ~Batch();
+
+    Stream& stream;
+  };
   void wait_for(MarkerPointer marker);
   // Runs on one of our threads, and is told the context's error.
   void call_on_host(std::function<void(int error)> function);
@@ -81,6 +92,7 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   Position position_;
   std::deque<Step> held_;
   bool is_watched_ = false;
+  std::atomic<int> batches_ = 0;
   std::array<std::shared_ptr<const hsa::Memory>, 3> scratch_;
   std::vector<CUlaunchAttribute> attributes_;
 };

@@ -11,6 +11,7 @@ using core::MemoryPool;
 
 void require_descriptor_type(CUmemAllocationHandleType type, unsigned long long flags = 0) {
   require_flags(flags, 0);
+  require(type <= CU_MEM_HANDLE_TYPE_FABRIC, "there is no such type of handle");
   require(type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, "memory is shared only by file descriptor",
           CUDA_ERROR_NOT_SUPPORTED);
 }

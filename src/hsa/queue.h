@@ -38,10 +38,12 @@ class Queue {
   // One bit for each compute unit.
   void confine_to(std::span<const uint32_t> unit_mask);
 
-  // Each packet needs room, and decrements `done` when it has finished.
-  bool has_room(uint32_t packets) const;
+  // Each packet needs room, starts only after `ring`, and decrements `done` when it has finished.
+  bool has_room(uint32_t packets);
   void dispatch(const DispatchShape& shape, void* arguments, const Signal& done);
   void barrier(const Signal* until_zero, const Signal& done);
+  void ring();
+  uint64_t unrung_packets() const { return write_index_ - rung_index_; }
 
  private:
   template <class Packet>
@@ -50,6 +52,11 @@ class Queue {
   Lease* lease_;
   hsa_queue_t* queue_;
   uint64_t write_index_;
+  uint64_t rung_index_;
+  uint64_t seen_read_index_ = 0;  // The real one lies in a cache line that the GPU keeps taking away.
 };
+
+// A line that the GPU has read must be won back before a store to it can finish.
+inline void prefetch_for_writing(const void* address) { asm("prefetchw (%0)" : : "r"(address)); }
 
 }  // namespace transom::hsa

@@ -106,9 +106,15 @@ void Plan::run(Stream& stream) {
     streams.back()->wait_for(start);
   }
   std::vector<MarkerPointer> finished(start ? steps_.size() : 0);
+  std::optional<Stream::Batch> kernels;
   for (const size_t index : order_) {
     const Step& step = steps_[index];
     Stream& lane = *streams[step.lane];
+    if (!std::holds_alternative<KernelTask>(step.task)) {
+      kernels.reset();
+    } else if (!kernels || &kernels->stream != &lane) {
+      kernels.emplace(lane);
+    }
     for (const size_t dependency : step.dependencies) {
       if (steps_[dependency].lane != step.lane) lane.wait_for(finished[dependency]);
     }
