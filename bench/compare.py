@@ -15,6 +15,7 @@ import problems_learning  # noqa: F401
 import problems_science  # noqa: F401
 import report
 from builds import FOLDER, Builds
+from launch_cost import launch_table, measure_launches
 from measure import SIDES, Results, Runner
 from problem import BENCHMARKS, make_problem
 
@@ -69,8 +70,11 @@ def check_counts(builds: Builds) -> None:
         sys.exit("\n".join([*changes, "If these changes are meant, run: ./dev bench --counts update"]))
 
 
-def write_reports(builds: Builds, all_results: dict[str, Results], is_emulated: bool) -> None:
+def write_reports(
+    builds: Builds, all_results: dict[str, Results], launches: dict[str, dict[str, float]], is_emulated: bool
+) -> None:
     tables = [report.summary(gpu, results) for gpu, results in all_results.items()]
+    tables += [launch_table(gpu, times) for gpu, times in launches.items()]
     print("\n".join(tables))
     if is_emulated:
         tables += [report.by_class(gpu, results) for gpu, results in all_results.items()]
@@ -79,7 +83,7 @@ def write_reports(builds: Builds, all_results: dict[str, Results], is_emulated: 
         for gpu, results in all_results.items()
         for name, row in results.items()
     ]
-    document = {"version": RESULTS_VERSION, "emulated": is_emulated, "kernels": rows}
+    document = {"version": RESULTS_VERSION, "emulated": is_emulated, "kernels": rows, "launch_ns": launches}
     title = ("Executed wave instructions" if is_emulated else "Kernel time") + ", relative to native HIP"
     (builds.folder / "results.md").write_text("\n".join(tables))
     (builds.folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
@@ -94,7 +98,9 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--emulate", metavar="GPUS", help="emulate these, such as gfx1100,gfx942")
     parser.add_argument("--scale", type=int, default=1024, help="of the problems, on a real GPU (1024)")
-    parser.add_argument("--skip", action="append", default=[], choices=["specialised", "compile-time"])
+    parser.add_argument(
+        "--skip", action="append", default=[], choices=["specialised", "compile-time", "launch-cost"]
+    )
     parser.add_argument("--counts", choices=["check", "update"], help=f"only check or update {COUNTS.name}")
     parser.add_argument("--build", type=Path, default=FOLDER.parent / "build", help="Transom's build folder")
     parser.add_argument("--nvcc", default="nvcc", help="the compiler of the CUDA side")
@@ -124,7 +130,9 @@ def main() -> None:
         all_results = measure_emulated(builds, gpus, sides, names)
     if "compile-time" not in options.skip:
         add_compile_times(builds, all_results)
-    return write_reports(builds, all_results, is_emulated=not real)
+    launching = [] if "launch-cost" in options.skip else all_results
+    launches = {gpu: measure_launches(builds, gpu, is_emulated=not real) for gpu in launching}
+    return write_reports(builds, all_results, launches, is_emulated=not real)
 
 
 if __name__ == "__main__":
