@@ -60,15 +60,19 @@ std::vector<Ptx> linked_texts(std::string_view bytes) {
   return texts;
 }
 
-// -lineinfo and -G leave the PTX in the cubin, with a NUL for each line end.
-std::optional<std::string> ptx_in_cubin(std::string_view cubin) {
-  for (const Section& section : elf_sections(cubin)) {
-    if (section.name != ".nv_debug_ptx_txt") continue;
-    std::string ptx(section.bytes);
-    std::ranges::replace(ptx, '\0', '\n');
-    return ptx;
-  }
-  return std::nullopt;
+// -lineinfo and -G leave the PTX in the cubin, with a NUL for each line end. A linked one has a section for
+// each of its inputs.
+std::vector<Section> ptx_sections(std::string_view cubin) {
+  std::vector<Section> sections = elf_sections(cubin);
+  std::erase_if(sections,
+                [](const Section& section) { return !section.name.starts_with(".nv_debug_ptx_txt"); });
+  return sections;
+}
+
+std::vector<Ptx> ptx_in_cubin(const Payload& cubin) {
+  std::vector<Ptx> texts(ptx_sections(cubin.read()).size(), {cubin});
+  for (size_t index = 0; index < texts.size(); ++index) texts[index].index_in_cubin = index;
+  return texts;
 }
 
 // Also notes in `sass_targets` what a fatbin has instead of PTX.
@@ -78,14 +82,13 @@ std::vector<Ptx> ptx_in_part(std::string_view part, unsigned capability,
   if (is_ptx_text(part)) return {{{part}}};
   if (is_elf(part)) {
     if (!is_cubin(part)) throw Malformed("the image is an ELF file, but not a cubin");
-    if (ptx_in_cubin(part)) return {{{part}, true}};
-    return {};
+    return ptx_in_cubin({part});
   }
   const auto entries = fatbin_entries(part);
   if (const FatbinEntry* best = best_ptx(entries, capability)) return {{best->payload}};
   for (const FatbinEntry& entry : entries) {
     if (entry.kind != FatbinEntry::Kind::kCubin) continue;
-    if (ptx_in_cubin(entry.payload.read())) return {{entry.payload, true}};
+    if (auto texts = ptx_in_cubin(entry.payload); !texts.empty()) return texts;
     sass_targets.push_back(text("sm_{}", entry.target));
   }
   return {};
@@ -137,7 +140,10 @@ bool is_ptx_text(std::string_view part) {
 
 std::string Ptx::read() const {
   std::string bytes = payload.read();
-  if (is_inside_cubin) return ptx_in_cubin(bytes).value();
+  if (index_in_cubin) {
+    bytes = std::string(ptx_sections(bytes).at(*index_in_cubin).bytes);
+    std::ranges::replace(bytes, '\0', '\n');
+  }
   bytes.erase(bytes.find_last_not_of('\0') + 1);
   return bytes;
 }

@@ -1,5 +1,6 @@
 // Finds the PTX in whatever an application or a user hands us.
 #pragma once
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -33,7 +34,7 @@ bool is_ptx_text(std::string_view part);
 // One PTX text of a module. It points into the image.
 struct Ptx {
   Payload payload;
-  bool is_inside_cubin = false;
+  std::optional<size_t> index_in_cubin;  // Set if the payload is a cubin.
 
   std::string read() const;
 };
