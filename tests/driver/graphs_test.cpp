@@ -79,3 +79,27 @@ TEST_CASE_METHOD(InContext, "one branch of a graph may wait for another") {
   OK(cuGraphExecDestroy(executable));
   OK(cuGraphDestroy(graph));
 }
+
+TEST_CASE_METHOD(InContext, "a conditional node runs the body that its handle's default value chooses") {
+  const CUdeviceptr word = to_device<int>({0});
+  CUgraph graph = nullptr;
+  CUgraphNode node = nullptr;
+  CUgraphExec executable = nullptr;
+  CUgraphNodeParams choice{.type = CU_GRAPH_NODE_TYPE_CONDITIONAL};
+  choice.conditional = {.type = CU_GRAPH_COND_TYPE_SWITCH, .size = 3, .ctx = context};
+  OK(cuGraphCreate(&graph, 0));
+  FAILS(cuGraphAddNode(&node, graph, nullptr, nullptr, 0, &choice), CUDA_ERROR_INVALID_VALUE);
+  OK(cuGraphConditionalHandleCreate(&choice.conditional.handle, graph, context, 2,
+                                    CU_GRAPH_COND_ASSIGN_DEFAULT));
+  OK(cuGraphAddNode(&node, graph, nullptr, nullptr, 0, &choice));
+  for (unsigned body = 0; body < 3; ++body) {
+    const CUDA_MEMSET_NODE_PARAMS fill{word, 0, 10 + body, 4, 1, 1};
+    OK(cuGraphAddMemsetNode(&node, choice.conditional.phGraph_out[body], nullptr, 0, &fill, context));
+  }
+  FAILS(cuGraphDestroy(choice.conditional.phGraph_out[0]), CUDA_ERROR_INVALID_VALUE);
+  OK(cuGraphInstantiate(&executable, graph, 0));
+  OK(cuGraphLaunch(executable, nullptr));
+  CHECK(to_host<int>(word, 1)[0] == 12);
+  OK(cuGraphExecDestroy(executable));
+  OK(cuGraphDestroy(graph));
+}
