@@ -31,15 +31,22 @@ def parsing_flags(command: str) -> tuple[str, ...]:
     return tuple(kept)
 
 
+def sources_in(compiled: Path) -> list[Path]:
+    """A unity build compiles files that only include the sources."""
+    if compiled.parent.name != "Unity":
+        return [compiled]
+    return [(ROOT / name).resolve() for name in re.findall(r'#include "(.*)"', compiled.read_text())]
+
+
 def group_sources(build: Path, sources: set[Path]) -> dict[Unit, list[Path]]:
     units: dict[Unit, list[Path]] = defaultdict(list)
     pending = set(sources)
     for database in (build / "compile_commands.json", *build.glob("**/*.commands.json")):
         for entry in json.loads(database.read_text()):
-            source = Path(entry["file"])
-            if source in pending:
-                pending.remove(source)
-                units[source.parent, parsing_flags(entry["command"])].append(source)
+            for source in sources_in(Path(entry["file"])):
+                if source in pending:
+                    pending.remove(source)
+                    units[source.parent, parsing_flags(entry["command"])].append(source)
     if pending:
         sys.exit("No compile command for: " + ", ".join(map(str, sorted(pending))))
     return units

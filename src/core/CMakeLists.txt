@@ -50,4 +50,4 @@ add_library(transom-core STATIC
   texture/format.cpp
   texture/texture.cpp)
 target_link_libraries(transom-core PUBLIC transom-platform transom-image)
-transom_precompile_common_headers(transom-core)
+transom_compile_by_folder(transom-core)

@@ -35,7 +35,7 @@ add_library(transom-driver OBJECT
   texture/objects.cpp
   texture/references.cpp)
 target_link_libraries(transom-driver PUBLIC transom-core transom-stubs)
-transom_precompile_common_headers(transom-driver)
+transom_compile_by_folder(transom-driver)
 
 transom_add_cuda_library(cuda cuda 1 driver)
 target_link_libraries(cuda PRIVATE transom-driver)

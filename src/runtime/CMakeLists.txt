@@ -15,7 +15,7 @@ add_library(transom-runtime OBJECT
   texture/copies.cpp
   texture/objects.cpp)
 target_link_libraries(transom-runtime PUBLIC transom-stubs)
-transom_precompile_common_headers(transom-runtime)
+transom_compile_by_folder(transom-runtime)
 
 foreach(release 12 13)
   transom_add_cuda_library(cudart${release} cudart ${release} runtime${release})

@@ -8,7 +8,6 @@
 #include "support/text.h"
 
 namespace transom::core {
-namespace {
 
 struct Capture {
   uint64_t id = Object().id();
@@ -41,8 +40,6 @@ struct Frontier {
     edges.push_back(edge);
   }
 };
-
-}  // namespace
 
 // A place in a capture: where a stream is, or where an event was recorded.
 struct CapturePoint {
