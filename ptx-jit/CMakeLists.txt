@@ -53,9 +53,11 @@ add_executable(transom-jit
   passes/target.cpp
   passes/workarounds.cpp
   warps/agreement.cpp
+  warps/block_shape.cpp
   warps/collectives.cpp
   warps/control_flow.cpp
   warps/meetings.cpp
+  warps/merging.cpp
   warps/scheduling.cpp
   warps/spin_loops.cpp
   warps/state_machine.cpp)

@@ -28,6 +28,9 @@ struct LaunchArguments {
   U32 unused;
 };
 
+// Shared memory for cooperative groups. In global memory, each block's slice ends with it.
+constexpr U32 kReservedSharedBytes = 288;
+
 constexpr U32 launch_arguments_offset(U32 parameter_bytes) { return (parameter_bytes + 7) / 8 * 8; }
 
 // Why a kernel trapped, where it is not PTX's own `trap`.

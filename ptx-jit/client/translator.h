@@ -1,6 +1,7 @@
 // The translator as its callers see it. Nothing here loads LLVM: results come from the code cache, or from
 // transom-jit in a process of its own. Every function may be called from several threads at once.
 #pragma once
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -118,6 +119,19 @@ struct Request {
   Specialisation specialisation;
 };
 
+// What holds for the shape of a block.
+struct BlockRule {
+  uint32_t row_multiple = 1;     // Divides blockDim.x.
+  uint32_t thread_multiple = 1;  // Divides the number of threads.
+  bool is_one_row = false;
+
+  bool admits(const std::array<uint32_t, 3>& block) const {
+    const uint32_t rows = block[1] * block[2];
+    return block[0] % row_multiple == 0 && block[0] * rows % thread_multiple == 0 &&
+           (!is_one_row || rows == 1);
+  }
+};
+
 // What a launch needs to know beyond the code object's symbol `NAME.kd`.
 struct KernelResources {
   uint32_t vector_registers = 0;
@@ -126,6 +140,7 @@ struct KernelResources {
   bool uses_messages = false;  // printf or assert.
   bool uses_heap = false;
   bool launches_kernels = false;
+  BlockRule blocks;  // Any other block needs code that is specialised for its shape.
 };
 
 struct Translation {

@@ -7,6 +7,7 @@
 #include "ptx-jit/compiler/code_generator.h"
 #include "ptx-jit/lower/kernel.h"
 #include "ptx-jit/passes/passes.h"
+#include "ptx-jit/warps/block_shape.h"
 #include "support/text.h"
 
 namespace transom::jit {
@@ -83,6 +84,9 @@ Translation translate_program(Program& program, const Request& request) {
   }
   verify_module(*module);
   passes::optimise(*module, target, request.specialisation);
+  for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels)) {
+    resources.blocks = warps::relied_on(*module->getFunction(name));
+  }
 
   std::string output;
   llvm::raw_string_ostream stream(output);

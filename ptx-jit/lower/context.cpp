@@ -5,6 +5,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "ptx-jit/lower/barriers.h"
 #include "ptx-jit/lower/calls.h"
 #include "support/text.h"
 
@@ -36,12 +37,14 @@ void Context::lower_body() {
     block->moveAfter(builder_.GetInsertBlock());
     builder_.SetInsertPoint(block);
   };
+  if (source_.is_kernel) start_barriers(*this);
   lower_prologue(*this);
   for (uint32_t index = 0; index <= body_.instructions.size(); ++index) {
     if (llvm::BasicBlock* block = blocks_.lookup(index)) fall_into(block);
     if (index < body_.instructions.size()) lower_instruction(body_.instructions[index]);
   }
   fall_into(return_block_);
+  if (source_.is_kernel) leave_barriers(*this);
   lower_epilogue(*this);
   promote_registers();
 }

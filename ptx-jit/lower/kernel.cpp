@@ -2,6 +2,7 @@
 
 #include <llvm/Support/AMDGPUAddrSpace.h>
 
+#include "ptx-jit/lower/barriers.h"
 #include "ptx-jit/lower/calls.h"
 #include "ptx-jit/lower/context.h"
 #include "ptx-jit/lower/floats.h"
@@ -59,6 +60,7 @@ KernelResources Kernel::lower() {
   }
   declare_functions();
   for (const ptx::Function* source : reach_.functions) Context(*this, *source).lower_body();
+  settle_barriers(module_);
   settle_flushing();
   settle_shared_memory();
   return resources_;
@@ -77,6 +79,13 @@ void Kernel::declare_functions() {
     if (source->unit->target < 20) function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
     functions_[source] = function;
   }
+  llvm::SmallVector<llvm::Metadata*> sizes;
+  for (const uint32_t size : interface_.required_block) {
+    sizes.push_back(
+        llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(module_.getContext(), llvm::APInt(32, size))));
+  }
+  if (sizes.empty()) return;
+  function(entry_)->setMetadata("reqd_work_group_size", llvm::MDNode::get(module_.getContext(), sizes));
 }
 
 const Operation& Kernel::operation(const ptx::Unit& unit, std::string_view opcode) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "ptx-jit/lower/context.h"
+#include "ptx-jit/warps/block_shape.h"
 #include "transom/kernel_abi.h"
 
 namespace transom::jit::lower {
@@ -57,10 +58,10 @@ Expr lanes_from(Context& c, uint32_t mask) { return c.u32(mask) << lane_in_warp(
 // Cooperative groups keep the barriers of tiles wider than a warp here, beside the kernel's own shared
 // memory.
 Expr cooperative_scratch(Context& c) {
-  constexpr uint32_t kScratchBytes = 288;
-  if (c.kernel().shared_in_global())
-    c.unsupported("reserved shared memory, with more shared memory than LDS");
-  return c.wrap(c.builder().CreatePtrToInt(c.kernel().private_lds("reserved", kScratchBytes),
+  if (c.kernel().shared_in_global()) {
+    return c.launch_argument(offsetof(LaunchArguments, shared_spill_stride), 64) - abi::kReservedSharedBytes;
+  }
+  return c.wrap(c.builder().CreatePtrToInt(c.kernel().private_lds("reserved", abi::kReservedSharedBytes),
                                            c.builder().getInt32Ty()));
 }
 
@@ -119,7 +120,10 @@ Expr thread_index(Context& c, int axis) {
 Expr block_size(Context& c, int axis) {
   const KernelInterface& interface = c.kernel().interface();
   if (!interface.required_block.empty()) return c.u32(interface.required_block[axis]);
-  return within(c.launch_argument(offsetof(LaunchArguments, block) + 4 * axis, 32), 1, interface.max_threads);
+  const Expr size = c.launch_argument(offsetof(LaunchArguments, block) + 4 * axis, 32);
+  auto* load = llvm::cast<llvm::Instruction>(size.ir());
+  if (axis == 0) load->setMetadata(warps::kRowLengthTag, llvm::MDNode::get(load->getContext(), {}));
+  return within(size, 1, interface.max_threads);
 }
 
 Expr block_index(Context& c, int axis) {

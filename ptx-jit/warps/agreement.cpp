@@ -4,6 +4,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/AMDGPUAddrSpace.h>
 #include <llvm/Support/KnownBits.h>
 
@@ -57,21 +58,86 @@ bool singles_out_warp(const llvm::Value* condition, bool outcome) {
   return intrinsic_of(tested) == intrinsic::amdgcn_workitem_id_x;
 }
 
+// Leaves overflow aside, which C++ forbids in the signed numbers that this is asked of.
+bool is_natural(const llvm::Value* value, const llvm::DataLayout& layout, int depth = 0) {
+  if (llvm::isKnownNonNegative(value, layout)) return true;
+  const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value);
+  return operation != nullptr && depth < 8 &&
+         llvm::is_contained({Instruction::Add, Instruction::Or, Instruction::Mul, Instruction::Shl},
+                            operation->getOpcode()) &&
+         llvm::all_of(
+             operation->operands(),
+             [&](const llvm::Value* part) { return is_natural(part, layout, depth + 1); });
+}
+
+// What nvcc adds to a negative number before it divides by shifting.
+bool is_idle_correction(const llvm::Value* value, const llvm::DataLayout& layout) {
+  using namespace llvm::PatternMatch;
+  const llvm::Value* number = nullptr;
+  const unsigned sign = value->getType()->getScalarSizeInBits() - 1;
+  return match(value, m_LShr(m_AShr(m_Value(number), m_SpecificInt(sign)), m_Constant())) &&
+         is_natural(number, layout);
+}
+
+// Whether a value is a multiple of 32. `path` holds those that it is being asked for.
+bool is_multiple_of_warp(const llvm::Value* value, const llvm::DataLayout& layout, bool rows_are,
+                         llvm::SmallVector<const llvm::Value*> path = {}) {
+  if (llvm::is_contained(path, value) || is_idle_correction(value, layout)) return true;
+  if (llvm::computeKnownBits(value, layout).countMinTrailingZeros() >= kWarpLevel) return true;
+  const auto* instruction = llvm::dyn_cast<Instruction>(value);
+  if (instruction == nullptr || path.size() > 5) return false;
+  path.push_back(value);
+  const auto is_multiple = [&](const llvm::Value* part) {
+    return is_multiple_of_warp(part, layout, rows_are, path);
+  };
+  switch (instruction->getOpcode()) {
+    case Instruction::Load: return rows_are && instruction->hasMetadata(kRowLengthTag);
+    case Instruction::Mul: return llvm::any_of(instruction->operands(), is_multiple);
+    case Instruction::Shl:
+    case Instruction::ZExt:
+    case Instruction::SExt:
+    case Instruction::Trunc: return is_multiple(instruction->getOperand(0));
+    case Instruction::Add:
+    case Instruction::Sub:
+    case Instruction::PHI: return llvm::all_of(instruction->operands(), is_multiple);
+    default: return false;
+  }
+}
+
+// How many of the low bits of an operand have no effect on an operation.
+unsigned ignored_bits(const Instruction& instruction, unsigned operand) {
+  if (operand == 1 && !instruction.isCommutative() && !llvm::isa<llvm::ICmpInst>(instruction)) return 0;
+  const llvm::KnownBits bits =
+      llvm::computeKnownBits(instruction.getOperand(1 - operand), instruction.getDataLayout());
+  switch (instruction.getOpcode()) {
+    case Instruction::LShr:
+    case Instruction::AShr: return bits.getMinValue().getLimitedValue(kWarpLevel);
+    case Instruction::And:
+    case Instruction::UDiv:
+    case Instruction::SDiv: return bits.countMinTrailingZeros();
+    case Instruction::ICmp: {
+      using llvm::ICmpInst;
+      const auto predicate = llvm::cast<ICmpInst>(instruction).getPredicate();
+      if (ICmpInst::isEquality(predicate)) return 0;
+      const bool splits_below = (ICmpInst::isLT(predicate) || ICmpInst::isGE(predicate)) == (operand == 0);
+      return splits_below ? bits.countMinTrailingZeros() : bits.countMinTrailingOnes();
+    }
+    default: return 0;
+  }
+}
+
 }  // namespace
 
-Agreement::Agreement(const ControlFlow& flow, Shapes shapes) : flow_(flow), shapes_(shapes) {
-  has_rows_ = flow.function().getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL;
-  for (const Block* block : flow.blocks()) {
-    for (const Instruction& instruction : *block) {
-      const intrinsic::ID id = intrinsic_of(&instruction);
-      has_rows_ |= id == intrinsic::amdgcn_workitem_id_y || id == intrinsic::amdgcn_workitem_id_z;
-    }
-  }
+Agreement::Agreement(const ControlFlow& flow, const BlockShape& shape) : flow_(flow), shape_(shape) {
   for (bool changed = true; changed;) {
     changed = false;
     for (Block* block : flow.blocks()) {
       for (const Instruction& instruction : *block) {
-        if (!instruction.getType()->isVoidTy()) changed |= lower_to(&instruction, evaluate(instruction));
+        if (instruction.getType()->isVoidTy()) continue;
+        if (!plain_.contains(&instruction) && !derives_index(instruction)) {
+          changed |= plain_.insert(&instruction).second;
+        }
+        changed |= lower_to(&instruction, evaluate(instruction));
       }
       if (llvm::succ_size(block) > 1) changed |= visit_branch(block);
     }
@@ -90,10 +156,15 @@ Level Agreement::of_value(const llvm::Value* value, const Block* user) const {
   }
   const auto* instruction = llvm::dyn_cast<Instruction>(value);
   if (instruction == nullptr) return kWaveLevel;
-  Level level = lookup(value);
-  if (instruction->getParent() == user) return level;
-  for (const llvm::Cycle* cycle = flow_.cycle_of(instruction->getParent());
-       cycle != nullptr && !cycle->contains(user); cycle = cycle->getParentCycle()) {
+  return std::min(lookup(value), of_exits(instruction->getParent(), user));
+}
+
+// Of the loops that lie between a definition and its use.
+Level Agreement::of_exits(const Block* definition, const Block* user) const {
+  Level level = kWaveLevel;
+  if (definition == user) return level;
+  for (const llvm::Cycle* cycle = flow_.cycle_of(definition); cycle != nullptr && !cycle->contains(user);
+       cycle = cycle->getParentCycle()) {
     level = std::min(level, level_in(exit_levels_, cycle));
   }
   return level;
@@ -121,7 +192,7 @@ void Agreement::spread_branch(Block* branch, Level level) {
 }
 
 bool Agreement::runs_in_one_warp(Block* block) const {
-  if (has_rows_) return false;
+  if (!shape_.rule.is_one_row) return false;
   for (const llvm::DomTreeNode* node = flow_.dominators().getNode(block); node->getIDom() != nullptr;
        node = node->getIDom()) {
     const Block* above = node->getIDom()->getBlock();
@@ -136,12 +207,7 @@ bool Agreement::runs_in_one_warp(Block* block) const {
   return false;
 }
 
-Level Agreement::evaluate(const Instruction& instruction) {
-  if (derives_index(instruction)) {
-    indices_.insert(&instruction);
-  } else {
-    indices_.erase(&instruction);
-  }
+Level Agreement::evaluate(const Instruction& instruction) const {
   if (llvm::isa<llvm::AllocaInst, llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction))
     return kLaneLevel;
   const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
@@ -170,8 +236,8 @@ Level Agreement::evaluate_call(const llvm::CallInst& call, Level operands) const
     return operand(1) >= kWarpLevel ? operand(1) : std::min(segment, operand(2));
   }
   switch (call.getIntrinsicID()) {
-    case intrinsic::amdgcn_workitem_id_y:
-    case intrinsic::amdgcn_workitem_id_z: return shapes_ == Shapes::kWholeWarps ? kWarpLevel : kLaneLevel;
+    case intrinsic::amdgcn_workitem_id_y: return of_row_index(1);
+    case intrinsic::amdgcn_workitem_id_z: return of_row_index(2);
     case intrinsic::amdgcn_workitem_id_x:
     case intrinsic::amdgcn_mbcnt_lo:
     case intrinsic::amdgcn_ds_bpermute: return kLaneLevel;
@@ -180,44 +246,93 @@ Level Agreement::evaluate_call(const llvm::CallInst& call, Level operands) const
   }
 }
 
+bool Agreement::is_index(const llvm::Value* value, const Instruction& user) const {
+  const auto* instruction = llvm::dyn_cast<Instruction>(value);
+  return instruction != nullptr && !plain_.contains(value) &&
+         of_exits(instruction->getParent(), user.getParent()) >= kWarpLevel;
+}
+
+// The bit of the lane's number at which an index starts. Short rows have the bits below those of threadIdx.y.
+std::optional<Level> Agreement::lowest_lane_bit(const llvm::Value* index, const Instruction& user) const {
+  if (is_index(index, user)) return kLaneLevel;
+  const auto [x, y, z] = shape_.sizes;
+  const bool continues_rows = std::has_single_bit(x) && x < 32 && (z == 1 || x * y % 32 == 0);
+  if (intrinsic_of(index) == intrinsic::amdgcn_workitem_id_y && continues_rows) return std::countr_zero(x);
+  return std::nullopt;
+}
+
 // An operation on an index that ignores its n low bits has level n.
 Level Agreement::of_index_use(const Instruction& instruction) const {
-  if (!llvm::isa<llvm::BinaryOperator, llvm::ICmpInst>(instruction) ||
-      !indices_.contains(instruction.getOperand(0)))
-    return kLaneLevel;
-  const llvm::Value* other = instruction.getOperand(1);
-  const Level limit = std::min(kWarpLevel, of_value(other, instruction.getParent()));
-  const llvm::KnownBits bits = llvm::computeKnownBits(other, instruction.getDataLayout());
-  switch (instruction.getOpcode()) {
-    case Instruction::LShr:
-    case Instruction::AShr: return bits.getMinValue().getLimitedValue(limit);
-    case Instruction::And:
-    case Instruction::UDiv:
-    case Instruction::SDiv: return std::min(limit, bits.countMinTrailingZeros());
-    case Instruction::ICmp: {
-      using llvm::ICmpInst;
-      const auto predicate = llvm::cast<ICmpInst>(instruction).getPredicate();
-      if (ICmpInst::isEquality(predicate)) return kLaneLevel;
-      const bool splits_below = ICmpInst::isLT(predicate) || ICmpInst::isGE(predicate);
-      return std::min(limit, splits_below ? bits.countMinTrailingZeros() : bits.countMinTrailingOnes());
+  if (!llvm::isa<llvm::BinaryOperator, llvm::ICmpInst>(instruction)) return kLaneLevel;
+  for (unsigned operand = 0; operand < 2; ++operand) {
+    if (const auto lowest = lowest_lane_bit(instruction.getOperand(operand), instruction)) {
+      return std::min({kWarpLevel, *lowest + ignored_bits(instruction, operand),
+                       of_value(instruction.getOperand(1 - operand), instruction.getParent())});
     }
-    default: return kLaneLevel;
   }
+  return kLaneLevel;
+}
+
+Level Agreement::of_row_index(int axis) const {
+  if (shape_.rule.is_one_row) return kWaveLevel;
+  const uint32_t run = shape_.rule.row_multiple * (axis == 2 && shape_.is_exact() ? shape_.sizes[1] : 1);
+  return std::min<Level>(std::countr_zero(run), kWaveLevel);
+}
+
+bool Agreement::is_whole_warps(const llvm::Value* offset, const Instruction& user) const {
+  return of_value(offset, user.getParent()) >= kWarpLevel &&
+         is_multiple_of_warp(offset, user.getDataLayout(), shape_.rule.row_multiple % 32 == 0);
+}
+
+// The factors of threadIdx.x, .y and .z in a sum whose other terms are whole warps.
+std::optional<Agreement::Steps> Agreement::steps_of(const llvm::Value* value, const Instruction& user,
+                                                    int depth) const {
+  switch (intrinsic_of(value)) {
+    case intrinsic::amdgcn_workitem_id_x: return Steps{1, 0, 0};
+    case intrinsic::amdgcn_workitem_id_y: return Steps{0, 1, 0};
+    case intrinsic::amdgcn_workitem_id_z: return Steps{0, 0, 1};
+    default: break;
+  }
+  const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value);
+  std::optional<Steps> steps;
+  if (operation != nullptr && depth < 6) steps = steps_of(operation->getOperand(0), user, depth + 1);
+  if (steps) {
+    const auto* bits = llvm::dyn_cast<llvm::PossiblyDisjointInst>(operation);
+    const bool adds = operation->getOpcode() == Instruction::Add || (bits != nullptr && bits->isDisjoint());
+    const bool shifts = operation->getOpcode() == Instruction::Shl;
+    const std::optional<uint64_t> factor = constant_of(operation->getOperand(1));
+    if (const auto others = adds ? steps_of(operation->getOperand(1), user, depth + 1) : std::nullopt) {
+      for (const auto [step, other] : llvm::zip(*steps, *others)) step += other;
+      return steps;
+    }
+    if (factor && (shifts || operation->getOpcode() == Instruction::Mul)) {
+      for (uint64_t& step : *steps) step = shifts ? step << *factor % 64 : step * *factor;
+      return steps;
+    }
+  }
+  return is_whole_warps(value, user) ? std::optional(Steps{}) : std::nullopt;
+}
+
+// Where a warp spans several rows, as in a block of 16 by 16, programs number their threads row by row.
+bool Agreement::is_flattened_index(const Instruction& instruction) const {
+  if (!shape_.is_exact() || shape_.rule.is_one_row || shape_.rule.row_multiple % 32 == 0) return false;
+  const auto [x, y, z] = shape_.sizes;
+  return steps_of(&instruction, instruction) == Steps{x > 1 ? 1U : 0, y > 1 ? x : 0, z > 1 ? x * y : 0};
 }
 
 bool Agreement::derives_index(const Instruction& instruction) const {
   if (!instruction.getType()->isIntegerTy()) return false;
-  const auto is_index = [&](unsigned operand) { return indices_.contains(instruction.getOperand(operand)); };
+  if (is_flattened_index(instruction)) return true;
+  const auto is_index = [&](unsigned operand) {
+    return this->is_index(instruction.getOperand(operand), instruction);
+  };
   const auto is_offset = [&](unsigned operand) {
-    const llvm::Value* offset = instruction.getOperand(operand);
-    if (of_value(offset, instruction.getParent()) < kWarpLevel) return false;
-    return (shapes_ == Shapes::kWholeWarps && !llvm::isa<llvm::Constant>(offset)) ||
-           llvm::computeKnownBits(offset, instruction.getDataLayout()).countMinTrailingZeros() >= kWarpLevel;
+    return is_whole_warps(instruction.getOperand(operand), instruction);
   };
   switch (instruction.getOpcode()) {
     case Instruction::Call: {
       const intrinsic::ID id = intrinsic_of(&instruction);
-      if (id == intrinsic::amdgcn_workitem_id_x) return shapes_ == Shapes::kWholeWarps || !has_rows_;
+      if (id == intrinsic::amdgcn_workitem_id_x) return of_row_index(1) >= kWarpLevel;
       return id == intrinsic::amdgcn_mbcnt_lo || id == intrinsic::amdgcn_mbcnt_hi;
     }
     case Instruction::ZExt:
@@ -229,6 +344,9 @@ bool Agreement::derives_index(const Instruction& instruction) const {
     case Instruction::Add:
     case Instruction::Or: return (is_index(0) && is_offset(1)) || (is_index(1) && is_offset(0));
     case Instruction::Sub: return is_index(0) && is_offset(1);
+    case Instruction::PHI:
+      return level_in(join_levels_, instruction.getParent()) >= kWarpLevel &&
+             llvm::all_of(llvm::seq(instruction.getNumOperands()), is_index);
     default: return false;
   }
 }

@@ -1,6 +1,7 @@
 #include "ptx-jit/warps/control_flow.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/IR/Instructions.h>
 
 namespace transom::jit::warps {
 
@@ -18,6 +19,22 @@ Blocks walk_back_from(Blocks ends) {
     ends.insert(llvm::pred_begin(ends[index]), llvm::pred_end(ends[index]));
   }
   return ends;
+}
+
+llvm::Instruction* place_of(const llvm::Use& use) {
+  const auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
+  return phi != nullptr ? phi->getIncomingBlock(use)->getTerminator()
+                        : llvm::cast<llvm::Instruction>(use.getUser());
+}
+
+Blocks entered_alive(const llvm::Instruction& value) {
+  Blocks live;
+  const auto add = [&](Block* block) {
+    if (block != value.getParent()) live.insert(block);
+  };
+  for (const llvm::Use& use : value.uses()) add(place_of(use)->getParent());
+  for (size_t next = 0; next < live.size();) llvm::for_each(llvm::predecessors(live[next++]), add);
+  return live;
 }
 
 ControlFlow::ControlFlow(llvm::Function& function)

@@ -18,6 +18,11 @@ Blocks walk_from(llvm::ArrayRef<Block*> starts, llvm::function_ref<bool(Block*)>
 // The ends and all that leads to them.
 Blocks walk_back_from(Blocks ends);
 
+// The instruction before which a use happens. That of a phi is at the end of a predecessor.
+llvm::Instruction* place_of(const llvm::Use& use);
+// The blocks at whose start a value is live.
+Blocks entered_alive(const llvm::Instruction& value);
+
 // A block with more than one successor stands for its branch.
 class ControlFlow {
  public:

@@ -2,7 +2,9 @@
 // reach it. That fails a collective only if a branch leads some members past it, to another that matches.
 #include "ptx-jit/warps/meetings.h"
 
-#include <set>
+#include <llvm/Analysis/ValueTracking.h>
+
+#include <map>
 
 #include "ptx-jit/warps/spin_loops.h"
 
@@ -20,8 +22,10 @@ Level span_of_mask(const llvm::Value* members, Level agreed) {
 
 bool may_match(const Meeting& a, const Meeting& b) {
   if (a.members == nullptr || b.members == nullptr) return a.members == b.members;
-  return a.kind == b.kind && (a.members == b.members || !llvm::isa<llvm::Constant>(a.members) ||
-                              !llvm::isa<llvm::Constant>(b.members));
+  const auto may_equal = [](const Meeting& computed, const Meeting& other) {
+    return !llvm::isa<llvm::Constant>(computed.members) && computed.span >= other.span;
+  };
+  return a.kind == b.kind && (a.members == b.members || may_equal(a, b) || may_equal(b, a));
 }
 
 // The call that found the lanes which a mask is made from, if there is one.
@@ -36,6 +40,15 @@ const llvm::Instruction* census_of(const llvm::Value* members, int depth = 0) {
   if (instruction->getOpcode() != llvm::Instruction::And) return nullptr;
   const llvm::Instruction* first = census_of(instruction->getOperand(0), depth + 1);
   return first != nullptr ? first : census_of(instruction->getOperand(1), depth + 1);
+}
+
+// As in `mask = __ballot_sync(all, condition); if (condition) ...`.
+bool is_vote_on(const llvm::Value* members, const Block& branch) {
+  if (members == nullptr || collective_of(*members) != Collective::kBallot) return false;
+  const llvm::Value* vote = llvm::cast<llvm::CallInst>(members)->getArgOperand(1);
+  const llvm::Value* condition = branch.getTerminator()->getOperand(0);
+  return condition->getType()->isIntegerTy(1) &&
+         llvm::isImpliedCondition(vote, condition, branch.getDataLayout()).has_value();
 }
 
 }  // namespace
@@ -64,58 +77,52 @@ llvm::ArrayRef<Meeting> Meetings::in(const Block* block) const {
 // Whether a branch can separate the members of a meeting in its region.
 bool Meetings::splits(Block* branch, const Meeting& meeting) const {
   if (meeting.kind == Collective::kConverge || agreement_.of_branch(branch) >= meeting.span) return false;
+  if (is_vote_on(meeting.members, *branch)) return false;
   const llvm::Instruction* census = census_of(meeting.members);
   if (census == nullptr) return true;
   const Block* counted = census->getParent();
   return counted != meeting.call->getParent() && flow_.dominators().dominates(counted, branch);
 }
 
-// Follows the lanes that miss a meeting to the first one that matches it. If the others must go there too,
-// then it is a later meeting of all of them, and not a part of this one.
-void Meetings::find_partners(Block* branch, Block* successor, const Meeting& meeting,
-                             Blocks& culprits) const {
-  const auto blame = [&](Block* block, const Meeting& partner) {
-    for (Block* other : flow_.branches()) {
-      if (!splits(other, partner) || !flow_.region(other).contains(block)) continue;
-      if (other != branch && flow_.region(other).contains(branch)) continue;
-      culprits.insert(branch);
-      culprits.insert(other);
-    }
-  };
-  walk_from(successor, [&](Block* block) {
+// Lanes that miss a meeting take the next one that matches for it, and so are out of step at all that follow.
+// Only a barrier of the whole block is sure to bring a warp back into step.
+std::vector<const Meeting*> Meetings::find_partners(Block* branch, Block* successor,
+                                                    const Meeting& meeting) const {
+  std::vector<const Meeting*> partners;
+  walk_from(successor, [&](const Block* block) {
     for (const Meeting& partner : in(block)) {
-      const bool matches = may_match(meeting, partner);
-      if (matches && agreement_.of_control(block) < partner.span) blame(block, partner);
-      if (spans_block(partner.kind) || (matches && partner.members == meeting.members)) return true;
+      if (may_match(meeting, partner)) {
+        if (splits(branch, partner)) partners.push_back(&partner);
+      } else if (spans_block(partner.kind)) {
+        return true;
+      }
     }
     return false;
   });
+  return partners;
 }
 
 llvm::DenseSet<const llvm::CallInst*> Meetings::find_scattered() const {
-  Blocks culprits;
+  llvm::DenseSet<const llvm::CallInst*> scattered;
   for (Block* branch : flow_.branches()) {
     if (agreement_.of_branch(branch) == kWaveLevel) continue;
     for (Block* successor : llvm::successors(branch)) {
       std::optional<Blocks> reached;
-      std::set<std::pair<Collective, const llvm::Value*>> followed;
+      std::map<std::pair<Collective, const llvm::Value*>, bool> has_partners;
       for (Block* block : flow_.region(branch)) {
         for (const Meeting& meeting : in(block)) {
           if (!splits(branch, meeting)) continue;
           if (!reached) reached = flow_.side(branch, successor);
-          const bool misses = !reached->contains(block) || flow_.abandons(branch, successor, block);
-          if (misses && followed.emplace(meeting.kind, meeting.members).second) {
-            find_partners(branch, successor, meeting, culprits);
+          if (reached->contains(block) && !flow_.abandons(branch, successor, block)) continue;
+          const auto [entry, is_new] = has_partners.try_emplace({meeting.kind, meeting.members});
+          if (is_new) {
+            for (const Meeting* partner : find_partners(branch, successor, meeting)) {
+              entry->second = true;
+              scattered.insert(partner->call);
+            }
           }
+          if (entry->second) scattered.insert(meeting.call);
         }
-      }
-    }
-  }
-  llvm::DenseSet<const llvm::CallInst*> scattered;
-  for (Block* branch : culprits) {
-    for (const Block* block : flow_.region(branch)) {
-      for (const Meeting& meeting : in(block)) {
-        if (splits(branch, meeting)) scattered.insert(meeting.call);
       }
     }
   }
@@ -149,13 +156,13 @@ Blocks Meetings::find_premature() const {
   return premature;
 }
 
-Level Meetings::parting_level(const Agreement& agreement, Block* block) const {
+Level Meetings::parting_level(Block* block) const {
   const auto leads_on = [&](Block* successor) { return leading_.contains(successor); };
   Level level = kWaveLevel;
   for (Block* branch : flow_.branches()) {
-    if (agreement.of_branch(branch) < level && llvm::count_if(llvm::successors(branch), leads_on) > 1 &&
+    if (agreement_.of_branch(branch) < level && llvm::count_if(llvm::successors(branch), leads_on) > 1 &&
         flow_.region(branch).contains(block)) {
-      level = agreement.of_branch(branch);
+      level = agreement_.of_branch(branch);
     }
   }
   return level;

@@ -21,11 +21,11 @@ class Meetings {
   // Where lanes set out for a barrier, while others that it waits for have writes to do before they exit.
   Blocks find_premature() const;
   // The least level of the branches to a block that part lanes which may meet again.
-  Level parting_level(const Agreement& agreement, Block* block) const;
+  Level parting_level(Block* block) const;
 
  private:
   bool splits(Block* branch, const Meeting& meeting) const;
-  void find_partners(Block* branch, Block* successor, const Meeting& meeting, Blocks& culprits) const;
+  std::vector<const Meeting*> find_partners(Block* branch, Block* successor, const Meeting& meeting) const;
 
   const ControlFlow& flow_;
   const Agreement& agreement_;

@@ -24,39 +24,36 @@ struct Company {
   }
 };
 
+void yield_in(const llvm::Cycle* cycle, Stops& stops) {
+  for (; cycle != nullptr; cycle = cycle->getParentCycle()) {
+    stops.yields.insert(cycle->getEntries().begin(), cycle->getEntries().end());
+  }
+}
+
 // Once some lanes stop, others can get ahead of them, and must wait at the next collective that they share.
 class StopPlanner {
  public:
-  StopPlanner(const ControlFlow& flow, Level wave_level)
+  StopPlanner(const ControlFlow& flow, const BlockShape& shape, Level wave_level)
       : flow_(flow),
-        usual_(flow, Shapes::kWholeWarps),
-        meetings_(flow, usual_, wave_level),
+        agreement_(flow, shape),
+        meetings_(flow, agreement_, wave_level),
         scattered_(meetings_.find_scattered()) {
     const std::vector<const llvm::Cycle*> spin_loops = find_spin_loops(flow);
     stops_.yields = meetings_.find_premature();
-    const bool has_cause = !scattered_.empty() || !stops_.yields.empty();
-    if (!has_cause && spin_loops.empty()) return;
-    const Agreement certain(flow, Shapes::kAny);
     const auto starves = [&](const llvm::Cycle* loop) {
-      return may_starve_lanes(flow, certain, *loop, wave_level);
+      return may_starve_lanes(flow, agreement_, *loop, wave_level);
     };
-    if (!has_cause && llvm::none_of(spin_loops, starves)) return;
-    for (const Block* block : Blocks(stops_.yields)) yield_in(flow.cycle_of(block));
-    for (const llvm::Cycle* loop : spin_loops) yield_in(loop);
-    while (follow_company(certain)) {
+    if (scattered_.empty() && stops_.yields.empty() && llvm::none_of(spin_loops, starves)) return;
+    for (const Block* block : Blocks(stops_.yields)) yield_in(flow.cycle_of(block), stops_);
+    for (const llvm::Cycle* loop : spin_loops) yield_in(loop, stops_);
+    while (follow_company()) {
     }
   }
 
   const Stops& stops() const { return stops_; }
 
  private:
-  void yield_in(const llvm::Cycle* cycle) {
-    for (; cycle != nullptr; cycle = cycle->getParentCycle()) {
-      stops_.yields.insert(cycle->getEntries().begin(), cycle->getEntries().end());
-    }
-  }
-
-  Company company_before(Block* block, const Agreement& certain) const {
+  Company company_before(Block* block) const {
     std::optional<Company> merged;
     for (const Block* predecessor : llvm::predecessors(block)) {
       const auto found = companies_.find(predecessor);
@@ -67,7 +64,7 @@ class StopPlanner {
     }
     const Company company = merged.value_or(Company());
     if (!stops_.yields.contains(block)) return company;
-    return {.level = std::min(company.level, meetings_.parting_level(certain, block))};
+    return {.level = std::min(company.level, meetings_.parting_level(block))};
   }
 
   Company company_after(const Meeting& meeting) const {
@@ -75,18 +72,18 @@ class StopPlanner {
     if (meeting.members == nullptr) return {};
     const auto* mask = llvm::dyn_cast<llvm::ConstantInt>(meeting.members);
     const Level met = mask != nullptr && mask->isMinusOne() ? kWarpLevel : kLaneLevel;
-    return {std::min(met, meetings_.parting_level(usual_, meeting.call->getParent())), meeting.members};
+    return {std::min(met, meetings_.parting_level(meeting.call->getParent())), meeting.members};
   }
 
   // Returns whether anything changed. Stops are only ever added, so this settles.
-  bool follow_company(const Agreement& certain) {
+  bool follow_company() {
     bool changed = false;
     for (Block* block : flow_.blocks()) {
-      Company company = company_before(block, certain);
+      Company company = company_before(block);
       for (const Meeting& meeting : meetings_.in(block)) {
         const bool must_wait = scattered_.contains(meeting.call) || !company.suffices_for(meeting);
         if (must_wait && stops_.waits.insert(meeting.call)) {
-          yield_in(flow_.cycle_of(block));
+          yield_in(flow_.cycle_of(block), stops_);
           changed = true;
         }
         if (stops_.waits.contains(meeting.call)) company = company_after(meeting);
@@ -102,7 +99,7 @@ class StopPlanner {
   }
 
   const ControlFlow& flow_;
-  const Agreement usual_;
+  const Agreement agreement_;
   const Meetings meetings_;
   const llvm::DenseSet<const llvm::CallInst*> scattered_;
   llvm::DenseMap<const Block*, Company> companies_;  // At the end of each block.
@@ -113,6 +110,96 @@ bool may_wait(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   return polls(instruction) || collective_of(instruction) || llvm::isa<llvm::FenceInst>(instruction) ||
          (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::amdgcn_s_sleep);
+}
+
+bool is_meeting(const llvm::Instruction& instruction) {
+  return collective_of(instruction).value_or(Collective::kActiveMask) != Collective::kActiveMask;
+}
+
+// Plans for the usual shapes of a block if that saves stops, and assumes no more than it takes.
+Stops plan_stops(llvm::Function& kernel, Level wave_level) {
+  const ControlFlow flow(kernel);
+  std::optional<std::pair<Stops, BlockShape>> best;
+  for (const BlockShape& shape : BlockShape(kernel).guesses(kernel)) {
+    const Stops stops = StopPlanner(flow, shape, wave_level).stops();
+    if (!best || stops.size() < best->first.size()) best.emplace(stops, shape);
+    if (stops.size() == 0) break;
+  }
+  if (!best) return {};
+  rely_on(kernel, best->second);
+  return best->first;
+}
+
+// Once calls are jumps, nothing tells which lanes come back to the same place.
+Stops stop_everywhere(llvm::Function& kernel) {
+  const ControlFlow flow(kernel);
+  Stops stops;
+  for (const llvm::Cycle* loop : find_spin_loops(flow)) yield_in(loop, stops);
+  for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
+    if (may_wait(instruction)) yield_in(flow.cycle_of(instruction.getParent()), stops);
+    if (is_meeting(instruction)) stops.waits.insert(llvm::cast<llvm::CallInst>(&instruction));
+  }
+  return stops;
+}
+
+using Functions = llvm::SetVector<llvm::Function*>;
+
+bool calls_any(const llvm::Instruction& instruction, const Functions& functions) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call != nullptr && functions.contains(call->getCalledFunction());
+}
+
+// The functions that a kernel still calls, and within which a thread may wait for others.
+Functions find_waiting_callees(llvm::Function& kernel) {
+  Functions reached;
+  reached.insert(&kernel);
+  for (size_t next = 0; next < reached.size();) {
+    for (const llvm::Instruction& instruction : llvm::instructions(reached[next++])) {
+      const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+      llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+      if (callee != nullptr && !callee->isDeclaration()) reached.insert(callee);
+    }
+  }
+  reached.remove(&kernel);
+  Functions waiting;
+  for (llvm::Function* function : reached) {
+    if (llvm::any_of(llvm::instructions(function), is_meeting) ||
+        (llvm::any_of(llvm::instructions(function), may_wait) &&
+         !find_spin_loops(ControlFlow(*function)).empty())) {
+      waiting.insert(function);
+    }
+  }
+  for (size_t next = 0; next < waiting.size();) {
+    for (llvm::User* call : waiting[next++]->users()) {
+      llvm::Function* caller = llvm::cast<llvm::CallInst>(call)->getFunction();
+      if (reached.contains(caller)) waiting.insert(caller);
+    }
+  }
+  return waiting;
+}
+
+// The calls can stay if whole waves make them, and no function needs a stop.
+bool must_merge(llvm::Function& kernel, const Functions& callees, Level wave_level) {
+  const BlockShape shape(kernel);
+  const auto parts_lanes = [&](llvm::Function* function) {
+    const ControlFlow flow(*function);
+    const Agreement agreement(flow, shape);
+    const auto is_partial_call = [&](const llvm::Instruction& instruction) {
+      return calls_any(instruction, callees) && agreement.of_control(instruction.getParent()) < wave_level;
+    };
+    return llvm::any_of(llvm::instructions(function), is_partial_call) ||
+           StopPlanner(flow, shape, wave_level).stops().size() != 0;
+  };
+  return !callees.empty() && (parts_lanes(&kernel) || llvm::any_of(callees, parts_lanes));
+}
+
+Stops find_stops(llvm::Function& kernel, Level wave_level) {
+  const Functions callees = find_waiting_callees(kernel);
+  if (must_merge(kernel, callees, wave_level)) {
+    merge_into_kernel(kernel, callees.getArrayRef());
+    return stop_everywhere(kernel);
+  }
+  return llvm::any_of(llvm::instructions(kernel), may_wait) ? plan_stops(kernel, wave_level) : Stops();
 }
 
 }  // namespace
@@ -144,12 +231,14 @@ void inline_waiting_functions(llvm::Module& module) {
 
 void schedule_threads(llvm::Module& module, unsigned wave_size) {
   for (llvm::Function& function : module) {
-    if (llvm::none_of(llvm::instructions(function), may_wait)) continue;
-    llvm::EliminateUnreachableBlocks(function);
-    const Stops stops = StopPlanner(ControlFlow(function), std::countr_zero(wave_size)).stops();
-    if (!stops.yields.empty() || !stops.waits.empty()) build_state_machine(function, stops, wave_size);
-    expand_collectives(function, wave_size);
+    if (!function.isDeclaration()) llvm::EliminateUnreachableBlocks(function);
   }
+  for (llvm::Function& function : module) {
+    if (function.getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL) continue;
+    const Stops stops = find_stops(function, std::countr_zero(wave_size));
+    if (stops.size() != 0) build_state_machine(function, stops, wave_size);
+  }
+  for (llvm::Function& function : module) expand_collectives(function, wave_size);
 }
 
 }  // namespace transom::jit::warps

@@ -1,5 +1,6 @@
 #include "ptx-jit/warps/spin_loops.h"
 
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Support/AMDGPUAddrSpace.h>
@@ -23,10 +24,42 @@ bool is_field_of(const Value* value, const llvm::AtomicCmpXchgInst& swap, unsign
   return part != nullptr && part->getAggregateOperand() == &swap && part->getIndices()[0] == field;
 }
 
-// Whether a condition with this outcome shows that the swap failed.
-bool shows_failure(const Value* condition, bool outcome, const llvm::AtomicCmpXchgInst& swap) {
-  if (is_field_of(condition, swap, 1)) return !outcome;
-  if (const auto* comparison = llvm::dyn_cast<llvm::CmpInst>(condition)) {
+// Says whether a condition with some outcome shows the fact that is being looked for.
+using Evidence = llvm::function_ref<bool(const Value* condition, bool outcome)>;
+
+// A true `a && b`, or a false `a || b`, gives the outcome of both.
+bool any_part_shows(const Value* condition, bool outcome, Evidence shows) {
+  if (shows(condition, outcome)) return true;
+  const auto* both = llvm::dyn_cast<Instruction>(condition);
+  if (both == nullptr) return false;
+  const auto either_shows = [&](unsigned second) {
+    return any_part_shows(both->getOperand(0), outcome, shows) ||
+           any_part_shows(both->getOperand(second), outcome, shows);
+  };
+  if (both->getOpcode() == (outcome ? Instruction::And : Instruction::Or)) return either_shows(1);
+  return llvm::isa<llvm::SelectInst>(both) &&
+         both->getOperand(outcome ? 2 : 1) == llvm::ConstantInt::getBool(both->getContext(), !outcome) &&
+         either_shows(outcome ? 1 : 2);
+}
+
+bool holds_in_every_further_round(const ControlFlow& flow, const llvm::Cycle& loop, Evidence shows) {
+  return loop.isReducible() && llvm::any_of(loop.blocks(), [&](const Block* block) {
+           const auto* branch = llvm::dyn_cast<llvm::BranchInst>(block->getTerminator());
+           if (branch == nullptr || !branch->isConditional()) return false;
+           const bool stays_if = loop.contains(branch->getSuccessor(0));
+           return stays_if != loop.contains(branch->getSuccessor(1)) &&
+                  any_part_shows(branch->getCondition(), stays_if, shows) &&
+                  llvm::all_of(llvm::predecessors(loop.getHeader()), [&](const Block* latch) {
+                    return !loop.contains(latch) || flow.dominators().dominates(block, latch);
+                  });
+         });
+}
+
+bool ends_on_success(const ControlFlow& flow, const llvm::Cycle& loop, const llvm::AtomicCmpXchgInst& swap) {
+  return holds_in_every_further_round(flow, loop, [&](const Value* condition, bool outcome) {
+    if (is_field_of(condition, swap, 1)) return !outcome;
+    const auto* comparison = llvm::dyn_cast<llvm::CmpInst>(condition);
+    if (comparison == nullptr) return false;
     const auto predicate = outcome ? comparison->getPredicate() : comparison->getInversePredicate();
     const auto compares = [&](unsigned seen, unsigned expected) {
       return is_field_of(comparison->getOperand(seen), swap, 0) &&
@@ -35,18 +68,12 @@ bool shows_failure(const Value* condition, bool outcome, const llvm::AtomicCmpXc
     return (predicate == llvm::CmpInst::ICMP_NE || predicate == llvm::CmpInst::FCMP_UNE ||
             predicate == llvm::CmpInst::FCMP_ONE) &&
            (compares(0, 1) || compares(1, 0));
-  }
-  // A true `a && b`, or a false `a || b`, gives the outcome of both.
-  const auto* both = llvm::dyn_cast<Instruction>(condition);
-  if (both == nullptr) return false;
-  const auto either_shows = [&](unsigned second) {
-    return shows_failure(both->getOperand(0), outcome, swap) ||
-           shows_failure(both->getOperand(second), outcome, swap);
-  };
-  if (both->getOpcode() == (outcome ? Instruction::And : Instruction::Or)) return either_shows(1);
-  return llvm::isa<llvm::SelectInst>(both) &&
-         both->getOperand(outcome ? 2 : 1) == llvm::ConstantInt::getBool(both->getContext(), !outcome) &&
-         either_shows(outcome ? 1 : 2);
+  });
+}
+
+bool is_invariant(const llvm::Cycle& loop, const Value* value) {
+  const auto* instruction = llvm::dyn_cast<Instruction>(value);
+  return instruction == nullptr || !loop.contains(instruction->getParent());
 }
 
 bool expects_last_seen(const llvm::Cycle& loop, const llvm::AtomicCmpXchgInst& swap) {
@@ -65,17 +92,99 @@ bool expects_last_seen(const llvm::Cycle& loop, const llvm::AtomicCmpXchgInst& s
 
 // Such a loop goes round only when another thread has got ahead, so it never waits.
 bool only_retries(const ControlFlow& flow, const llvm::Cycle& loop, const llvm::AtomicCmpXchgInst& swap) {
-  if (!loop.isReducible() || !expects_last_seen(loop, swap)) return false;
-  return llvm::any_of(loop.blocks(), [&](const Block* block) {
-    const auto* branch = llvm::dyn_cast<llvm::BranchInst>(block->getTerminator());
-    if (branch == nullptr || !branch->isConditional()) return false;
-    const bool stays_if = loop.contains(branch->getSuccessor(0));
-    return stays_if != loop.contains(branch->getSuccessor(1)) &&
-           shows_failure(branch->getCondition(), stays_if, swap) &&
-           llvm::all_of(llvm::predecessors(loop.getHeader()), [&](const Block* latch) {
-             return !loop.contains(latch) || flow.dominators().dominates(block, latch);
-           });
+  return expects_last_seen(loop, swap) && ends_on_success(flow, loop, swap);
+}
+
+// Whether a value comes from one that the loop carries from round to round.
+bool moves_on(const llvm::Cycle& loop, const Value* value, int depth = 0) {
+  if (is_invariant(loop, value) || depth > 8) return false;
+  const auto* instruction = llvm::cast<Instruction>(value);
+  if (llvm::isa<llvm::PHINode>(instruction)) return instruction->getParent() == loop.getHeader();
+  return !instruction->mayReadFromMemory() && llvm::any_of(instruction->operands(), [&](const Value* part) {
+    return moves_on(loop, part, depth + 1);
   });
+}
+
+// A plain store that no fence orders would race with the swap, but programs do release locks that way.
+bool may_empty_slots(const llvm::Function& function, const llvm::AtomicCmpXchgInst& claim) {
+  const auto is_fence = [](const Instruction& instruction) {
+    return llvm::isa<llvm::FenceInst>(instruction);
+  };
+  const bool has_fences = llvm::any_of(llvm::instructions(function), is_fence);
+  const auto may_overlap = [&](const Value* pointer) {
+    const unsigned space = pointer->getType()->getPointerAddressSpace();
+    return space == claim.getPointerAddressSpace() || space == FLAT_ADDRESS ||
+           claim.getPointerAddressSpace() == FLAT_ADDRESS;
+  };
+  const Value* empty = claim.getCompareOperand();
+  return llvm::any_of(llvm::instructions(function), [&](const Instruction& write) {
+    if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&write)) {
+      return may_signal(write) && may_overlap(store->getPointerOperand()) &&
+             (has_fences || !store->isSimple() || store->getValueOperand() == empty);
+    }
+    if (const auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&write)) {
+      return may_overlap(swap->getPointerOperand()) && swap->getCompareOperand() != empty;
+    }
+    return llvm::isa<llvm::AtomicRMWInst>(write) ? may_overlap(write.getOperand(0)) : may_signal(write);
+  });
+}
+
+// Probing a hash table: the loop goes from slot to slot until it claims an empty one. If the kernel never
+// empties a slot, then no lane that lockstep holds back could end the loop any sooner.
+bool probes_table(const ControlFlow& flow, const llvm::Cycle& loop, const llvm::AtomicCmpXchgInst& swap) {
+  const auto* parameter = llvm::dyn_cast<llvm::LoadInst>(swap.getCompareOperand());
+  const bool has_one_empty_value =
+      parameter != nullptr
+          ? parameter->getPointerAddressSpace() == CONSTANT_ADDRESS &&
+                llvm::isa<llvm::Argument>(parameter->getPointerOperand()->stripInBoundsConstantOffsets())
+          : llvm::isa<llvm::Constant>(swap.getCompareOperand());
+  return has_one_empty_value && moves_on(loop, swap.getPointerOperand()) &&
+         ends_on_success(flow, loop, swap) && !may_empty_slots(flow.function(), swap);
+}
+
+// Whether a value is the drawn number, perhaps with an offset, or passed on by the one lane that drew it.
+bool is_drawn(const llvm::Cycle& loop, const Value* value, const llvm::AtomicRMWInst& draw) {
+  if (value == &draw || is_invariant(loop, value)) return value == &draw;
+  const auto* instruction = llvm::cast<Instruction>(value);
+  const auto from = [&](unsigned operand) { return is_drawn(loop, instruction->getOperand(operand), draw); };
+  if (collective_of(*instruction) == Collective::kShuffleIndex) {
+    const auto* merged = llvm::dyn_cast<llvm::PHINode>(instruction->getOperand(1));
+    return merged != nullptr && llvm::is_contained(merged->incoming_values(), &draw);
+  }
+  if (instruction->getOpcode() == Instruction::Add) {
+    return (is_invariant(loop, instruction->getOperand(1)) && from(0)) ||
+           (is_invariant(loop, instruction->getOperand(0)) && from(1));
+  }
+  return llvm::isa<llvm::ZExtInst, llvm::SExtInst, llvm::FreezeInst>(instruction) && from(0);
+}
+
+// A work queue: each round moves a counter towards the bound at which the loop ends, whatever others do.
+bool draws_from_queue(const ControlFlow& flow, const llvm::Cycle& loop, const llvm::AtomicRMWInst& draw) {
+  const auto* step = llvm::dyn_cast<llvm::ConstantInt>(draw.getValOperand());
+  const auto undoes = [&](const llvm::User* user) {
+    return user != &draw && !is_invariant(loop, user) && may_signal(*llvm::cast<Instruction>(user));
+  };
+  if (draw.getOperation() != llvm::AtomicRMWInst::Add || step == nullptr || step->isZero() ||
+      !is_invariant(loop, draw.getPointerOperand()) ||
+      llvm::any_of(draw.getPointerOperand()->users(), undoes)) {
+    return false;
+  }
+  return holds_in_every_further_round(flow, loop, [&](const Value* condition, bool outcome) {
+    const auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(condition);
+    if (comparison == nullptr || comparison->isEquality()) return false;
+    const auto predicate = outcome ? comparison->getPredicate() : comparison->getInversePredicate();
+    const bool is_less = llvm::ICmpInst::isLT(predicate) || llvm::ICmpInst::isLE(predicate);
+    const unsigned drawn = is_less != step->isNegative() ? 0 : 1;
+    return is_drawn(loop, comparison->getOperand(drawn), draw) &&
+           is_invariant(loop, comparison->getOperand(1 - drawn));
+  });
+}
+
+bool needs_nobody(const ControlFlow& flow, const llvm::Cycle& loop, const Instruction& poll) {
+  if (const auto* draw = llvm::dyn_cast<llvm::AtomicRMWInst>(&poll))
+    return draws_from_queue(flow, loop, *draw);
+  const auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&poll);
+  return swap != nullptr && probes_table(flow, loop, *swap);
 }
 
 // Programs also poll with plain loads, which a fence or a sleep keeps nvcc from hoisting.
@@ -100,7 +209,7 @@ class PollInfluence {
       for (const Instruction& instruction : *block) {
         const auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction);
         if (swap != nullptr && only_retries(flow_, loop_, *swap)) return false;
-        if (polls(instruction)) influenced_.insert(&instruction);
+        if (polls(instruction) && !needs_nobody(flow_, loop_, instruction)) influenced_.insert(&instruction);
         plain_loads_poll |= suggests_polling(instruction);
         writes |= may_signal(instruction);
         const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
@@ -111,8 +220,7 @@ class PollInfluence {
     }
     for (const llvm::LoadInst* load : plain_loads) {
       // Only another thread can change what this one reads again and again.
-      const auto* address = llvm::dyn_cast<Instruction>(load->getPointerOperand());
-      const bool rereads = !writes && (address == nullptr || !loop_.contains(address->getParent()));
+      const bool rereads = !writes && is_invariant(loop_, load->getPointerOperand());
       if (plain_loads_poll || rereads) influenced_.insert(load);
     }
     for (size_t index = 0; index < influenced_.size() && !exits_; ++index) follow(*influenced_[index]);

@@ -12,7 +12,8 @@ bool polls(const llvm::Instruction& instruction);
 // Whether another thread could be waiting for it. A caller may do anything after a return.
 bool may_signal(const llvm::Instruction& instruction);
 
-// The cycles whose end depends on a poll, except for those that only retry a compare-and-swap.
+// The cycles whose end depends on a poll, except for those that only retry a compare-and-swap, probe a hash
+// table or draw from a work queue.
 std::vector<const llvm::Cycle*> find_spin_loops(const ControlFlow& flow);
 
 // Whether lockstep could hold back, until the loop ends, a lane that has something to tell other threads.

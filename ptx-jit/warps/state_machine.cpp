@@ -1,4 +1,4 @@
-// Cuts a function at its stops, and puts the pieces in one loop. In each round every lane that can go on runs
+// Cuts a kernel at its stops, and puts the pieces in one loop. In each round every lane that can go on runs
 // from its stop to its next one:
 //
 //   do {
@@ -43,7 +43,7 @@ class StateMachine {
     members_ = new_variable(builder_.getInt32Ty());
     result_ = new_variable(builder_.getInt32Ty());
     for (Block* block : stops.yields) cut_before(block->getFirstNonPHI());
-    for (llvm::CallInst* call : stops.waits) cut_at_collective(*call);
+    for (llvm::CallInst* call : stops.waits) cut_at_collective(*bypass_if_complete(*call));
     cut_entries();
     find_ends();
     carry_live_values();
@@ -83,6 +83,27 @@ class StateMachine {
     Block* before = first->getParent();
     Block* resume = before->splitBasicBlock(first, "resume");
     return cuts_.emplace_back(Cut{before->getTerminator(), resume});
+  }
+
+  // Members that are all there already need not stop. Returns the call for those that are not.
+  llvm::CallInst* bypass_if_complete(llvm::CallInst& call) {
+    builder_.SetInsertPoint(&call);
+    const Expr absent = ~wave_.ballot(wave_.truth(true));
+    const Expr missing = has_members(collective_of(call).value())
+                             ? wave_.own_half(absent) & absent.with(call.getArgOperand(0))
+                             : absent;
+    Instruction* complete = nullptr;
+    Instruction* incomplete = nullptr;
+    llvm::SplitBlockAndInsertIfThenElse((missing == 0).ir(), &call, &complete, &incomplete);
+    builder_.SetInsertPoint(&call);
+    llvm::PHINode* result = builder_.CreatePHI(call.getType(), 2);
+    call.replaceAllUsesWith(result);
+    Instruction* at_once = call.clone();
+    at_once->insertBefore(complete);
+    call.moveBefore(incomplete);
+    result->addIncoming(at_once, complete->getParent());
+    result->addIncoming(&call, incomplete->getParent());
+    return &call;
   }
 
   // The loop performs the collective, so that lanes from different calls take part in the same one.
@@ -126,8 +147,7 @@ class StateMachine {
       if (inside_.contains(block)) continue;
       for (unsigned index = 0; index < llvm::succ_size(block); ++index) {
         Block* successor = block->getTerminator()->getSuccessor(index);
-        if (!function_.getReturnType()->isVoidTy() || !llvm::isa<llvm::ReturnInst>(successor->front()))
-          continue;
+        if (!llvm::isa<llvm::ReturnInst>(successor->front())) continue;
         if (early_exit_ == nullptr) {
           early_exit_ = new_block("leave");
           llvm::ReturnInst::Create(function_.getContext(), early_exit_);
@@ -139,31 +159,19 @@ class StateMachine {
   }
 
   void find_ends() {
-    if (!function_.getReturnType()->isVoidTy()) returned_ = new_variable(function_.getReturnType());
     for (Block& block : function_) {
       auto* end = llvm::dyn_cast<llvm::ReturnInst>(block.getTerminator());
       if (end == nullptr || &block == early_exit_) continue;
       builder_.SetInsertPoint(end);
-      if (returned_ != nullptr) builder_.CreateStore(end->getReturnValue(), returned_);
       cuts_.push_back({builder_.CreateUnreachable(), nullptr});
       end->eraseFromParent();
     }
   }
 
   llvm::BitVector cuts_crossed_by(Instruction& value, const llvm::DenseMap<Block*, size_t>& numbers) const {
-    Blocks live;
-    const auto add = [&](Block* block) {
-      if (block != value.getParent()) live.insert(block);
-    };
-    for (const llvm::Use& use : value.uses()) {
-      const auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
-      add(phi != nullptr ? phi->getIncomingBlock(use) : llvm::cast<Instruction>(use.getUser())->getParent());
-    }
     llvm::BitVector crossed(cuts_.size());
-    for (size_t next = 0; next < live.size();) {
-      Block* block = live[next++];
+    for (Block* block : entered_alive(value)) {
       if (const auto found = numbers.find(block); found != numbers.end()) crossed.set(found->second);
-      for (Block* predecessor : llvm::predecessors(block)) add(predecessor);
     }
     return crossed;
   }
@@ -251,7 +259,7 @@ class StateMachine {
     Block* finish = new_block("finish");
     builder_.CreateCondBr((wave_.ballot(load(state_) != kFinished) != 0).ir(), round, finish);
     builder_.SetInsertPoint(finish);
-    returned_ != nullptr ? builder_.CreateRet(load(returned_).ir()) : builder_.CreateRetVoid();
+    builder_.CreateRetVoid();
   }
 
   void when(const Expr& condition, llvm::function_ref<void()> then) {
@@ -315,7 +323,6 @@ class StateMachine {
   AllocaInst* reason_ = nullptr;
   AllocaInst* members_ = nullptr;
   AllocaInst* result_ = nullptr;
-  AllocaInst* returned_ = nullptr;
   std::map<Collective, std::vector<AllocaInst*>> operands_;
 };
 

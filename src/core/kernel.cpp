@@ -29,6 +29,19 @@ KernelCode load(const Device& device, const std::string& name, jit::Translation 
 Kernel::Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& interface)
     : library(std::move(library)), interface(interface), on_device_(devices().size()) {}
 
+KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uint32_t> block) const {
+  jit::Translation translation;
+  try {
+    translation = jit::translate(library->source(), {.gpu = device.gpu.isa,
+                                                     .kernels = {interface.name},
+                                                     .shared_in_global = place == SharedIn::kGlobal,
+                                                     .specialisation = {.block = std::move(block)}});
+  } catch (...) {
+    rethrow_as_api_error(interface.name);
+  }
+  return load(device, interface.name, std::move(translation));
+}
+
 const KernelCode& Kernel::code(const Device& device, SharedIn place) {
   return on_device_[device.ordinal].code[static_cast<int>(place)].get([&] {
     NativeCode* native = override_for(interface.name);
@@ -37,22 +50,26 @@ const KernelCode& Kernel::code(const Device& device, SharedIn place) {
       require(place == SharedIn::kLds, "native code cannot have more shared memory than the GPU has");
       return native->code(device, interface);
     }
-    jit::Translation translation;
-    try {
-      translation = jit::translate(library->source(), {.gpu = device.gpu.isa,
-                                                       .kernels = {interface.name},
-                                                       .shared_in_global = place == SharedIn::kGlobal});
-    } catch (...) {
-      rethrow_as_api_error(interface.name);
-    }
+    KernelCode compiled = compile(device, place, {});
     if (place == SharedIn::kGlobal) {
       log::warning(
           text("{} needs more than the {} bytes of shared memory that {} has; using global memory, which is "
                "slower",
                interface.name, device.shared_bytes_per_block, device.gpu.isa));
     }
-    return load(device, interface.name, std::move(translation));
+    return compiled;
   });
+}
+
+const KernelCode& Kernel::code_for_block(const Device& device, SharedIn place,
+                                         const std::array<uint32_t, 3>& block) {
+  const KernelCode& general = code(device, place);
+  if (general.resources.blocks.admits(block)) return general;
+  OnDevice& own = on_device_[device.ordinal];
+  std::unique_lock lock(own.shaped_mutex);
+  Once<KernelCode>& shaped = own.shaped[{place, block}];
+  lock.unlock();
+  return shaped.get([&] { return compile(device, place, {block.begin(), block.end()}); });
 }
 
 const KernelCode* Kernel::variant_for(const Device& device, std::span<const uint32_t> segment) {

@@ -1,4 +1,6 @@
 #pragma once
+#include <map>
+
 #include "core/library.h"
 #include "core/variants.h"
 
@@ -25,6 +27,9 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
   Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& interface);
 
   const KernelCode& code(const Device& device, SharedIn place);
+  // The same, unless that code takes for granted what does not hold for this block.
+  const KernelCode& code_for_block(const Device& device, SharedIn place,
+                                   const std::array<uint32_t, 3>& block);
   // The variant that a launch with this much dynamic shared memory needs.
   SharedIn shared_place(const Device& device, uint32_t dynamic_bytes);
   const KernelCode& usual_code(const Device& device) { return code(device, shared_place(device, 0)); }
@@ -47,7 +52,10 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
     std::array<Once<KernelCode>, 2> code;
     KernelSettings settings;
     Variants variants;
+    std::mutex shaped_mutex;
+    std::map<std::pair<SharedIn, std::array<uint32_t, 3>>, Once<KernelCode>> shaped;
   };
+  KernelCode compile(const Device& device, SharedIn place, std::vector<uint32_t> block) const;
   void add_variant(const Device& device, const jit::Specialisation& specialisation);
   std::vector<OnDevice> on_device_;
 };

@@ -119,8 +119,8 @@ void dispatch_translated(Stream& stream, const KernelLaunch& launch, const Kerne
   uint64_t most_columns = UINT32_MAX / launch.block[0];
   if (place == SharedIn::kGlobal) {
     // Alignment may pad the dynamic part by up to 1 KiB.
-    arguments.shared_spill_stride =
-        align_up(kernel.interface.static_shared_bytes, 1024) + align_up(launch.dynamic_shared_bytes, 1024);
+    arguments.shared_spill_stride = align_up(kernel.interface.static_shared_bytes, 1024) +
+                                    align_up(launch.dynamic_shared_bytes + abi::kReservedSharedBytes, 1024);
     const uint64_t column_bytes = arguments.shared_spill_stride * grid[1] * grid[2];
     if (!launch.is_cooperative)
       most_columns = std::clamp<uint64_t>(kSpillBudget / column_bytes, 1, most_columns);
@@ -144,6 +144,7 @@ void dispatch_translated(Stream& stream, const KernelLaunch& launch, const Kerne
     arguments.first_block_x = first;
     std::memcpy(&segment[arguments_word], &arguments, sizeof arguments);
     const KernelCode* variant = may_specialise ? kernel.variant_for(device, segment) : nullptr;
+    if (variant != nullptr && !variant->resources.blocks.admits(launch.block)) variant = nullptr;
     dispatch.shape = shape_of(launch, std::min(most_columns, grid[0] - first),
                               (variant != nullptr ? *variant : code).symbol, place);
     stream.dispatch(dispatch);
@@ -196,7 +197,8 @@ void validate(const KernelLaunch& launch) {
                              "MaxDynamicSharedMemorySize attribute",
                              launch.dynamic_shared_bytes, most_shared, interface.name));
   }
-  const KernelCode& code = kernel.code(device, kernel.shared_place(device, launch.dynamic_shared_bytes));
+  const SharedIn place = kernel.shared_place(device, launch.dynamic_shared_bytes);
+  const KernelCode& code = kernel.code_for_block(device, place, launch.block);
   if (threads > code.resources.max_threads) {
     fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
          text("on {}, {} has room for {} threads in a block", device.gpu.isa, interface.name,
@@ -208,7 +210,7 @@ void validate(const KernelLaunch& launch) {
 void run(Stream& stream, const KernelLaunch& launch) {
   Kernel& kernel = *launch.function->kernel;
   const SharedIn place = kernel.shared_place(stream.context->device, launch.dynamic_shared_bytes);
-  const KernelCode& code = kernel.code(stream.context->device, place);
+  const KernelCode& code = kernel.code_for_block(stream.context->device, place, launch.block);
   const auto dispatch = [&] {
     code.native != nullptr ? dispatch_native(stream, launch, code)
                            : dispatch_translated(stream, launch, code, place);

@@ -20,6 +20,11 @@ const std::string kByWarp = "shr.u32 %r3, %r0, 5; and.b32 %r3, %r3, 1; setp.eq.u
 const std::string kByLane = "setp.eq.u32 %p0, %r1, 0;";
 const std::string kSpin = "spin: ld.acquire.gpu.u32 %r4, [%d0]; setp.eq.u32 %p1, %r4, 0; @%p1 bra spin;";
 
+const std::string kProbe =
+    "probe: add.u32 %r0, %r0, 1; and.b32 %r0, %r0, 255; mad.wide.u32 %d1, %r0, 4, %d0;"
+    "atom.global.cas.b32 %r4, [%d1], -1, %r1; setp.ne.u32 %p1, %r4, -1; setp.ne.and.u32 %p1, %r4, %r1, %p1;"
+    "@%p1 bra probe;";
+
 std::string either(const std::string& first, const std::string& second) {
   return text("@%p0 bra second; {} bra both; second: {} both:", first, second);
 }
@@ -56,6 +61,17 @@ const Pattern kPatterns[] = {
                  kShuffle + "st.relaxed.gpu.u32 [%b+4], %r1;",
              "") +
          "bar.sync 0;"},
+    {"a shuffle among those who voted for its branch", "",
+     kByLane + "vote.sync.ballot.b32 %r3, %p0, -1;" + either("", "shfl.sync.bfly.b32 %r1, %r1, 1, 31, %r3;") +
+         kShuffle},
+    {"probing a hash table", "", kProbe},
+    {"a work queue", "",
+     "draw: atom.global.add.u32 %r4, [%d0], 1; setp.ge.u32 %p1, %r4, %r2; @%p1 bra done;"
+     "st.global.u32 [%b], %r4; bra draw; done:"},
+    {"a work queue that one lane of each warp draws from", "",
+     "draw: mov.u32 %r3, %laneid; setp.eq.u32 %p0, %r3, 0; @%p0 atom.global.add.u32 %r4, [%d0], 1;"
+     "shfl.sync.idx.b32 %r4, %r4, 0, 31, -1; setp.ge.u32 %p1, %r4, %r2; @%p1 bra done;"
+     "st.global.u32 [%b], %r4; bra draw; done:"},
     {"barriers in branches that whole warps take", "64",
      kByWarp + either("bar.sync 0; add.u32 %r1, %r1, 1;", "st.u32 [%b], 1; bar.sync 0;")},
     {"one warp waiting for another", "64", kByWarp + either(kSpin, "st.release.gpu.u32 [%d0], 1;")},
@@ -64,6 +80,11 @@ const Pattern kPatterns[] = {
     {"one lane waiting for another", "32 64", kByLane + either(kSpin, "st.release.gpu.u32 [%d0], 1;")},
     {"a wait on a plain load", "32 64",
      "spin: ld.global.u32 %r4, [%b]; nanosleep.u32 100; setp.eq.u32 %p1, %r4, 0; @%p1 bra spin;"},
+    {"probing slots that are given back", "32 64", kProbe + "st.global.u32 [%d1], -1;"},
+    {"a semaphore", "32 64",
+     "draw: atom.global.add.u32 %r4, [%d0], 1; setp.lt.u32 %p1, %r4, %r2; @%p1 bra done;"
+     "red.global.add.u32 [%d0], -1; bra draw; done:"},
+    {"members that skip a shuffle", "32 64", kByLane + either(kShuffle, "") + kOtherShuffle},
     {"members at two shuffles", "32 64", kByLane + either(kShuffle, kOtherShuffle)},
 };
 
@@ -77,6 +98,35 @@ TEST_CASE("only kernels that can need it are scheduled", "[scheduling]") {
             (std::string_view(pattern.scheduled_on).find(wave_size) != std::string::npos));
     }
   }
+}
+
+TEST_CASE("code says which blocks it is right for, and others get their own", "[scheduling]") {
+  const auto translated = [](const std::string& choice, std::vector<uint32_t> block) {
+    const std::string body = choice + "and.b32 %r3, %r3, 1; setp.eq.u32 %p0, %r3, 0;" +
+                             either(kShuffle, kOtherShuffle) + "st.global.u32 [%a], %r1;";
+    return translate(
+        Source(kHeader + kernel(kPatternStart + body)),
+        {.gpu = "gfx1100", .kernels = {"k"}, .output = Output::kLlvm, .specialisation = {block}});
+  };
+  const auto is_scheduled = [&](const std::string& choice, std::vector<uint32_t> block) {
+    return translated(choice, block).bytes.find("transom-stops") != std::string::npos;
+  };
+  const std::string by_row = "mov.u32 %r3, %tid.y;";
+  CHECK(translated(by_row, {}).kernels[0].blocks.admits({64, 4, 1}));
+  CHECK(!translated(by_row, {}).kernels[0].blocks.admits({16, 4, 1}));
+  CHECK(is_scheduled(by_row, {16, 4, 1}));
+  CHECK(!is_scheduled(by_row, {32, 4, 1}));
+
+  const std::string by_warp = "shr.u32 %r3, %r0, 5;";
+  CHECK(translated(by_warp, {}).kernels[0].blocks.admits({70, 1, 1}));
+  CHECK(!translated(by_warp, {}).kernels[0].blocks.admits({70, 2, 1}));
+  CHECK(is_scheduled(by_warp, {70, 2, 1}));
+
+  const std::string by_flat_warp = "mov.u32 %r3, %tid.y; mad.lo.u32 %r3, %r3, 16, %r0; shr.u32 %r3, %r3, 5;";
+  CHECK(!is_scheduled(by_flat_warp, {16, 16, 1}));
+  CHECK(is_scheduled(by_flat_warp, {24, 16, 1}));
+
+  CHECK(translated("mov.u32 %r3, %r2;", {}).kernels[0].blocks.admits({3, 5, 7}));
 }
 
 size_t occurrences(const std::string& code, const std::string& part) {

@@ -1,5 +1,8 @@
 // Threads that wait for others of their own warp, or of the warp that shares their wave. Each kernel hangs or
 // miscounts if lanes only ever run in lockstep.
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+
 #include "../check.h"
 
 constexpr int kThreads = 96;
@@ -7,11 +10,13 @@ using Ints = std::vector<int>;
 
 // `state` starts as zeros, and each thread writes one element of `out`.
 template <class Expected>
-void run(const char* name, void (*kernel)(int*, int*), Expected expected, dim3 block = kThreads) {
+void run(const char* name, void (*kernel)(int*, int*), Expected expected, dim3 block = kThreads,
+         int shared_bytes = 0) {
   const int threads = block.x * block.y;
   int* state = upload(Ints(256));
   int* out = upload(Ints(threads));
-  kernel<<<1, block>>>(state, out);
+  OK(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
+  kernel<<<1, block, shared_bytes>>>(state, out);
   const Ints got = download(out, threads);
   for (int i = 0; i < threads; ++i) {
     if (got[i] == expected(i)) continue;
@@ -205,6 +210,132 @@ __global__ void parting_writes(int*, int* out) {
   out[i] = slots[kThreads - 1 - i];
 }
 
+// Whole warps take each side, unless the rows are shorter than a warp.
+__global__ void rows_apart(int*, int* out) {
+  int value;
+  if (threadIdx.y % 2 == 0) {
+    asm volatile("shfl.sync.bfly.b32 %0, %1, 16, 31, -1; // One" : "=r"(value) : "r"(thread()));
+  } else {
+    asm volatile("shfl.sync.bfly.b32 %0, %1, 17, 31, -1; // Another" : "=r"(value) : "r"(thread()));
+    value += 1000;
+  }
+  out[thread()] = value;
+}
+
+// Half of each warp is one operation ahead of the other half, until those catch up.
+__global__ void skipped_meeting(int* state, int* out) {
+  const int i = threadIdx.x;
+  int seen = 0;
+  if (i & 16) seen = __shfl_xor_sync(~0U, 1, 16);
+  seen = seen * 10 + __shfl_xor_sync(~0U, 2, 16);
+  seen = seen * 10 + __shfl_xor_sync(~0U, 3, 16);
+  if (peek(state + i) == (i & 16)) seen = seen * 10 + __shfl_xor_sync(~0U, 4, 16);
+  out[i] = seen;
+}
+
+// The odd warps meet the even ones' first barrier with the one that follows it.
+__global__ void skipped_barrier(int* state, int* out) {
+  const int i = threadIdx.x;
+  if (i / 32 % 2 == 0) {
+    asm volatile("barrier.sync 0; // One" ::: "memory");
+    out[i] = state[i + 32];
+  }
+  state[i] = i;
+  asm volatile("barrier.sync 0; // Another" ::: "memory");
+}
+
+// The lock is taken at the bottom of a recursion, and released by the kernel. Each frame has an array.
+__device__ __noinline__ int descend_and_lock(int* state, int depth, const int* above) {
+  if (depth == 0) {
+    while (atomicCAS(state, 0, 1) != 0) {
+    }
+    return *above;
+  }
+  int own[3];
+  for (int index = 0; index < 3; ++index) own[index] = *above + index + peek(state + 9);
+  return descend_and_lock(state, depth - 1, own + depth % 3) * 3 + own[(depth + 1) % 3];
+}
+int descent_value(int depth, int above) {
+  return depth == 0 ? above : descent_value(depth - 1, above + depth % 3) * 3 + above + (depth + 1) % 3;
+}
+
+__global__ void lock_across_return(int* state, int* out) {
+  const int i = threadIdx.x;
+  const int value = descend_and_lock(state, i % 7, &i);
+  increase(state + 1);
+  unlock(state);
+  __syncthreads();
+  out[i] = value * 100 + peek(state + 1);
+}
+
+// The members of one vote are at different depths of two functions that call each other, or outside them.
+__device__ int vote_further_down(int depth);
+__device__ __noinline__ int vote_below(int depth) {
+  return depth == 0 ? __popc(__ballot_sync(~0U, true)) : vote_further_down(depth - 1) * 2 + depth;
+}
+__device__ __noinline__ int vote_further_down(int depth) { return vote_below(depth) ^ 1; }
+int vote_value(int depth) { return depth == 0 ? 32 : (vote_value(depth - 1) ^ 1) * 2 + depth; }
+
+__global__ void votes_at_depths(int*, int* out) {
+  const int i = threadIdx.x;
+  out[i] = i % 4 == 3 ? -__popc(__ballot_sync(~0U, true)) : vote_below(i % 4);
+}
+
+// One warp arrives with a count and exits, and the others come without one.
+__global__ void mixed_arrivals(int* state, int* out) {
+  const int i = threadIdx.x;
+  if (i / 32 == 1) {
+    poke(state + i % 32, i);
+    asm volatile("barrier.arrive 2, 96;" ::: "memory");
+    while (peek(state + 40) == 0) {
+    }
+    return;
+  }
+  if (i >= 64) poke(state + i, 1000);
+  asm volatile("barrier.sync 2;" ::: "memory");
+  out[i] = peek(state + i % 32) + peek(state + 64 + i % 32);
+  poke(state + 40, 1);
+}
+
+// A count that names the whole block does not wait for warps that have exited. The second warp has arrived
+// before it exits, and must not count twice.
+__global__ void exited_warps(int* state, int* out) {
+  const int i = threadIdx.x;
+  if (i / 32 == 0) return;
+  if (i / 32 == 1) {
+    asm volatile("barrier.arrive 1, 128;" ::: "memory");
+    return;
+  }
+  for (int round = 1; round <= 2; ++round) {
+    for (int delay = 0; i >= 96 && delay < 300; ++delay) increase(state + i, round);
+    asm volatile("barrier.sync 1, 128;" ::: "memory");
+    out[i] += peek(state + 96 + i % 32);
+    asm volatile("barrier.sync 1, 128;" ::: "memory");
+  }
+}
+
+// Like probing a hash table, but there are only four slots, and each is given back.
+__global__ void slot_pool(int* state, int* out) {
+  int slot = threadIdx.x % 4;
+  while (atomicCAS(state + slot, 0, threadIdx.x + 1) != 0) slot = (slot + 1) % 4;
+  out[threadIdx.x] = peek(state + slot);
+  state[slot] = 0;
+}
+
+__global__ void wide_tiles(int*, int* out) {
+  namespace cg = cooperative_groups;
+  extern __shared__ int numbers[];
+  const int i = threadIdx.x;
+  unsigned bytes;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+  int& own = numbers[bytes / 4 - 1 - i];
+  own = i;
+  const auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  const int sum = cg::reduce(tile, i, cg::plus<int>());
+  tile.sync();
+  out[i] = sum * 1000 + peek(&own);
+}
+
 int main() {
   RUN(ticket_lock, 0);
   RUN(locks_in_loop, 80 * 1000000 + 48 * 1000 + (i % 2 == 0 ? 96 : 48));
@@ -219,5 +350,15 @@ int main() {
   RUN(scattered_barriers<2>, mirrored(i, 2));
   RUN(absent_members, i % 32 < 8 ? i ^ 1 : i);
   RUN(parting_writes, i % 2 == 1 ? 0 : kThreads - 1 - i);
+  RUN(rows_apart, i / 32 % 2 == 0 ? i ^ 16 : (i ^ 17) + 1000, dim3(32, 4));
+  RUN(rows_apart, i / 16 % 2 == 0 ? i ^ 16 : (i ^ 17) + 1000, dim3(16, 4));
+  RUN(skipped_meeting, i & 16 ? 234 : 123);
+  RUN(skipped_barrier, i / 32 % 2 == 0 ? i + 32 : 0, 128);
+  RUN(lock_across_return, descent_value(i % 7, i) * 100 + kThreads);
+  RUN(votes_at_depths, i % 4 == 3 ? -32 : vote_value(i % 4));
+  RUN(mixed_arrivals, i / 32 == 1 ? 0 : 1032 + i % 32);
+  RUN(exited_warps, i < 64 ? 0 : 300 + 900, 128);
+  RUN(slot_pool, i + 1);
+  RUN(wide_tiles, (i / 64 * 4096 + 2016) * 1000 + i, 128, 80 << 10);
   return pass();
 }

@@ -1,0 +1,59 @@
+#include "ptx-jit/warps/block_shape.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+namespace transom::jit::warps {
+namespace {
+
+constexpr const char* kRowMultiple = "transom-row-multiple";
+constexpr const char* kThreadMultiple = "transom-thread-multiple";
+constexpr const char* kOneRow = "transom-one-row";
+
+bool reads_row(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  return call != nullptr && (call->getIntrinsicID() == llvm::Intrinsic::amdgcn_workitem_id_y ||
+                             call->getIntrinsicID() == llvm::Intrinsic::amdgcn_workitem_id_z);
+}
+
+}  // namespace
+
+BlockShape::BlockShape(const llvm::Function& kernel) {
+  const llvm::MDNode* required = kernel.getMetadata("reqd_work_group_size");
+  if (required == nullptr) return;
+  for (const auto [size, operand] : llvm::zip(sizes, required->operands())) {
+    size = llvm::mdconst::extract<llvm::ConstantInt>(operand)->getZExtValue();
+  }
+  rule = {sizes[0], sizes[0] * sizes[1] * sizes[2], sizes[1] * sizes[2] == 1};
+}
+
+std::vector<BlockShape> BlockShape::guesses(const llvm::Function& kernel) const {
+  std::vector<BlockShape> shapes{*this};
+  const auto guess = [&](const BlockRule& assumed) { shapes.emplace_back(*this).rule = assumed; };
+  if (is_exact()) return shapes;
+  const bool has_rows = llvm::any_of(llvm::instructions(kernel), reads_row);
+  if (!has_rows) guess({.is_one_row = true});
+  guess({.row_multiple = 32, .is_one_row = !has_rows});
+  return shapes;
+}
+
+void rely_on(llvm::Function& kernel, const BlockShape& shape) {
+  if (shape.is_exact()) return;
+  const auto raise = [&](const char* name, uint32_t value) {
+    if (value > kernel.getFnAttributeAsParsedInteger(name, 1)) kernel.addFnAttr(name, std::to_string(value));
+  };
+  raise(kRowMultiple, shape.rule.row_multiple);
+  raise(kThreadMultiple, shape.rule.thread_multiple);
+  if (shape.rule.is_one_row) kernel.addFnAttr(kOneRow);
+}
+
+BlockRule relied_on(const llvm::Function& kernel) {
+  const auto multiple = [&](const char* name) -> uint32_t {
+    return kernel.getFnAttributeAsParsedInteger(name, 1);
+  };
+  return {multiple(kRowMultiple), multiple(kThreadMultiple), kernel.hasFnAttribute(kOneRow)};
+}
+
+}  // namespace transom::jit::warps

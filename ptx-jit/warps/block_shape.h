@@ -1,0 +1,30 @@
+// What the analysis takes for granted about the shape of a kernel's blocks.
+#pragma once
+#include <llvm/IR/Function.h>
+
+#include <vector>
+
+#include "ptx-jit/client/translator.h"
+
+namespace transom::jit::warps {
+
+// Metadata on the load of blockDim.x.
+inline constexpr const char* kRowLengthTag = "transom.row_length";
+
+struct BlockShape {
+  // Only what is certain, which is nothing unless the kernel is compiled for one shape.
+  explicit BlockShape(const llvm::Function& kernel);
+
+  bool is_exact() const { return sizes[0] != 0; }
+  // The shapes that nearly all launches of the kernel have, from the weakest assumption to the strongest.
+  std::vector<BlockShape> guesses(const llvm::Function& kernel) const;
+
+  std::array<uint32_t, 3> sizes{};
+  BlockRule rule;
+};
+
+// Notes that the kernel's code is right only for such blocks.
+void rely_on(llvm::Function& kernel, const BlockShape& shape);
+BlockRule relied_on(const llvm::Function& kernel);
+
+}  // namespace transom::jit::warps
