@@ -84,9 +84,8 @@ class Builds:
 def native_source(name: str) -> str:
     """NAME.hip takes the place of NAME.cu for a kernel that needs AMD's own builtins."""
     own = KERNELS / f"{name}.hip"
-    return (FOLDER / "hip_prelude.h").read_text() + (
-        own if own.exists() else own.with_suffix(".cu")
-    ).read_text()
+    parts = [FOLDER / "hip_matrices.h", own] if own.exists() else [own.with_suffix(".cu")]
+    return "".join(part.read_text() for part in (FOLDER / "hip_prelude.h", *parts))
 
 
 def cpu_seconds() -> float:

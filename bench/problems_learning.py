@@ -6,7 +6,7 @@ import random
 import struct
 from array import array
 
-from problem import Launch, Problem, benchmark, blocks, dot, integers, reals, thread_each, zeros
+from problem import Launch, Problem, benchmark, blocks, dot, integers, reals, repeated, thread_each, zeros
 
 
 def gemm(m: int, n: int, k: int, tile: int, block: tuple[int, ...]) -> Problem:
@@ -28,6 +28,30 @@ def gemm_tiled(scale: int) -> Problem:
 @benchmark("GEMM")
 def gemm_blocked(scale: int) -> Problem:
     return gemm(64 * math.isqrt(scale), 64 * math.isqrt(scale), 128, 64, (256,))
+
+
+def half_gemm(scale: int, b_is_transposed: bool) -> Problem:
+    """Quarters are exact in half precision, and so are their sums in single precision."""
+    m, n, k = 128 * math.isqrt(scale), 64 * math.isqrt(scale), 256
+    a, b = (repeated("f", lines * k, lambda: random.randrange(-8, 8) / 4) for lines in (m, n))
+    c, halves = zeros("f", m * n), [array("H", struct.pack(f"{len(x)}e", *x)) for x in (a, b)]
+
+    def expected(i: int) -> float:
+        row, column = divmod(i, n)
+        line = b[column * k : (column + 1) * k] if b_is_transposed else b[column::n]
+        return dot(a[row * k : (row + 1) * k], line)
+
+    return Problem([Launch((n // 64, m // 128), (128,), [c, *halves, n, k])], c, expected)
+
+
+@benchmark("tensor-core GEMM")
+def gemm_wmma(scale: int) -> Problem:
+    return half_gemm(scale, b_is_transposed=False)
+
+
+@benchmark("tensor-core GEMM")
+def gemm_mma(scale: int) -> Problem:
+    return half_gemm(scale, b_is_transposed=True)
 
 
 @benchmark("quantised matrix-vector")

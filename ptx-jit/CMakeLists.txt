@@ -45,6 +45,12 @@ add_executable(transom-jit
   lower/textures.cpp
   lower/video.cpp
   lower/warp.cpp
+  matrices/layouts.cpp
+  matrices/placeholders.cpp
+  matrices/placement.cpp
+  matrices/sites.cpp
+  matrices/tiles.cpp
+  matrices/units.cpp
   passes/device_library.cpp
   passes/inlining.cpp
   passes/optimise.cpp

@@ -3,6 +3,8 @@
 
 #include <llvm/IR/Module.h>
 
+#include "ptx-jit/matrices/placeholders.h"
+
 namespace transom::jit::lower {
 
 MatrixLane::MatrixLane(Context& c)
@@ -67,47 +69,45 @@ void store_bits(Context& c, llvm::Value* pointer, const Expr& value) {
   c.builder().CreateAlignedStore(value.ir(), pointer, llvm::Align(value.bits() / 8));
 }
 
-// The places of one lane's part of each 8 by 8 matrix in ldmatrix and stmatrix: a word, or with .trans two
-// halves. Lane 8i + r has the address of row r of matrix i.
-llvm::SmallVector<llvm::Value*> tile_places(Context& c, size_t address) {
+// Lane 8i + r has the address of row r of matrix i, in ldmatrix and stmatrix.
+Expr own_row(Context& c, size_t address) {
   const auto integer = [&](llvm::Value* pointer) {
     return c.wrap(c.builder().CreatePtrToInt(pointer, c.builder().getInt64Ty()));
   };
   const Expr written = integer(c.address(address));
-  const Expr own_row = (c.operation().space == Space::kGeneric && c.operand(address).parts.size() == 1 &&
-                                c.operand(address).parts[0].variable() == nullptr
-                            ? c.from_generic(Space::kShared, written)
-                            : written - integer(c.pointer(Space::kShared, c.u32(0))))
-                           .resize(32);
-  converge_warp(c);
-  const MatrixLane self(c);
-  llvm::SmallVector<llvm::Value*> places;
-  const auto add = [&](const Expr& row, const Expr& bytes) {
-    places.push_back(c.pointer(Space::kShared, self.wave.read(own_row, row) + bytes));
-  };
-  const unsigned matrices = c.has("x4") ? 4 : c.has("x2") ? 2 : 1;
-  for (unsigned first_row = 0; first_row < 8 * matrices; first_row += 8) {
-    if (c.has("trans")) {
-      for (unsigned half = 0; half < 2; ++half) add(self.member * 2 + (first_row + half), self.group * 2);
-    } else {
-      add(self.group + first_row, self.member * 4);
-    }
-  }
-  return places;
+  return (c.operation().space == Space::kGeneric && c.operand(address).parts.size() == 1 &&
+                  c.operand(address).parts[0].variable() == nullptr
+              ? c.from_generic(Space::kShared, written)
+              : written - integer(c.pointer(Space::kShared, c.u32(0))))
+      .resize(32);
 }
 
-ptx::Type tile_part(const Context& c) { return ptx::bits_type(c.has("trans") ? 16 : 32); }
+unsigned tile_rows(const Context& c) { return c.has("x4") ? 32 : c.has("x2") ? 16 : 8; }
 
 void lower_load_tiles(Context& c) {
-  Exprs parts;
-  for (llvm::Value* place : tile_places(c, 1)) parts.push_back(load_bits(c, place, tile_part(c).bits()));
-  c.results(pack_elements(parts));
+  llvm::Value* row = c.pointer(Space::kShared, own_row(c, 1));
+  converge_warp(c);
+  Exprs words;
+  for (unsigned first_row = 0; first_row < tile_rows(c); first_row += 8) {
+    words.push_back(
+        matrices::emit_tile(c.builder(), {row, nullptr, first_row, 32, c.has("trans") ? 16U : 0}));
+  }
+  c.results(words);
 }
 
+// Each lane has a word of each matrix, or with .trans two halves.
 void lower_store_tiles(Context& c) {
-  const llvm::SmallVector<llvm::Value*> places = tile_places(c, 0);
-  const Exprs parts = unpack_elements(c, read_words(c, 1, tile_part(c), places.size()), tile_part(c));
-  for (const auto [place, part] : llvm::zip(places, parts)) store_bits(c, place, part);
+  const Expr rows = own_row(c, 0);
+  const bool is_across = c.has("trans");
+  const ptx::Type type = ptx::bits_type(is_across ? 16 : 32);
+  const Exprs parts = unpack_elements(c, read_words(c, 1, ptx::kU32, tile_rows(c) / 8), type);
+  converge_warp(c);
+  const MatrixLane self(c);
+  for (const auto [index, part] : llvm::enumerate(parts)) {
+    const Expr row = is_across ? self.member * 2 + (index / 2 * 8 + index % 2) : self.group + 8 * index;
+    const Expr bytes = is_across ? self.group * 2 : self.member * 4;
+    store_bits(c, c.pointer(Space::kShared, self.wave.read(rows, row) + bytes), part);
+  }
 }
 
 void lower_transpose_tile(Context& c) {
@@ -135,7 +135,15 @@ class StoredMatrix {
     stride_bytes_ = bytes(stride);
   }
 
-  bool lines_are_contiguous() const { return lines_are_contiguous_; }
+  // The eight lines from `line` on, in the four words from `position` on.
+  matrices::Tile tile(unsigned line, unsigned position, unsigned word_bits) const {
+    return {.pointer = c_.offset(base_, bytes(c_.u32(lines_are_contiguous_ ? position : line))),
+            .stride = stride_bytes_.ir(),
+            .first_row = lines_are_contiguous_ ? line : position,
+            .word_bits = word_bits,
+            .part_bits = lines_are_contiguous_ ? 0 : c_.type().bits()};
+  }
+
   llvm::Value* at(const Expr& line, const Expr& position) const {
     const Expr& major = lines_are_contiguous_ ? line : position;
     const Expr& minor = lines_are_contiguous_ ? position : line;
@@ -160,18 +168,12 @@ void lower_load_factor(Context& c) {
   const Factor factor = c.has("a") != shape.is_transposed ? shape.left(c.type()) : shape.right(c.type());
   const StoredMatrix matrix(c, 1, 8 * factor.blocks, shape.depth, c.has("a"));
   converge_warp(c);
-  const MatrixLane self(c);
-  const unsigned per_word = factor.word_bits() / c.type().bits();
-  const unsigned loads = matrix.lines_are_contiguous() ? 1 : per_word;
+  const unsigned per_step = 4 * factor.word_bits() / c.type().bits();
   Exprs words(factor.size());
   for (unsigned block = 0; block < factor.blocks; ++block) {
     for (unsigned step = 0; step < factor.steps; ++step) {
-      Exprs parts;
-      for (unsigned part = 0; part < loads; ++part) {
-        llvm::Value* place = matrix.at(self.group + 8 * block, (self.member + 4 * step) * per_word + part);
-        parts.push_back(load_bits(c, place, factor.word_bits() / loads));
-      }
-      words[factor.index(block, step)] = pack_elements(parts)[0];
+      words[factor.index(block, step)] =
+          matrices::emit_tile(c.builder(), matrix.tile(8 * block, step * per_step, factor.word_bits()));
     }
   }
   while (words.size() < fragment_registers(c, factor))

@@ -1,12 +1,14 @@
-// mma and wmma.mma in software: each lane fetches the lines that its elements of D need. Products are added
-// in order of k, with one rounding each, in single precision for every narrower floating-point type.
+// mma and wmma.mma. What the GPU's matrix unit can do becomes placeholders for it.
 //
-// A kernel may have thousands of these instructions, so each spelling becomes one function.
+// In software, each lane fetches the lines that its elements of D need, and adds their products in order of
+// k. A kernel may have thousands of these instructions, so each spelling becomes one function.
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Module.h>
 
 #include "ptx-jit/lower/floats.h"
 #include "ptx-jit/lower/fragments.h"
+#include "ptx-jit/matrices/units.h"
 #include "support/text.h"
 
 namespace transom::jit::lower {
@@ -91,11 +93,20 @@ Exprs narrow_sums(Context& c, Exprs sums, ptx::Type type) {
   return pack_elements(sums);
 }
 
+// The instruction that adds the products of the elements of two words, if there is one.
+std::optional<intrinsic::ID> dot_product_for(const ProductTypes& types) {
+  if (types.a != types.b) return std::nullopt;
+  if (types.a == ptx::kF16) return intrinsic::amdgcn_fdot2;
+  if (!types.a.is_integer() || types.a.bits() == 1) return std::nullopt;
+  if (types.a.bits() == 8) return types.a.is_signed() ? intrinsic::amdgcn_sdot4 : intrinsic::amdgcn_udot4;
+  return types.a.is_signed() ? intrinsic::amdgcn_sdot8 : intrinsic::amdgcn_udot8;
+}
+
 // Every shape but m8n8k4 on f16.
 class TileProduct {
  public:
   TileProduct(Context& c, const ProductInputs& inputs)
-      : c_(c), inputs_(inputs), self_(c), shape_(c), types_(c) {
+      : c_(c), inputs_(inputs), self_(c), shape_(c), types_(c), dot_(dot_product_for(types_)) {
     if (shape_.is_transposed) {
       std::swap(inputs_.a, inputs_.b);
       std::swap(types_.a, types_.b);
@@ -148,20 +159,29 @@ class TileProduct {
     return pack_elements(units)[0];
   }
 
+  Exprs terms_of(const Expr& word, ptx::Type type) const {
+    return dot_ ? Exprs{word.as(type == ptx::kF16 ? llvm::FixedVectorType::get(c_.builder().getHalfTy(), 2)
+                                                  : word.type())}
+                : widen_words(c_, word, type);
+  }
+
   void add_word(unsigned word, Exprs& sums) {
     llvm::SmallVector<Exprs> rows;
     for (unsigned block = 0; block < left_.blocks; ++block) {
-      rows.push_back(widen_words(c_, row_word(block, word), types_.a));
+      rows.push_back(terms_of(row_word(block, word), types_.a));
     }
     Exprs columns[2];
     for (unsigned element = 0; element < sums.size(); ++element) {
       Exprs& column = columns[element % 2];
       if (!inputs_.sparsity.empty()) {
-        column = widen_words(c_, matching_word(element, word), types_.b);
+        column = terms_of(matching_word(element, word), types_.b);
       } else if (shape_.row_block(element) == 0) {
-        column = widen_words(c_, column_word(element, word), types_.b);
+        column = terms_of(column_word(element, word), types_.b);
       }
-      sums[element] = add_products(c_, sums[element], rows[shape_.row_block(element)], column);
+      const Exprs& row = rows[shape_.row_block(element)];
+      sums[element] = dot_ ? c_.call(*dot_, {row[0], column[0], sums[element], c_.truth(false)})
+                                 .as_signed(types_.d.is_signed())
+                           : add_products(c_, sums[element], row, column);
     }
   }
 
@@ -170,6 +190,7 @@ class TileProduct {
   const MatrixLane self_;
   const MatrixShape shape_;
   ProductTypes types_;
+  const std::optional<intrinsic::ID> dot_;
   Factor left_{};
   Factor right_{};
 };
@@ -271,6 +292,57 @@ Exprs read_factor(Context& c, size_t operand, const Factor& factor) {
   return words;
 }
 
+std::optional<matrices::Elements> elements_for_unit(const Context& c, const ProductTypes& types) {
+  using enum matrices::Elements;
+  std::optional<matrices::Elements> elements;
+  if (types.a.is_integer()) {
+    if (types.a.bits() == 8) elements = kBytes;
+  } else if (c.has("satfinite") || c.operation().rounding != Rounding::kNearest) {
+    return std::nullopt;
+  } else if (types.a == ptx::kF16) {
+    elements = types.c == ptx::kF16 && types.d == ptx::kF16 ? kF16WithF16Sums : kF16;
+  } else if (types.a.bits() > 8) {
+    elements = types.a.bits() == 16 ? kBf16 : types.a.bits() == 32 ? kTf32 : kF64;
+  }
+  return elements && matrices::find_unit(c.gpu(), *elements) != nullptr ? elements : std::nullopt;
+}
+
+// Cuts the product into parts of at most 16 rows by 8 columns, as mma has them.
+void multiply_on_unit(Context& c, ProductInputs inputs, matrices::Elements elements) {
+  const MatrixShape shape(c);
+  ProductTypes types(c);
+  if (shape.is_transposed) {
+    std::swap(inputs.a, inputs.b);
+    std::swap(types.a, types.b);
+  }
+  c.ignore_subnormals();
+  if (types.c.bits() < types.d.bits()) inputs.c = pack_elements(widen_words(c, inputs.c, types.c));
+  const matrices::ProductKind kind{.elements = elements,
+                                   .row_blocks = static_cast<uint8_t>(std::min(shape.rows / 8, 2U)),
+                                   .column_blocks = 1,
+                                   .steps = static_cast<uint8_t>(shape.left(types.a).steps),
+                                   .left_is_signed = types.a.is_signed(),
+                                   .right_is_signed = types.b.is_signed(),
+                                   .saturates = c.has("satfinite")};
+  const auto part = [](const Exprs& words, unsigned index, unsigned parts) {
+    const size_t size = words.size() / parts;
+    return llvm::map_to_vector(llvm::ArrayRef(words).slice(index * size, size), std::mem_fn(&Expr::ir));
+  };
+  const unsigned down = shape.rows / 8 / kind.row_blocks;
+  const unsigned across = shape.columns / 8;
+  converge_warp(c);
+  Exprs results;
+  for (unsigned index = 0; index < down * across; ++index) {
+    const matrices::Product product{kind, part(inputs.a, index % down, down),
+                                    part(inputs.b, index / down, across),
+                                    part(inputs.c, index, down * across)};
+    for (llvm::Value* word : emit_product(c.builder(), product)) results.push_back(c.wrap(word));
+  }
+  if (types.d.bits() < types.c.bits())
+    results = narrow_sums(c, unpack_elements(c, results, types.c), types.d);
+  c.results(results);
+}
+
 void lower_product(Context& c) {
   const MatrixShape shape(c);
   const ProductTypes types(c);
@@ -283,9 +355,13 @@ void lower_product(Context& c) {
     if (c.immediate(5) >= selectors) c.invalid(c.operand(5), text("must be less than {}", selectors));
     sparsity = {c.source(4, ptx::kU32), c.source(5, ptx::kU32)};
   }
+  const ProductInputs operands{read_factor(c, 1, a), read_factor(c, 2, b),
+                               read_words(c, 3, types.c, shape.elements()), sparsity};
+  if (const auto elements = elements_for_unit(c, types); elements && sparsity.empty()) {
+    return multiply_on_unit(c, operands, *elements);
+  }
   call_product(
-      c, {read_factor(c, 1, a), read_factor(c, 2, b), read_words(c, 3, types.c, shape.elements()), sparsity},
-      [&](const ProductInputs& inputs) { return TileProduct(c, inputs).compute(); },
+      c, operands, [&](const ProductInputs& inputs) { return TileProduct(c, inputs).compute(); },
       words_for(types.d, shape.elements()));
 }
 

@@ -43,7 +43,7 @@ void optimise(llvm::Module& module, const Target& target, const Specialisation& 
   run_llvm_passes(
       module, target,
       "function(infer-address-spaces,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>)");
-  warps::schedule_threads(module, target.gpu().wave_size);
+  warps::schedule_threads(module, target.gpu());
   run_llvm_passes(
       module, target,
       "function(early-cse,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce,"

@@ -252,7 +252,11 @@ Expr Wave::own_half(const Expr& mask) const {
 }
 
 Expr Wave::read(const Expr& value, const Expr& lane_in_warp) const {
-  const Expr address = (size_ == 32 ? lane_in_warp : lane_in_warp | (lane() & 32)) << 2;
+  return gather(value, size_ == 32 ? lane_in_warp : lane_in_warp | (lane() & 32));
+}
+
+Expr Wave::gather(const Expr& value, const Expr& lane, unsigned offset) const {
+  const Expr address = (lane << 2) + 4 * offset;
   return word_by_word(value, [&](const Expr& word) {
     return call(intrinsic::amdgcn_ds_bpermute, {address.ir(), word.ir()});
   });

@@ -58,6 +58,7 @@ class Wave {
  public:
   Wave(llvm::IRBuilderBase& builder, unsigned size) : builder_(builder), size_(size) {}
 
+  llvm::IRBuilderBase& builder() const { return builder_; }
   unsigned size() const { return size_; }
   Expr u32(uint32_t value) const { return {builder_, builder_.getInt32(value)}; }
   Expr truth(bool value) const { return {builder_, builder_.getInt1(value)}; }
@@ -70,6 +71,8 @@ class Wave {
   Expr own_half(const Expr& mask) const;
   // From a lane of this lane's warp, which must be running. Values have 32 or 64 bits.
   Expr read(const Expr& value, const Expr& lane_in_warp) const;
+  // From lane `lane + offset` of the wave.
+  Expr gather(const Expr& value, const Expr& lane, unsigned offset = 0) const;
   // From a lane of the wave, the same for all.
   Expr broadcast(const Expr& value, const Expr& lane) const;
   // From the lane whose number differs in the bits of `flipped`, which is below 32.

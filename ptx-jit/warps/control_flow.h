@@ -30,6 +30,7 @@ class ControlFlow {
 
   llvm::Function& function() const { return function_; }
   const llvm::DominatorTree& dominators() const { return dominators_; }
+  const llvm::PostDominatorTree& post_dominators() const { return post_dominators_; }
   // In reverse post-order.
   const std::vector<Block*>& blocks() const { return blocks_; }
   const std::vector<Block*>& branches() const { return branches_; }

@@ -6,6 +6,7 @@
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "ptx-jit/matrices/placeholders.h"
 #include "ptx-jit/warps/meetings.h"
 #include "ptx-jit/warps/spin_loops.h"
 
@@ -229,16 +230,21 @@ void inline_waiting_functions(llvm::Module& module) {
   }
 }
 
-void schedule_threads(llvm::Module& module, unsigned wave_size) {
+void schedule_threads(llvm::Module& module, const Gpu& gpu) {
+  const unsigned wave_size = gpu.wave_size;
   for (llvm::Function& function : module) {
     if (!function.isDeclaration()) llvm::EliminateUnreachableBlocks(function);
   }
   for (llvm::Function& function : module) {
     if (function.getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL) continue;
     const Stops stops = find_stops(function, std::countr_zero(wave_size));
+    matrices::place_matrices(function, gpu, stops.size() == 0);
     if (stops.size() != 0) build_state_machine(function, stops, wave_size);
   }
-  for (llvm::Function& function : module) expand_collectives(function, wave_size);
+  for (llvm::Function& function : module) {
+    matrices::place_matrices(function, gpu, false);
+    expand_collectives(function, wave_size);
+  }
 }
 
 }  // namespace transom::jit::warps

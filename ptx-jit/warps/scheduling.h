@@ -3,13 +3,15 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Instructions.h>
 
+#include "ptx-jit/client/translator.h"
+
 namespace transom::jit::warps {
 
 // Marks for inlining the functions in which a thread may wait, as it cannot be set aside within a call.
 void inline_waiting_functions(llvm::Module& module);
 
-// Schedules the kernels that need it, and expands every collective.
-void schedule_threads(llvm::Module& module, unsigned wave_size);
+// Schedules the kernels that need it, and gives every collective and matrix instruction its code.
+void schedule_threads(llvm::Module& module, const Gpu& gpu);
 
 // Where threads stop, to go on in a later round. Every cycle through one of these has its entries among them.
 struct Stops {

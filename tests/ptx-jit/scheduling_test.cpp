@@ -61,6 +61,9 @@ const Pattern kPatterns[] = {
                  kShuffle + "st.relaxed.gpu.u32 [%b+4], %r1;",
              "") +
          "bar.sync 0;"},
+    {"shuffles in and after a loop that whole warps leave", "",
+     "mov.u32 %r3, %ntid.x; and.b32 %r2, %r2, -32; again: setp.le.s32 %p0, %r2, %r0; @%p0 bra done;" +
+         kShuffle + "add.u32 %r0, %r0, %r3; bra again; done:" + kOtherShuffle},
     {"a shuffle among those who voted for its branch", "",
      kByLane + "vote.sync.ballot.b32 %r3, %p0, -1;" + either("", "shfl.sync.bfly.b32 %r1, %r1, 1, 31, %r3;") +
          kShuffle},
@@ -129,12 +132,6 @@ TEST_CASE("code says which blocks it is right for, and others get their own", "[
   CHECK(translated("mov.u32 %r3, %r2;", {}).kernels[0].blocks.admits({3, 5, 7}));
 }
 
-size_t occurrences(const std::string& code, const std::string& part) {
-  size_t count = 0;
-  for (size_t at = 0; (at = code.find(part, at)) != std::string::npos; ++at) ++count;
-  return count;
-}
-
 TEST_CASE("a shuffle or a barrier in converged code is one instruction", "[scheduling]") {
   const std::string ptx = kernel(kPatternStart + kShuffle + "bar.sync 0; bar.warp.sync -1;" + kOtherShuffle +
                                  "st.u32 [%a], %r1;");
@@ -145,16 +142,6 @@ TEST_CASE("a shuffle or a barrier in converged code is one instruction", "[sched
     CHECK(occurrences(code, "\ts_barrier\n") + occurrences(code, "\ts_barrier_wait") == 1);
     CHECK(occurrences(code, "branch") + occurrences(code, "exec") == occurrences(code, "execinstr"));
   }
-}
-
-TEST_CASE("a matrix product that is used many times is compiled once", "[scheduling]") {
-  std::string body = kPatternStart + "mov.u32 %r3, 0; mov.u32 %r4, 0;";
-  for (int copy = 0; copy < 50; ++copy) {
-    body += "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r3, %r4}, {%r1, %r3}, {%r4}, {%r1, %r2};";
-  }
-  const std::string code = assembly(kernel(body + "st.v2.u32 [%a], {%r3, %r4};"), "gfx1100");
-  // Two rows and two columns, of four words each.
-  CHECK(occurrences(code, "\tds_bpermute") == 16);
 }
 
 TEST_CASE("operands of barriers and matrix instructions are checked", "[scheduling]") {

@@ -37,6 +37,12 @@ inline std::string assembly(const std::string& ptx, const std::string& gpu,
       .bytes;
 }
 
+inline size_t occurrences(const std::string& code, const std::string& part) {
+  size_t count = 0;
+  for (size_t at = 0; (at = code.find(part, at)) != std::string::npos; ++at) ++count;
+  return count;
+}
+
 inline Error error_of(const std::function<void()>& action) {
   try {
     action();

@@ -268,6 +268,27 @@ __global__ void lock_across_return(int* state, int* out) {
   out[i] = value * 100 + peek(state + 1);
 }
 
+// Too long to be inlined at so many calls.
+__device__ __noinline__ unsigned lock_at_length(int* state, unsigned value) {
+  if (peek(state + 9) != 0) {
+#pragma unroll
+    for (int round = 0; round < 600; ++round) value = (value ^ value >> 7) * (2 * round + 3);
+  }
+  while (atomicCAS(state, 0, 1) != 0) {
+  }
+  return value * 3 + 1;
+}
+
+__global__ void lock_in_huge_function(int* state, int* out) {
+  unsigned value = threadIdx.x;
+#pragma unroll
+  for (int call = 0; call < 64; ++call) {
+    value = (lock_at_length(state, value) - 1) / 3 + call;
+    poke(state, 0);
+  }
+  out[threadIdx.x] = value;
+}
+
 // The members of one vote are at different depths of two functions that call each other, or outside them.
 __device__ int vote_further_down(int depth);
 __device__ __noinline__ int vote_below(int depth) {
@@ -355,6 +376,7 @@ int main() {
   RUN(skipped_meeting, i & 16 ? 234 : 123);
   RUN(skipped_barrier, i / 32 % 2 == 0 ? i + 32 : 0, 128);
   RUN(lock_across_return, descent_value(i % 7, i) * 100 + kThreads);
+  RUN(lock_in_huge_function, i + 2016, 3);
   RUN(votes_at_depths, i % 4 == 3 ? -32 : vote_value(i % 4));
   RUN(mixed_arrivals, i / 32 == 1 ? 0 : 1032 + i % 32);
   RUN(exited_warps, i < 64 ? 0 : 300 + 900, 128);

@@ -1,0 +1,84 @@
+#include "ptx-jit/matrices/sites.h"
+
+#include <llvm/IR/InstIterator.h>
+
+namespace transom::jit::matrices {
+namespace {
+
+bool is_made_in(const llvm::Cycle& loop, const llvm::Value* value) {
+  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+  return instruction != nullptr && loop.contains(instruction->getParent());
+}
+
+}  // namespace
+
+Sites::Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep)
+    : flow_(function),
+      shape_(function),
+      agreement_(flow_, shape_),
+      wave_level_(std::countr_zero(wave_size)),
+      may_be_whole_(is_in_lockstep && (!shape_.is_exact() || shape_.rule.thread_multiple % wave_size == 0)) {
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (warps::collective_of(instruction) == warps::Collective::kConverge) {
+      with_matrices_.insert(instruction.getParent());
+    }
+  }
+  shape_.rule.thread_multiple = wave_size;
+  if (may_be_whole_) rely_on(function, shape_);
+}
+
+// PTX has the whole warp at a matrix instruction, and so in any block that runs only when that one does.
+bool Sites::goes_with_matrices(const Block* block) const {
+  const llvm::Cycle* loop = flow_.cycle_of(block);
+  const auto encloses = [&](const Block* first, const Block* last) {
+    return flow_.dominators().dominates(first, last) && flow_.post_dominators().dominates(last, first);
+  };
+  return llvm::any_of(with_matrices_, [&](const Block* other) {
+    return (loop == nullptr || loop->contains(other)) && (encloses(block, other) || encloses(other, block));
+  });
+}
+
+bool Sites::is_whole(const Block* block) const {
+  return may_be_whole_ && (agreement_.of_control(block) >= wave_level_ ||
+                           (wave_level_ == warps::kWarpLevel && goes_with_matrices(block)));
+}
+
+bool Sites::is_whole_at(const llvm::Instruction& instruction) const {
+  return wave_level_ == warps::kWarpLevel || is_whole(instruction.getParent());
+}
+
+bool Sites::is_uniform(const llvm::Value* value, const Block* user) const {
+  return llvm::isa<llvm::Constant>(value) ||
+         (may_be_whole_ && agreement_.of_value(value, user) >= wave_level_);
+}
+
+bool Sites::is_invariant(const llvm::Value* value, const Block* user) const {
+  const llvm::Cycle* loop = flow_.cycle_of(user);
+  return loop == nullptr || !is_made_in(*loop, value);
+}
+
+llvm::Instruction* Sites::before_loops(llvm::Instruction* needed, llvm::ArrayRef<llvm::Value*> values) const {
+  for (const llvm::Cycle* loop = flow_.cycle_of(needed->getParent()); loop != nullptr;
+       loop = loop->getParentCycle()) {
+    Block* before = loop->getCyclePredecessor();
+    if (before == nullptr || !is_whole(before) ||
+        llvm::any_of(values, [&](const llvm::Value* value) { return is_made_in(*loop, value); })) {
+      break;
+    }
+    needed = before->getTerminator();
+  }
+  return needed;
+}
+
+llvm::Instruction* Sites::after_loops(llvm::Instruction* made, const llvm::Use& use) const {
+  for (Block* block = warps::place_of(use)->getParent(); block != made->getParent();
+       block = flow_.dominators().getNode(block)->getIDom()->getBlock()) {
+    const llvm::Cycle* loop = flow_.cycle_of(block);
+    if ((loop == nullptr || loop->contains(made->getParent())) && is_whole(block)) {
+      return block->getFirstNonPHI();
+    }
+  }
+  return made;
+}
+
+}  // namespace transom::jit::matrices

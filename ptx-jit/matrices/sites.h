@@ -1,0 +1,37 @@
+// Where in a function lanes can exchange the parts of a matrix.
+#pragma once
+#include "ptx-jit/warps/agreement.h"
+
+namespace transom::jit::matrices {
+
+using warps::Block;
+
+class Sites {
+ public:
+  Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep);
+
+  const warps::ControlFlow& flow() const { return flow_; }
+  // Whether every lane of the wave runs a block, if any does.
+  bool is_whole(const Block* block) const;
+  // The same at a matrix instruction, where at least its warp is.
+  bool is_whole_at(const llvm::Instruction& instruction) const;
+  bool is_uniform(const llvm::Value* value, const Block* user) const;
+  bool is_invariant(const llvm::Value* value, const Block* user) const;
+
+  // Where to exchange values for a use at `needed`: in front of as many loops as they allow.
+  llvm::Instruction* before_loops(llvm::Instruction* needed, llvm::ArrayRef<llvm::Value*> values) const;
+  // Where to exchange a value that exists from `made` on: as late as possible, but in no further loop.
+  llvm::Instruction* after_loops(llvm::Instruction* made, const llvm::Use& use) const;
+
+ private:
+  bool goes_with_matrices(const Block* block) const;
+
+  const warps::ControlFlow flow_;
+  warps::BlockShape shape_;
+  const warps::Agreement agreement_;
+  const warps::Level wave_level_;
+  bool may_be_whole_;
+  llvm::SetVector<const Block*> with_matrices_;
+};
+
+}  // namespace transom::jit::matrices

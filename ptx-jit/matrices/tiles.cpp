@@ -1,0 +1,215 @@
+// A lane's words lie at addresses that other lanes hold. So that no address need be exchanged in a loop, each
+// is taken apart into a sum, whose terms mostly stay the same in every round or are the same in every lane.
+#include "ptx-jit/matrices/tiles.h"
+
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/Module.h>
+
+namespace transom::jit::matrices {
+namespace {
+
+using llvm::Instruction;
+
+struct AddressSum {
+  explicit AddressSum(llvm::Value* pointer) : type(pointer->getType()) { add(pointer, 0); }
+
+  void add(llvm::Value* value, int depth) {
+    if (const auto* number = llvm::dyn_cast<llvm::ConstantInt>(value)) {
+      constant += number->getSExtValue();
+      return;
+    }
+    const auto* operation = llvm::dyn_cast<llvm::Operator>(value);
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
+    const auto* bits = llvm::dyn_cast<llvm::PossiblyDisjointInst>(value);
+    const auto* step = llvm::dyn_cast<llvm::GEPOperator>(value);
+    const unsigned opcode = operation != nullptr && depth < 10 ? operation->getOpcode() : 0;
+    if ((opcode == Instruction::AddrSpaceCast && value->getType()->getPointerAddressSpace() == 0) ||
+        (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::amdgcn_addrspacecast_nonnull)) {
+      type = operation->getOperand(0)->getType();
+      add(operation->getOperand(0), depth + 1);
+    } else if (opcode == Instruction::IntToPtr || opcode == Instruction::Trunc) {
+      add(operation->getOperand(0), depth + 1);
+    } else if (opcode == Instruction::Add ||
+               (opcode == Instruction::Or && bits != nullptr && bits->isDisjoint()) ||
+               (opcode == Instruction::GetElementPtr && step->getSourceElementType()->isIntegerTy(8))) {
+      for (llvm::Value* part : operation->operands()) add(part, depth + 1);
+    } else {
+      terms.push_back(value);
+    }
+  }
+
+  llvm::Type* type;
+  Words terms;
+  int64_t constant = 0;
+};
+
+class TileLoader {
+ public:
+  TileLoader(const Wave& wave, const Sites& sites, llvm::ArrayRef<llvm::Value*> words, const Bits& registers,
+             const Layout& layout)
+      : wave_(wave),
+        builder_(wave.builder()),
+        sites_(sites),
+        registers_(registers),
+        layout_(layout),
+        site_(last_of_tiles(words)) {
+    for (const llvm::Value* word : words) {
+      if (const auto tile = tile_of(*word)) sums_.emplace_back(tiles_.emplace_back(*tile).pointer);
+    }
+    address_bits_ = site_->getDataLayout().getPointerTypeSizeInBits(sums_[0].type);
+  }
+
+  Exprs load() {
+    const Tile& tile = tiles_[0];
+    const unsigned run = tile.part_bits != 0 ? 1 : 1U << llvm::count_if(layout_.registers, [](Bit bit) {
+                                                     return bit == kWord0 || bit == kWord1;
+                                                   });
+    Exprs words;
+    for (unsigned number = 0; number < 1U << layout_.registers.size(); number += run) {
+      const Position position(wave_, layout_, number);
+      if (tile.part_bits == 0) {
+        const Expr loaded = read(address(position, 0), tile.word_bits, run);
+        for (unsigned index = 0; index < run; ++index) words.push_back(loaded.lane(index));
+        continue;
+      }
+      Exprs parts;
+      for (unsigned part = 0; part < tile.word_bits / tile.part_bits; ++part) {
+        parts.push_back(read(address(position, part), tile.part_bits, 1));
+      }
+      words.push_back(make_vector(parts).as(builder_.getIntNTy(tile.word_bits)));
+    }
+    return words;
+  }
+
+ private:
+  Expr read(const Expr& address, unsigned bits, unsigned count) {
+    llvm::Type* type = builder_.getIntNTy(bits);
+    return {builder_, builder_.CreateAlignedLoad(count == 1 ? type : llvm::FixedVectorType::get(type, count),
+                                                 builder_.CreateIntToPtr(address.ir(), sums_[0].type),
+                                                 llvm::Align(bits / 8 * count))};
+  }
+
+  Expr number(int64_t value) const { return {builder_, builder_.getIntN(address_bits_, value)}; }
+
+  Expr total(llvm::ArrayRef<llvm::Value*> terms) const {
+    Expr sum = number(0);
+    for (llvm::Value* term : terms) {
+      sum = sum + (term->getType()->isPointerTy() ? sum.with(builder_.CreatePtrToInt(term, sum.type()))
+                                                  : sum.with(term).resize(address_bits_));
+    }
+    return sum;
+  }
+
+  // The sum of the terms, as the lane that has the row's pointer sees it.
+  Expr fetch(Words terms, const Position& position, const Expr& row) const {
+    const bool is_listed = tiles_[0].stride == nullptr;
+    const auto is_own = [&](const llvm::Value* term) {
+      return (!is_listed && !llvm::is_contained(layout_.registers, kWarp)) ||
+             sites_.is_uniform(term, site_->getParent());
+    };
+    const size_t own = std::stable_partition(terms.begin(), terms.end(), is_own) - terms.begin();
+    const Expr sum = total(llvm::ArrayRef(terms).take_front(own));
+    if (own == terms.size()) return sum;
+    const Expr foreign = total(llvm::ArrayRef(terms).drop_front(own));
+    const unsigned first_lane = 32 * position.by_register({kWarp});
+    return sum + (is_listed ? wave_.gather(foreign, row + position.by_lane({kWarp}) * 32, first_lane)
+                            : wave_.broadcast(foreign, wave_.u32(first_lane)));
+  }
+
+  Expr address(const Position& position, unsigned part) {
+    const auto is_alike = [&](const AddressSum& sum) { return sum.terms == sums_[0].terms; };
+    if (llvm::all_of(sums_, is_alike)) {
+      const unsigned first = position.by_register(registers_);
+      return address(position, part, first, registers_);
+    }
+    builder_.SetInsertPoint(site_);
+    return position.choose(registers_, [&](unsigned tile) { return address(position, part, tile, {}); });
+  }
+
+  // Lanes may have other tiles than the `first`, as far as those differ by constants and `choice` says.
+  Expr address(const Position& position, unsigned part, unsigned first, const Bits& choice) {
+    const Tile& tile = tiles_[first];
+    Words settled;
+    Words changing;
+    for (llvm::Value* term : sums_[first].terms) {
+      (sites_.is_invariant(term, site_->getParent()) ? settled : changing).push_back(term);
+    }
+    Words needed = settled;
+    if (tile.stride != nullptr) needed.push_back(tile.stride);
+    builder_.SetInsertPoint(sites_.before_loops(site_, needed));
+
+    const Bits lines{kLine0, kLine1, kLine2};
+    const Bits words{kWord0, kWord1};
+    const bool is_across = tile.part_bits != 0;
+    const Bits& rows = is_across ? words : lines;
+    const Bits& columns = is_across ? lines : words;
+    const unsigned row_step = is_across ? tile.word_bits / tile.part_bits : 1;
+    const unsigned column_bytes = (is_across ? tile.part_bits : tile.word_bits) / 8;
+    const auto beyond_first = [&](llvm::function_ref<Expr(unsigned)> value) {
+      return choice.empty()
+                 ? value(first).like(0)
+                 : position.choose(choice, [&](unsigned own) { return value(own) - value(first); });
+    };
+
+    // What all lanes share is added last, so that it can become the offset of an instruction.
+    const unsigned common_row = tile.first_row + position.by_register(rows) * row_step + part;
+    Expr common = number(sums_[first].constant + position.by_register(columns) * column_bytes);
+    const Expr row = position.by_lane(rows) * row_step +
+                     beyond_first([&](unsigned own) { return wave_.u32(tiles_[own].first_row); });
+    Expr sum = fetch(settled, position, row + common_row) +
+               (position.by_lane(columns) * column_bytes).resize(address_bits_) +
+               beyond_first([&](unsigned own) { return number(sums_[own].constant); });
+    if (tile.stride != nullptr) {
+      const Expr stride = fetch({tile.stride}, position, row);
+      sum = sum + row.as_signed().resize(address_bits_) * stride;
+      common = common + stride * common_row;
+    }
+    builder_.SetInsertPoint(site_);
+    return sum + fetch(changing, position, row + common_row) + common;
+  }
+
+  const Wave& wave_;
+  llvm::IRBuilderBase& builder_;
+  const Sites& sites_;
+  const Bits& registers_;
+  const Layout& layout_;
+  Instruction* site_;
+  llvm::SmallVector<Tile> tiles_;
+  llvm::SmallVector<AddressSum, 4> sums_;
+  unsigned address_bits_;
+};
+
+bool may_change_memory(const Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (call == nullptr) return instruction.mayWriteToMemory();
+  return !call->getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::InaccessibleMem).onlyReadsMemory();
+}
+
+}  // namespace
+
+llvm::Instruction* last_of_tiles(llvm::ArrayRef<llvm::Value*> words) {
+  const std::optional<Tile> model = tile_of(*words[0]);
+  if (!model) return nullptr;
+  auto* first = llvm::cast<Instruction>(words[0]);
+  Instruction* last = first;
+  for (llvm::Value* word : words) {
+    const std::optional<Tile> tile = tile_of(*word);
+    if (!tile || tile->stride != model->stride || tile->part_bits != model->part_bits ||
+        AddressSum(tile->pointer).type != AddressSum(model->pointer).type) {
+      return nullptr;
+    }
+    auto* call = llvm::cast<Instruction>(word);
+    if (call->getParent() != first->getParent()) return nullptr;
+    if (call->comesBefore(first)) first = call;
+    if (last->comesBefore(call)) last = call;
+  }
+  return std::none_of(first->getIterator(), last->getIterator(), may_change_memory) ? last : nullptr;
+}
+
+Exprs load_tiles(const Wave& wave, const Sites& sites, llvm::ArrayRef<llvm::Value*> tiles,
+                 const Bits& registers, const Layout& layout) {
+  return TileLoader(wave, sites, tiles, registers, layout).load();
+}
+
+}  // namespace transom::jit::matrices

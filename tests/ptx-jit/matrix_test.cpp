@@ -1,0 +1,61 @@
+// What matrix instructions become. tests/programs/ptx checks their results.
+#include "tests/ptx-jit/support.h"
+
+namespace transom::jit::testing {
+namespace {
+
+// Returns the assembly from the label of the kernel's only loop to its branch.
+std::string loop_of(const std::string& round, const std::string& gpu) {
+  const std::string code = assembly(kernel(text(R"(
+.reg .b32 %x<8>, %y<8>, %s<8>, %row; .shared .align 32 .b8 tiles[8192];
+ld.global.v4.b32 {{%s0, %s1, %s2, %s3}}, [%a]; ld.global.v4.b32 {{%s4, %s5, %s6, %s7}}, [%a+16];
+ld.param.u32 %r1, [b]; mov.u32 %r2, tiles; shr.u32 %r3, %r0, 5; mad.lo.u32 %r3, %r3, 512, %r2;
+mad.lo.u32 %r4, %r0, 48, %r2;
+again: bar.sync 0; and.b32 %r5, %r1, 1024;
+{}
+sub.u32 %r1, %r1, 1024; setp.gt.s32 %p0, %r1, 0; @%p0 bra again;
+st.global.v4.b32 [%a], {{%s0, %s1, %s2, %s3}}; st.global.v4.b32 [%a+16], {{%s4, %s5, %s6, %s7}};)",
+                                                round)),
+                                    gpu);
+  const size_t start = code.find("\n.LBB");
+  return code.substr(start, code.rfind("s_cbranch") - start);
+}
+
+TEST_CASE("a loop of products exchanges nothing between lanes", "[matrices]") {
+  const std::string mma = "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 ";
+  const std::string sums = "{%s0, %s1, %s2, %s3, %s4, %s5, %s6, %s7}";
+  const std::string rounds[] = {
+      "add.u32 %row, %r4, %r5; ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%x0, %x1, %x2, %x3}, [%row];"
+      "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%y0, %y1}, [%row+2048];" +
+          mma + "{%s0, %s1, %s2, %s3}, {%x0, %x1, %x2, %x3}, {%y0, %y1}, {%s0, %s1, %s2, %s3};" +
+          "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%y2, %y3}, [%row+2064];" + mma +
+          "{%s4, %s5, %s6, %s7}, {%x0, %x1, %x2, %x3}, {%y2, %y3}, {%s4, %s5, %s6, %s7};",
+      "add.u32 %row, %r3, %r5; wmma.load.a.sync.aligned.row.m16n16k16.shared.s8 {%x0, %x1}, [%row], 32;"
+      "wmma.load.b.sync.aligned.col.m16n16k16.shared.s8 {%y0, %y1}, [%row+2048], 32;"
+      "wmma.mma.sync.aligned.row.col.m16n16k16.s32.s8.s8.s32 " +
+          sums + ", {%x0, %x1}, {%y0, %y1}, " + sums + ";"};
+  for (const std::string& round : rounds) {
+    for (const std::string gpu : {"gfx90a", "gfx942", "gfx1100", "gfx1201"}) {
+      const std::string loop = loop_of(round, gpu);
+      INFO(gpu << loop);
+      // One for each warp.
+      CHECK(occurrences(loop, "\tv_mfma") == (gpu.starts_with("gfx9") ? 2 : 0));
+      CHECK(occurrences(loop, "\tv_wmma") == (gpu.starts_with("gfx9") ? 0 : 1));
+      CHECK(occurrences(loop, "permute") + occurrences(loop, "readlane") + occurrences(loop, "cndmask") == 0);
+    }
+  }
+}
+
+TEST_CASE("a product in software is compiled once, however often it is used", "[matrices]") {
+  std::string body = "ld.global.v4.u32 {%r1, %r2, %r3, %r4}, [%a];";
+  for (int copy = 0; copy < 80; ++copy) {
+    body += "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r3, %r4}, {%r1, %r3}, {%r4}, {%r1, %r2};";
+  }
+  const std::string code = assembly(kernel(body + "st.v2.u32 [%a], {%r3, %r4};"), "gfx1030");
+  // Two rows and two columns, of four words each.
+  CHECK(occurrences(code, "\tds_bpermute") == 16);
+  CHECK(occurrences(code, "\tv_dot2") == 16);
+}
+
+}  // namespace
+}  // namespace transom::jit::testing
