@@ -1,5 +1,9 @@
 #include "hsa/shared_memory.h"
 
+#include <sys/mman.h>
+
+#include <atomic>
+
 #include "hsa/call.h"
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
@@ -7,19 +11,34 @@
 #include "support/text.h"
 
 namespace transom::hsa {
+namespace {
+
+void* hold_addresses(void* wanted, size_t size, int flags = 0) {
+  return mmap(wanted, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+}
+
+// A Mapping leaves its addresses free for a moment. Linux places nothing here unasked, so no other thread
+// takes them.
+void* quiet_addresses(size_t size) {
+  constexpr uint64_t kFirst = uint64_t{32} << 40, kExtent = uint64_t{8} << 40;
+  static std::atomic<uint64_t> used;
+  return reinterpret_cast<void*>(kFirst + used.fetch_add(size) % kExtent);
+}
+
+}  // namespace
 
 AddressRange::AddressRange(size_t size, size_t alignment, uint64_t preferred) : reserved_size_(size) {
-  ROCR_CHECKED(hsa_amd_vmem_address_reserve, &reserved_, size, preferred, 0);
-  if (reinterpret_cast<uint64_t>(reserved_) % alignment != 0) {
-    // Not every ROCr 6 can align a reservation, so we take more and use an aligned part.
-    ROCR_CHECKED(hsa_amd_vmem_address_free, reserved_, size);
+  const bool wanted = preferred != 0 && preferred % alignment == 0;
+  if (wanted) reserved_ = hold_addresses(reinterpret_cast<void*>(preferred), size, MAP_FIXED_NOREPLACE);
+  if (!wanted || reserved_ == MAP_FAILED) {
     reserved_size_ = saturating_sum(size, alignment);
-    ROCR_CHECKED(hsa_amd_vmem_address_reserve, &reserved_, reserved_size_, 0, 0);
+    reserved_ = hold_addresses(quiet_addresses(reserved_size_), reserved_size_);
   }
+  require(reserved_ != MAP_FAILED, "the process has too few free addresses", CUDA_ERROR_OUT_OF_MEMORY);
   address_ = align_up(reinterpret_cast<uint64_t>(reserved_), alignment);
 }
 
-AddressRange::~AddressRange() { ROCR(hsa_amd_vmem_address_free)(reserved_, reserved_size_); }
+AddressRange::~AddressRange() { munmap(reserved_, reserved_size_); }
 
 PhysicalMemory::PhysicalMemory(const Gpu& gpu, size_t size) {
   if (size > gpu.memory_bytes || ROCR(hsa_amd_vmem_handle_create)(gpu.memory, size, MEMORY_TYPE_PINNED, 0,
@@ -57,10 +76,26 @@ int PhysicalMemory::export_descriptor() const {
 
 Mapping::Mapping(uint64_t address, size_t size, const PhysicalMemory& memory)
     : address_(reinterpret_cast<void*>(address)), size_(size) {
-  ROCR_CHECKED(hsa_amd_vmem_map, address_, size, 0, memory.handle(), 0);
+  munmap(address_, size);
+  try {
+    ROCR_CHECKED(hsa_amd_vmem_address_reserve, &reserved_, size, address, 0);
+    require(reserved_ == address_, "ROCr cannot reserve the address", CUDA_ERROR_MAP_FAILED);
+    ROCR_CHECKED(hsa_amd_vmem_map, address_, size, 0, memory.handle(), 0);
+  } catch (const ApiError&) {
+    return_addresses();
+    throw;
+  }
 }
 
-Mapping::~Mapping() { ROCR(hsa_amd_vmem_unmap)(address_, size_); }
+Mapping::~Mapping() {
+  ROCR(hsa_amd_vmem_unmap)(address_, size_);
+  return_addresses();
+}
+
+void Mapping::return_addresses() {
+  if (reserved_ != nullptr) ROCR(hsa_amd_vmem_address_free)(reserved_, size_);
+  hold_addresses(address_, size_, MAP_FIXED_NOREPLACE);
+}
 
 void Mapping::set_access(std::span<const hsa_amd_memory_access_desc_t> access) {
   ROCR_CHECKED(hsa_amd_vmem_set_access, address_, size_, access.data(), access.size());

@@ -6,6 +6,8 @@
 
 namespace transom::hsa {
 
+// Applications reserve far more than they map, and ROCr 6.3 backs a reservation with host memory. So we hold
+// the addresses ourselves, and each Mapping hands only its own to ROCr.
 class AddressRange {
  public:
   AddressRange(size_t size, size_t alignment, uint64_t preferred);
@@ -50,8 +52,11 @@ class Mapping {
   void set_access(std::span<const hsa_amd_memory_access_desc_t> access);
 
  private:
+  void return_addresses();
+
   void* address_;
   size_t size_;
+  void* reserved_ = nullptr;
 };
 
 // As ROCr has rounded it.

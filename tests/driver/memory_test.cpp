@@ -125,6 +125,31 @@ TEST_CASE_METHOD(InContext, "streams wait for words in device memory, and write 
   FAILS(cuStreamWriteValue32(waiter, 0, 0, 0), CUDA_ERROR_INVALID_VALUE);
 }
 
+TEST_CASE_METHOD(InContext, "a reservation costs only addresses, and each part can be mapped again") {
+  constexpr size_t kSize = size_t{1} << 40, kPage = 2 << 20;
+  const CUmemAllocationProp properties{CU_MEM_ALLOCATION_TYPE_PINNED, {}, {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUdeviceptr range = 0, again = 0;
+  CUmemGenericAllocationHandle handle = 0;
+  OK(cuMemAddressReserve(&range, kSize, 0, 0, 0));
+  OK(cuMemCreate(&handle, kPage, &properties, 0));
+  const CUdeviceptr last = range + kSize - kPage;
+  for (const unsigned value : {1, 2}) {
+    unsigned found = 0;
+    OK(cuMemMap(last, kPage, 0, handle, 0));
+    OK(cuMemSetAccess(last, kPage, &access, 1));
+    OK(cuMemsetD32(last, value, 1));
+    OK(cuMemcpyDtoH(&found, last, sizeof found));
+    CHECK(found == value);
+    OK(cuMemUnmap(last, kPage));
+  }
+  OK(cuMemRelease(handle));
+  OK(cuMemAddressFree(range, kSize));
+  OK(cuMemAddressReserve(&again, kPage, 0, last, 0));
+  CHECK(again == last);
+  OK(cuMemAddressFree(again, kPage));
+}
+
 TEST_CASE_METHOD(InContext, "physical memory is mapped, aliased and shared by descriptor") {
   const CUmemAllocationProp properties{CU_MEM_ALLOCATION_TYPE_PINNED,
                                        CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
