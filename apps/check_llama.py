@@ -17,8 +17,12 @@ PROMPT = "The capital of France is"
 TEXT = (
     "The sun rises in the east and sets in the west. There are seven days in a week, and there are twelve "
     "months in a year. Water freezes at zero degrees Celsius and boils at one hundred degrees Celsius. "
-) * 4
-CONTEXT = 32
+    "The Earth moves around the Sun, and the Moon moves around the Earth. Plants use the energy of sunlight "
+    "to turn water and carbon dioxide into sugar and oxygen. The heart pumps blood through the body, and the "
+    "lungs take in oxygen from the air. A triangle has three sides, and a square has four equal sides. The "
+    "Pacific Ocean is the largest ocean in the world, and Mount Everest is the highest mountain. "
+) * 3
+CONTEXT = 128
 
 
 def add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
@@ -82,7 +86,7 @@ def prepare() -> None:
 
 
 def run(program: str, arguments: list[str], on_gpu: bool) -> subprocess.CompletedProcess[str]:
-    environment = os.environ | ({} if on_gpu else {"CUDA_VISIBLE_DEVICES": ""})
+    environment = os.environ | {"GGML_NO_BACKTRACE": "1"} | ({} if on_gpu else {"CUDA_VISIBLE_DEVICES": ""})
     command = [program, *arguments, "-ngl", "99" if on_gpu else "0", "-t", "1", "--no-warmup", "--fit", "off"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     print(result.stderr, result.stdout, file=sys.stderr)
