@@ -90,9 +90,11 @@ void find_named_libraries(std::string_view strings, Binary& binary) {
 bool looks_like_code(std::string_view name, std::string_view head) {
   if (image::is_elf(head))
     return head.size() > EI_DATA && head[EI_CLASS] == ELFCLASS64 && head[EI_DATA] == ELFDATA2LSB;
-  // Other formats use this ending too.
-  return !image::is_ptx_text(head) ||
-         (name.ends_with(".ptx") && head.find(".version") != std::string_view::npos);
+  // Other formats use this ending too. In PTX, only comments can precede the version.
+  const auto has = [&](std::string_view word) { return head.find(word) != std::string_view::npos; };
+  const bool starts_with_comment =
+      head.starts_with("//") || head.starts_with("/*") || head.starts_with("\xef\xbb\xbf/");
+  return !image::is_ptx_text(head) || (name.ends_with(".ptx") && (has(".version") || starts_with_comment));
 }
 
 Binary inspect(std::string_view bytes, unsigned capability) {

@@ -35,6 +35,8 @@ bool is_on_host(const Place& place) {
   return place.tree == nullptr || place.tree->kind == Tree::Kind::kFolder;
 }
 
+bool is_compiler(const fs::path& path) { return role_of(path.filename().string()) == Role::kCompiler; }
+
 bool is_image(const Place& place) { return place.tree != nullptr && place.tree->kind == Tree::Kind::kImage; }
 
 std::vector<std::string> folders_in(const std::string& list, const File& owner) {
@@ -59,7 +61,7 @@ Resolver::Resolver(unsigned capability)
 
 void Resolver::add(const Place& place) {
   for (const auto& [path, node] : place.tree->nodes) {
-    if (!node.binary && node.link.empty()) continue;
+    if (!node.binary && node.link.empty() && !is_compiler(path)) continue;
     by_name_.emplace(fs::path(path).filename(), std::pair(&place, path));
     if (node.binary && is_on_host(place)) known_.emplace(place.tree->root / path, File{&place, path, &node});
   }
@@ -84,7 +86,7 @@ std::optional<File> Resolver::open(const Place& place, const std::string& path) 
   } else if (fs::is_regular_file(path, error)) {
     file = on_host(path, Named::kNo);
   }
-  if (!file || !file->node->error.empty()) return file;
+  if (!file || !file->node->error.empty() || is_compiler(path)) return file;
   const Binary* binary = file->node->binary.get();
   return binary != nullptr && binary->is_host_code && !binary->is_foreign ? file : std::nullopt;
 }
@@ -134,7 +136,8 @@ Closure Resolver::closure_of(const File& root) {
       if (index == 0) break;
     }
     for (const std::string& name : user.node->binary->needed) {
-      if (!is_worth_reading(fs::path(name).filename().string()) || !names.insert(name).second) continue;
+      const bool is_loaded = is_worth_reading(fs::path(name).filename().string()) || is_compiler(name);
+      if (!is_loaded || !names.insert(name).second) continue;
       const std::optional<File> library = find(name, user, rpath_owners);
       if (!library) closure.missing.emplace_back(user.name(), name);
       if (!library || !nodes.insert(library->node).second) continue;

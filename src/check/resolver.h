@@ -23,7 +23,7 @@ struct File {
   std::string name() const { return place->prefix + path; }
 };
 
-// A file and all that it loads at its start. NVIDIA's libraries whose content does not matter are left out.
+// A file and all that it loads at its start. Libraries that Transom replaces or refuses are left out.
 struct Closure {
   std::vector<File> files;
   std::vector<std::pair<std::string, std::string>> missing;  // A file's name, and what it needs.

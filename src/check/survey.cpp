@@ -44,6 +44,14 @@ std::vector<const Replacement*> suppliers_of(const Binary& binary, std::string_v
   return is_linked ? linked : all;
 }
 
+// A package expects others beside it. So does an image without a C library, which is made to be copied from.
+bool stands_alone(const Tree& tree) {
+  if (tree.kind != Tree::Kind::kImage) return tree.kind == Tree::Kind::kFolder;
+  return std::ranges::any_of(tree.nodes, [](const auto& entry) {
+    return entry.first.ends_with("/libc.so.6") || file_name(entry.first).starts_with("ld-musl-");
+  });
+}
+
 class Surveyor {
  public:
   Surveyor(Resolver& resolver, Survey& survey) : resolver_(resolver), survey_(survey) {}
@@ -59,6 +67,7 @@ class Surveyor {
   // they are all that there is.
   void survey_tree(const Place& place) {
     std::vector<File> toolkit;
+    const bool is_whole = stands_alone(*place.tree);
     const size_t files_before = survey_.files.size();
     for (const auto& [path, node] : place.tree->nodes) {
       const File file{&place, path, &node};
@@ -68,9 +77,8 @@ class Surveyor {
       } else if (role_of(file_name(path)) != Role::kOrdinary) {
         if (node.link.empty() && !node.is_folder) toolkit.push_back(file);
       } else if (node.binary) {
-        // A package expects others beside it, and a library expects its program.
-        const bool is_whole = place.tree->kind != Tree::Kind::kPackage && node.binary->is_program;
-        follow(file, is_whole ? Severity::kError : Severity::kWarning);
+        // A library may expect its program to have loaded what it needs.
+        follow(file, is_whole && node.binary->is_program ? Severity::kError : Severity::kWarning);
       }
     }
     const bool is_alone = survey_.files.size() == files_before;

@@ -83,9 +83,11 @@ class Reader {
     if (head.starts_with("#!"))
       return {.error = "it is a script; name the programs, packages or folder that it uses"};
     const Mapping mapping = mapped();
+    const auto has = [&](std::string_view word) {
+      return mapping.bytes().find(word) != std::string_view::npos;
+    };
     const bool is_ptx =
-        name.ends_with(".ptx") ||
-        (head.find('\0') == std::string::npos && mapping.bytes().find(".version") != std::string_view::npos);
+        name.ends_with(".ptx") || (head.find('\0') == std::string::npos && has(".version") && has(".target"));
     if (is_ptx || !image::is_ptx_text(head)) return read_code(mapping.bytes());
     return {.error = "it is not an ELF file, PTX, a fatbin, or a tar, zip or ar archive"};
   }

@@ -114,13 +114,16 @@ class Files(Case):
     def test_functions_and_libraries_that_transom_lacks(self):
         names = ("cudaMalloc", "cudaGraphicsMapResources", "cudaNewInCuda99")
         theirs = self.link("libcudart.so.13", "".join(f"void {name}() {{}}" for name in names))
-        others = [self.link(name, "") for name in ("libcudnn.so.9", "libnvrtc.so.13")]
+        others = [self.link(name, "") for name in ("libcudnn.so.9", "libnvrtc.so.99")]
         source = "".join(f"void {name}();" for name in names) + f"int main() {{ {'();'.join(names)}(); }}"
         findings = self.check(1, self.link("app", source, theirs, *others, "-Wl,-rpath,$ORIGIN"))
         self.assertEqual(findings["error unsupported_function"]["names"], ["cudaGraphicsMapResources"])
         self.assertEqual(findings["error missing_function"]["names"], ["cudaNewInCuda99"])
         self.assertIn("libcudnn.so.9", findings["error unsupported_library"]["message"])
         self.assertIn("run-time compilation", findings["note unseen"]["message"])
+        self.assertNotIn("error missing_library", findings)
+        others[1].unlink()
+        self.assertIn("libnvrtc", self.check(1, self.folder / "app")["error missing_library"]["message"])
         old = self.link("app", "int main() {}", self.link("libcudart.so.11.0", ""))
         self.assertIn("libcudart.so.12", self.check(1, old)["error unsupported_library"]["message"])
 
@@ -199,6 +202,10 @@ class Containers(Case):
         runtime = self.link("libcudart.so.13", "", "-nostdlib")
         program = self.link("app", "void _start() {}", "-nostdlib", needed, runtime).read_bytes()
         files = {"app": program, "lib": "usr/lib", "usr/lib/libcudart.so.13": self.bad}
+        self.assertIn(
+            "warning missing_library", self.check(0, self.write("a.tar", archives.docker_image(files)))
+        )
+        files["usr/lib/libc.so.6"] = b""
         for target, status in ((str(needed), 1), ("libneeded.so", 1), ("../../opt/real", 0)):
             image = archives.docker_image(
                 {**files, "usr/lib/libneeded.so": target, "opt/real": needed.read_bytes()}
@@ -231,7 +238,8 @@ class Containers(Case):
             (archives.tar({"a" * 5000: b""}), "4096"),
             (claiming, "limit"),
         ):
-            self.assertIn(words, self.check(2, self.write("input", content))["error unreadable"]["message"])
+            findings = self.check(2, "--cache-dir", self.folder, self.write("input", content))
+            self.assertIn(words, findings["error unreadable"]["message"])
 
     def test_names_stay_text(self):
         name = b'\x1b[2J<b>&"]]>\xc2\x9b\xff\xef\xbf\xbf\xe2\x80\xae\n'
@@ -273,6 +281,7 @@ class Deployment(Case):
     def test_an_installed_tree_can_be_moved_and_needs_no_toolchain(self):
         installed = run(CMAKE, "--install", BUILD, "--prefix", self.folder / "first")
         self.assertEqual(installed.returncode, 0, installed.stderr)
+        self.assertNotIn("Warning", installed.stderr)
         tree = (self.folder / "first").rename(self.folder / "second")
         if (tree / "lib/transom/rocm").is_symlink():
             self.skipTest("this build uses the system's ROCm")
