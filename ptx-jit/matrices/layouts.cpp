@@ -10,6 +10,23 @@ std::optional<unsigned> place_in(const Bits& bits, Bit bit) {
   return found != bits.end() ? std::optional<unsigned>(found - bits.begin()) : std::nullopt;
 }
 
+// In the lanes that have `lane_bit` set, exchanges the registers that differ in `register_bit`.
+Exprs swap_registers(const Wave& wave, const Exprs& words, const Layout& layout, Bit lane_bit,
+                     Bit register_bit) {
+  const Expr swaps = Position(wave, layout, 0).by_lane({lane_bit}) != 0;
+  Exprs swapped;
+  for (const auto [number, word] : llvm::enumerate(words)) {
+    const Expr& other = words[number ^ 1U << place_in(layout.registers, register_bit).value_or(0)];
+    swapped.push_back(other.ir() == word.ir() ? word : select(swaps, other, word));
+  }
+  return swapped;
+}
+
+Bits common_bits(Bits bits, const Bits& others) {
+  llvm::erase_if(bits, [&](Bit bit) { return !llvm::is_contained(others, bit); });
+  return bits;
+}
+
 }  // namespace
 
 Layout fragment_layout(const Wave& wave, Bits registers) {
@@ -54,16 +71,33 @@ Expr Position::choose(llvm::ArrayRef<Bit> bits, llvm::function_ref<Expr(unsigned
   return if_set.ir() == if_clear.ir() ? if_set : select(by_lane({bits.back()}) != 0, if_set, if_clear);
 }
 
+// An exchange reads one register in all lanes, so a bit that moves from the register's number to the lane's
+// doubles their number. Not so if another bit moves the other way: lanes then swap registers before and
+// after.
 Exprs change_layout(const Wave& wave, llvm::ArrayRef<Expr> words, const Layout& from, const Layout& to) {
+  const Bits into_lanes = common_bits(to.lanes, from.registers);
+  const Bits into_registers = common_bits(from.lanes, to.registers);
+  Exprs offered(words);
+  Layout source = from;
+  unsigned traded_lanes = 0;
+  for (const auto [rising, falling] : llvm::zip(into_lanes, into_registers)) {
+    offered = swap_registers(wave, offered, from, falling, rising);
+    traded_lanes |= 1U << place_in(from.lanes, falling).value_or(0);
+    std::swap(*llvm::find(source.lanes, falling), *llvm::find(source.registers, rising));
+  }
   Exprs changed;
   for (unsigned number = 0; number < 1U << to.registers.size(); ++number) {
     const Position position(wave, to, number);
-    const Expr lane = position.by_lane(from.lanes);
-    changed.push_back(position.choose(from.registers, [&](unsigned source) {
-      return llvm::isa<llvm::Constant>(words[source].ir())
-                 ? words[source]
-                 : wave.gather(words[source], lane, position.by_register(from.lanes));
+    const unsigned step = position.by_register(from.lanes);
+    const Expr lane = position.by_lane(source.lanes) ^ (step & traded_lanes);
+    changed.push_back(position.choose(source.registers, [&](unsigned held) {
+      return llvm::isa<llvm::Constant>(offered[held].ir())
+                 ? offered[held]
+                 : wave.gather(offered[held], lane, step & ~traded_lanes);
     }));
+  }
+  for (const auto [rising, falling] : llvm::zip(into_lanes, into_registers)) {
+    changed = swap_registers(wave, changed, to, rising, falling);
   }
   return changed;
 }

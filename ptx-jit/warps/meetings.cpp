@@ -84,12 +84,28 @@ bool Meetings::splits(Block* branch, const Meeting& meeting) const {
   return counted != meeting.call->getParent() && flow_.dominators().dominates(counted, branch);
 }
 
-// Lanes that miss a meeting take the next one that matches for it, and so are out of step at all that follow.
-// Only a barrier of the whole block is sure to bring a warp back into step.
+// Whether every way from a branch to its reunion has the same number of meetings that match.
+bool Meetings::is_balanced(Block* branch, const Meeting& meeting) const {
+  llvm::DenseMap<const Block*, size_t> counts;
+  const auto pass_on = [&](Block* block, size_t count) {
+    return llvm::all_of(llvm::successors(block), [&](const Block* next) {
+      return counts.try_emplace(next, count).first->second == count;
+    });
+  };
+  const auto matches = [&](const Meeting& other) { return may_match(meeting, other); };
+  return pass_on(branch, 0) && llvm::all_of(flow_.region(branch), [&](Block* block) {
+           return pass_on(block, counts.lookup(block) + llvm::count_if(in(block), matches));
+         });
+}
+
+// Lanes that miss a meeting take the next one that matches for it. Unless the sides are balanced, they are
+// then out of step at all that follow, until a barrier of the whole block.
 std::vector<const Meeting*> Meetings::find_partners(Block* branch, Block* successor,
                                                     const Meeting& meeting) const {
   std::vector<const Meeting*> partners;
+  const Block* end = is_balanced(branch, meeting) ? flow_.reunion(branch) : nullptr;
   walk_from(successor, [&](const Block* block) {
+    if (block == end) return true;
     for (const Meeting& partner : in(block)) {
       if (may_match(meeting, partner)) {
         if (splits(branch, partner)) partners.push_back(&partner);

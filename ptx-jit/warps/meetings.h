@@ -25,6 +25,7 @@ class Meetings {
 
  private:
   bool splits(Block* branch, const Meeting& meeting) const;
+  bool is_balanced(Block* branch, const Meeting& meeting) const;
   std::vector<const Meeting*> find_partners(Block* branch, Block* successor, const Meeting& meeting) const;
 
   const ControlFlow& flow_;

@@ -32,6 +32,9 @@ using llvm::Instruction;
 constexpr uint32_t kFinished = 0;
 constexpr uint32_t reason_for(Collective kind) { return static_cast<uint32_t>(kind) + 1; }
 
+// Each bypass joins all live values once more, and LLVM takes minutes to structure many such joins.
+constexpr size_t kMostBypasses = 12;
+
 class StateMachine {
  public:
   StateMachine(llvm::Function& function, unsigned wave_size)
@@ -43,7 +46,9 @@ class StateMachine {
     members_ = new_variable(builder_.getInt32Ty());
     result_ = new_variable(builder_.getInt32Ty());
     for (Block* block : stops.yields) cut_before(block->getFirstNonPHI());
-    for (llvm::CallInst* call : stops.waits) cut_at_collective(*bypass_if_complete(*call));
+    for (llvm::CallInst* call : stops.waits) {
+      cut_at_collective(stops.waits.size() <= kMostBypasses ? *bypass_if_complete(*call) : *call);
+    }
     cut_entries();
     find_ends();
     carry_live_values();
