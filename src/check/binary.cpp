@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <memory>
 
@@ -16,10 +15,11 @@ namespace transom::check {
 namespace {
 
 Module copy_module(std::vector<image::Ptx> texts) {
-  const auto copies = std::make_shared<std::deque<std::string>>();
+  // The texts of a linked cubin all lie in the same bytes.
+  const auto copies = std::make_shared<std::map<const char*, std::string>>();
   uint64_t bytes = 0;
   for (image::Ptx& ptx : texts) {
-    ptx.payload.stored = copies->emplace_back(ptx.payload.stored);
+    ptx.payload.stored = copies->try_emplace(ptx.payload.stored.data(), ptx.payload.stored).first->second;
     bytes += std::max(ptx.payload.size, ptx.payload.stored.size());
   }
   jit::Source source = image::source_of(texts);

@@ -83,7 +83,8 @@ std::vector<Section> elf_sections(std::string_view elf) {
     sections.push_back({name_at(names, section.sh_name), bytes_of(elf, section), section.sh_addr,
                         (section.sh_flags & SHF_EXECINSTR) != 0});
     // Otherwise a small file could have its readers go over the same bytes without end.
-    if ((total += section.sh_size) / 4 > elf.size()) throw Malformed("the ELF file's sections overlap");
+    total += section.sh_size;
+    if (total / 4 > elf.size()) throw Malformed("the ELF file's sections overlap");
   }
   return sections;
 }

@@ -47,7 +47,7 @@ def docker_image(*layers):
     """Named in reverse, since only the manifest gives their order."""
     names = [f"{len(layers) - index}/layer.tar" for index in range(len(layers))]
     manifest = json.dumps([{"Config": "config.json", "Layers": names}]).encode()
-    return tar({**dict(sorted(zip(names, map(tar, layers)))), "manifest.json": manifest})
+    return tar({**dict(sorted(zip(names, map(tar, layers), strict=True))), "manifest.json": manifest})
 
 
 def oci_layout(*layers):

@@ -334,7 +334,8 @@ class Deployment(Case):
                 for document in (manual, *scripts.values()):
                     self.assertRegex(document, f"(--|-l ){flag}")
         for line, expected in (("pre", "precompile"), ("check --gpu gfx90", "gfx90a"), ("cache cl", "clear")):
-            ask = f'COMP_WORDS=(transom {line}); COMP_CWORD={len(line.split())}; _transom; echo "${{COMPREPLY[@]}}"'
+            ask = f"COMP_WORDS=(transom {line}); COMP_CWORD={len(line.split())}"
+            ask += '; _transom; echo "${COMPREPLY[@]}"'
             self.assertEqual(run("bash", "-c", scripts["bash"] + ask).stdout, expected + "\n")
 
 
