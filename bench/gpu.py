@@ -65,15 +65,16 @@ def size_of(buffer: "array[Any]") -> ctypes.c_size_t:
     return ctypes.c_size_t(len(buffer) * buffer.itemsize)
 
 
-def launch_kernel(api: Api, function: ctypes.c_void_p, launch: Launch, addresses: dict[int, Any]) -> None:
-    def convert(argument: Argument) -> Any:
-        if isinstance(argument, array):
-            return addresses[id(argument)]
-        if isinstance(argument, int):
-            return ctypes.c_int(argument)
-        return ctypes.c_float(argument) if isinstance(argument, float) else argument
+def argument_value(argument: Argument, addresses: dict[int, Any]) -> Any:
+    if isinstance(argument, array):
+        return addresses[id(argument)]
+    if isinstance(argument, int):
+        return ctypes.c_int(argument)
+    return ctypes.c_float(argument) if isinstance(argument, float) else argument
 
-    values = [convert(argument) for argument in launch.arguments]
+
+def launch_kernel(api: Api, function: ctypes.c_void_p, launch: Launch, addresses: dict[int, Any]) -> None:
+    values = [argument_value(argument, addresses) for argument in launch.arguments]
     pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
     shape = (*launch.grid, 1, 1)[:3] + (*launch.block, 1, 1)[:3]
     api.call("LaunchKernel", function, *shape, launch.shared_bytes, None, pointers, None)

@@ -1,0 +1,1 @@
+"""The emulated GPU against PoCL."""
