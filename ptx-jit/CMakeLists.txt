@@ -38,6 +38,7 @@ add_executable(transom-jit
   lower/memory.cpp
   lower/operands.cpp
   lower/ordering.cpp
+  lower/source_lines.cpp
   lower/special_registers.cpp
   lower/surfaces.cpp
   lower/system_calls.cpp

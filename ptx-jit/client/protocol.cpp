@@ -10,7 +10,7 @@ namespace {
 void fields(auto& io, KnownWord& w) { io(w.index, w.value); }
 void fields(auto& io, Specialisation& s) { io(s.block, s.words); }
 void fields(auto& io, Request& r) { io(r.gpu, r.kernels, r.shared_in_global, r.output, r.specialisation); }
-void fields(auto& io, Job& j) { io(j.version, j.task, j.request, j.texts); }
+void fields(auto& io, Job& j) { io(j.version, j.task, j.request, j.keeps_lines, j.texts); }
 void fields(auto& io, Parameter& p) { io(p.offset, p.size); }
 void fields(auto& io, KernelInterface& k) {
   io(k.name, k.parameters, k.parameter_bytes, k.static_shared_bytes, k.max_threads, k.required_block,

@@ -16,6 +16,7 @@ struct Job {
   uint32_t version = kProtocolVersion;
   Task task = Task::kVersion;
   Request request;
+  bool keeps_lines = false;             // For TRANSOM_MEMCHECK.
   std::vector<std::string_view> texts;  // When decoded, these point into the encoded bytes.
 };
 

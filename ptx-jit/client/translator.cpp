@@ -53,6 +53,7 @@ Reply decode_or_throw(std::string_view bytes) {
 Reply ask(const Source& source, Task task, const Request& request) {
   const Compiler& compiler = installed_compiler();
   Job job{.task = task, .request = request};
+  job.keeps_lines = task == Task::kTranslate && setting("TRANSOM_MEMCHECK").value_or("0") != "0";
   const std::string key = digest_of({compiler.identity, source.digest, encode(job)});
   const auto cache = CodeCache::from_settings();
   if (const auto stored = cache ? cache->load(key) : std::nullopt) return decode_or_throw(*stored);

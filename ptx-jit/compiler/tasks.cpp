@@ -6,6 +6,7 @@
 
 #include "ptx-jit/compiler/code_generator.h"
 #include "ptx-jit/lower/kernel.h"
+#include "ptx-jit/lower/source_lines.h"
 #include "ptx-jit/passes/passes.h"
 #include "ptx-jit/warps/block_shape.h"
 #include "support/text.h"
@@ -66,11 +67,12 @@ std::vector<KernelProblem> check_program(Program& program, const Gpu& gpu) {
   return problems;
 }
 
-Translation translate_program(Program& program, const Request& request) {
+Translation translate_program(Program& program, const Request& request, bool keeps_lines) {
   const Gpu& gpu = gpu_of(request);
   const passes::Target target(gpu);
   llvm::LLVMContext context;
   const auto module = target.create_module(context);
+  if (keeps_lines) lower::keep_source_lines(*module);
   Translation translation;
   for (const std::string& name : request.kernels) {
     const ptx::Function* entry = program.find_kernel(name);
@@ -87,6 +89,7 @@ Translation translate_program(Program& program, const Request& request) {
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels)) {
     resources.blocks = warps::relied_on(*module->getFunction(name));
   }
+  lower::mark_accesses_with_lines(*module);
 
   std::string output;
   llvm::raw_string_ostream stream(output);
@@ -117,7 +120,7 @@ Reply perform(const Job& job) {
   Program program(job.texts);
   if (job.task == Task::kDescribe) return {.module = describe_program(program)};
   if (job.task == Task::kCheck) return {.problems = check_program(program, gpu_of(job.request))};
-  return {.translation = translate_program(program, job.request)};
+  return {.translation = translate_program(program, job.request, job.keeps_lines)};
 }
 
 }  // namespace transom::jit

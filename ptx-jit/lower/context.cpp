@@ -7,6 +7,7 @@
 
 #include "ptx-jit/lower/barriers.h"
 #include "ptx-jit/lower/calls.h"
+#include "ptx-jit/lower/source_lines.h"
 #include "support/text.h"
 
 namespace transom::jit::lower {
@@ -37,11 +38,15 @@ void Context::lower_body() {
     block->moveAfter(builder_.GetInsertBlock());
     builder_.SetInsertPoint(block);
   };
+  const SourceLines lines(*builder_.GetInsertBlock()->getParent(), source_);
+  builder_.SetCurrentDebugLocation(lines.at(source_.body));
   if (source_.is_kernel) start_barriers(*this);
   lower_prologue(*this);
   for (uint32_t index = 0; index <= body_.instructions.size(); ++index) {
     if (llvm::BasicBlock* block = blocks_.lookup(index)) fall_into(block);
-    if (index < body_.instructions.size()) lower_instruction(body_.instructions[index]);
+    if (index == body_.instructions.size()) break;
+    builder_.SetCurrentDebugLocation(lines.at(body_.instructions[index].opcode));
+    lower_instruction(body_.instructions[index]);
   }
   fall_into(return_block_);
   if (source_.is_kernel) leave_barriers(*this);

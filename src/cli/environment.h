@@ -12,7 +12,7 @@ namespace transom::cli {
 struct Option {
   const char* flag;
   const char* variable;
-  const char* value_name;
+  const char* value_name;  // Null for a flag that takes none, and sets its variable to 1.
   const char* help;
   bool is_path = false;
 };
@@ -21,6 +21,10 @@ inline constexpr auto kOptions = std::to_array<Option>({
     {"--emulate", "TRANSOM_EMULATE", "GPUS",
      "Emulate these GPUs, such as gfx1100 or gfx942,gfx942; or 'never'"},
     {"--stats", "TRANSOM_STATS", "FILE", "Write what the emulator executed for each kernel, as JSON", true},
+    {"--memcheck", "TRANSOM_MEMCHECK", nullptr,
+     "On the emulator, explain accesses that are out of bounds or after a free"},
+    {"--timeout", "TRANSOM_TIMEOUT", "SECONDS",
+     "On the emulator, stop and name a kernel that runs for longer"},
     {"--report", "TRANSOM_REPORT", "FILE",
      "Write the calls and kernels that the run used, and what failed, as JSON", true},
     {"--trace", "TRANSOM_TRACE", "FILE",

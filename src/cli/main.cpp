@@ -47,6 +47,7 @@ void add_settings(CLI::App& command, std::initializer_list<std::string_view> onl
     }
     auto* added = command.add_option_function<std::string>(option.flag, set, option.help);
     added->type_name(option.value_name)->envname(option.variable);
+    if (option.flag == std::string_view("--timeout")) added->check(CLI::Range(1e-3, 1e9).description(""));
     if (option.flag == std::string_view("--log"))
       allow_only(added, {"trace", "debug", "info", "warning", "error", "off"});
   }

@@ -9,6 +9,7 @@ add_library(transom-core STATIC
   device.cpp
   device_attributes.cpp
   device_services.cpp
+  emulator_checks.cpp
   event.cpp
   green_context.cpp
   handles.cpp

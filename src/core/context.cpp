@@ -1,6 +1,7 @@
 #include "core/context.h"
 
 #include "core/backoff.h"
+#include "core/emulator_checks.h"
 #include "core/host_threads.h"
 #include "core/memory/allocation.h"
 #include "hsa/call.h"
@@ -47,6 +48,7 @@ void Context::on_queue_error(hsa_status_t status) {
       return health->fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
                           "the GPU has no room for a kernel's local memory");
     case HSA_STATUS_ERROR_EXCEPTION:
+      if (has_kernel_timed_out()) return health->fail(CUDA_ERROR_LAUNCH_TIMEOUT);
       if (services.has_failed_assertion()) return health->fail(CUDA_ERROR_ASSERT);
       return health->fail(CUDA_ERROR_LAUNCH_FAILED, "a kernel trapped");
     default:

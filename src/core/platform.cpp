@@ -102,8 +102,10 @@ void start_platform(const Platform& platform, hsa::FaultHandler on_fault) {
   void* rocr = load_library(platform.rocr);
   if (!platform.emulated_gpus.empty()) {
     install_emulator(rocr, platform.emulated_gpus);
-  } else if (setting("TRANSOM_STATS")) {
-    log::warning("statistics come from the emulator, so none are written for a real GPU");
+  } else {
+    for (const char* variable : {"TRANSOM_STATS", "TRANSOM_MEMCHECK", "TRANSOM_TIMEOUT"}) {
+      if (setting(variable)) log::warning(text("{} works only on an emulated GPU; add --emulate", variable));
+    }
   }
   hsa::start(rocr, on_fault);
 }

@@ -1,6 +1,6 @@
 # Instructions run on AVX2 and FMA. The rest is built for any x86-64, and checks for them first.
 add_library(transom-emulator-isa STATIC
-  address_space.cpp events.cpp gpu_model.cpp
+  address_space.cpp events.cpp gpu_model.cpp memcheck.cpp
   compiler/assembler.cpp compiler/graph.cpp compiler/loop.cpp compiler/region.cpp compiler/registers.cpp
   compiler/scalar_code.cpp compiler/vector_run.cpp
   isa/control.cpp isa/cross_lane.cpp isa/disassembler.cpp isa/float_formats.cpp isa/matrix.cpp isa/memory.cpp
@@ -23,9 +23,9 @@ target_link_options(transom-emulator-isa INTERFACE LINKER:--gc-sections)
 find_path(DRM_INCLUDE_DIR libdrm/amdgpu.h REQUIRED)
 transom_add_injected_library(transom-emulator
   install.cpp statistics.cpp
-  engine/kernel.cpp engine/queue.cpp engine/scheduler.cpp engine/workgroup.cpp
+  engine/kernel.cpp engine/queue.cpp engine/reports.cpp engine/scheduler.cpp engine/workgroup.cpp
   kfd/buffers.cpp kfd/driver.cpp kfd/imports.cpp kfd/interception.cpp kfd/topology.cpp)
-set_source_files_properties(statistics.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(memcheck.cpp statistics.cpp engine/reports.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(transom-emulator SYSTEM PRIVATE ${DRM_INCLUDE_DIR} ${DRM_INCLUDE_DIR}/libdrm)
 target_link_libraries(transom-emulator PRIVATE transom-emulator-isa hsa-headers nlohmann_json::nlohmann_json)
 target_link_options(transom-emulator PRIVATE LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,5 +1,7 @@
 #include "emulator/address_space.h"
 
+#include "emulator/memcheck.h"
+
 namespace transom::emulator {
 namespace {
 
@@ -31,15 +33,19 @@ const Mapping* AddressSpace::find(u64 address) const {
 }
 
 void Tlb::refresh(const AddressSpace& space) {
-  if (space_ == &space && generation_ == space.generation()) return;
+  const u64 generation = space.generation() + memcheck::generation();
+  if (space_ == &space && generation_ == generation) return;
   space_ = &space;
-  generation_ = space.generation();
+  generation_ = generation;
+  recent_.fill({});
   slots_.fill({});
 }
 
 void Tlb::fill(Mapping& slot, u64 address) const {
   const Mapping* found = space_->find(address);
   slot = found != nullptr ? *found : Mapping{};
+  memcheck::narrow(slot);
+  if (!slot.holds(address, 1)) slot = {};
 }
 
 }  // namespace transom::emulator

@@ -16,8 +16,14 @@ struct Mapping {
   u8* host = nullptr;
   bool writable = false;
   bool fine_grained = false;
+  u16 slack = 0;  // What is mapped beyond `size`, if that is only an allocation's, for TRANSOM_MEMCHECK.
 
   bool holds(u64 first, u64 bytes) const { return first - address < size && bytes <= address + size - first; }
+  // For what the compiler widens from the program's own accesses: scalar loads, and atomics on parts of a
+  // dword.
+  bool holds_start(u64 first, u64 bytes) const {
+    return first - address < size && bytes <= address + size + slack - first;
+  }
   u8* at(u64 where) const { return host + (where - address); }
 };
 
@@ -75,6 +81,14 @@ class Tlb {
     return slot;
   }
 
+  // The same, for an instruction, which most likely uses the mapping that it did last time.
+  const Mapping& find(u64 address, u64 instruction_address) {
+    Mapping& slot = recent_[instruction_address / 8 % recent_.size()];
+    if (address - slot.address >= slot.size) [[unlikely]]
+      fill(slot, address);
+    return slot;
+  }
+
   // Throws PageFault unless one mapping holds all the bytes.
   u8* translate(u64 address, u64 bytes, bool write) {
     const Mapping& mapping = find(address);
@@ -96,6 +110,7 @@ class Tlb {
   const AddressSpace* space_ = nullptr;
   u64 generation_ = 0;
   std::array<Mapping, 256> slots_{};
+  std::array<Mapping, 256> recent_{};
 };
 
 }  // namespace transom::emulator

@@ -2,7 +2,9 @@
 
 #include <stdexcept>
 
+#include "emulator/engine/workgroup.h"
 #include "emulator/kfd/interception.h"
+#include "emulator/memcheck.h"
 #include "support/text.h"
 #include "transom/emulator.h"
 
@@ -24,6 +26,7 @@ void install(void* rocr, const char* gpus) {
   if (models.empty() || models.size() > kMostGpus) {
     throw std::runtime_error(text("cannot emulate {} GPUs; name from 1 to {}", models.size(), kMostGpus));
   }
+  time_limit();
   intercept(rocr, models);
 }
 
@@ -39,3 +42,9 @@ const char* transom_emulator_install(void* rocr, const char* gpus) {
     return (reason = error.what()).c_str();
   }
 }
+
+void transom_emulator_note_allocation(uint64_t address, uint64_t size, bool is_live) {
+  transom::emulator::memcheck::note_allocation(address, size, is_live);
+}
+
+bool transom_emulator_has_timed_out() { return transom::emulator::has_timed_out.exchange(false); }

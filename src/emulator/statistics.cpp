@@ -43,10 +43,6 @@ std::atomic<Totals*> totals;
   if (path) totals = new Totals{std::filesystem::absolute(*path, error).string()};
 }
 
-bool belongs_to_runtime(const std::string& name) {
-  return name == kBuiltinKernelName || name.starts_with("__transom_") || name.starts_with("__amd_rocclr_");
-}
-
 void merge(Json& list, const std::string& name, const KernelTotals& kernel) {
   auto found =
       std::find_if(list.begin(), list.end(), [&](const Json& row) { return row.at("name") == name; });
@@ -88,6 +84,11 @@ void merge_into_file(const Totals& all) {
 }
 
 }  // namespace
+
+bool belongs_to_runtime(const std::string& kernel) {
+  return kernel == kBuiltinKernelName || kernel.starts_with("__transom_") ||
+         kernel.starts_with("__amd_rocclr_");
+}
 
 void record_launch(const std::string& kernel, const InstructionCounts& counts) {
   Totals* all = totals;

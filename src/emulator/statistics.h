@@ -29,6 +29,8 @@ inline u64 total(const InstructionCounts& counts) { return std::reduce(counts.be
 // The name of ROCr's copy and fill kernels, which have no symbols.
 constexpr const char* kBuiltinKernelName = "rocr_builtin";
 
+bool belongs_to_runtime(const std::string& kernel);
+
 void record_launch(const std::string& kernel, const InstructionCounts& counts);
 
 }  // namespace transom::emulator

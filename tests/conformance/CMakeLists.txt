@@ -45,6 +45,7 @@ endfunction()
 # Every form on a GPU of each wave size. tests/conformance/sweep.sh runs everything on all five.
 foreach(gpu gfx1100 gfx942)
   add_conformance_test(${gpu} "" [varying])
-  add_conformance_test(${gpu} -variants [uniform],[constant],[flushing] CONFORMANCE_VARIANT_SAMPLE=16)
+  add_conformance_test(${gpu} -variants [uniform],[constant],[flushing] CONFORMANCE_VARIANT_SAMPLE=16
+                       TRANSOM_EMULATOR_COMPILE=always)
   add_conformance_test(${gpu} -traps [trap])
 endforeach()

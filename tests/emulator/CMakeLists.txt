@@ -10,7 +10,14 @@ add_dependencies(emulator-tests transom-emulator)
 # Separate processes: HIP aborts on the faults that the HSA tests provoke.
 transom_add_test(emulator-hip emulator-tests [hip])
 transom_add_test(emulator-hsa emulator-tests [hsa])
+# The faults, the checks and forward progress again, with no instruction left to the interpreter.
+transom_add_test(emulator-hsa-compiled emulator-tests [hsa])
+set_property(TEST emulator-hsa-compiled APPEND PROPERTY ENVIRONMENT TRANSOM_EMULATOR_COMPILE=always)
 
 # A program of its own, because it links LLVM, and so does HIP.
-transom_add_test_program(emulator-decoder-tests SOURCES decoder_test.cpp LIBRARIES transom-emulator-isa)
-transom_add_test(emulator-decoder emulator-decoder-tests)
+transom_add_test_program(emulator-decoder-tests SOURCES compiler_test.cpp decoder_test.cpp
+  LIBRARIES transom-emulator-isa)
+transom_add_test(emulator-decoder emulator-decoder-tests [decoder])
+transom_add_test(emulator-compiler emulator-decoder-tests [compiler])
+
+transom_add_test(emulator-checks Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_checks.py ${PROJECT_BINARY_DIR})

@@ -2,6 +2,7 @@
 
 #include <shared_mutex>
 
+#include "core/emulator_checks.h"
 #include "core/memory/virtual_memory.h"
 #include "support/lifetime.h"
 #include "support/text.h"
@@ -63,6 +64,7 @@ AllocationPointer allocate(const std::shared_ptr<Context>& context, Kind kind, s
   auto allocation = std::make_shared<Allocation>(kind, Allocation::Origin::kAllocated, context,
                                                  memory->address(), size, memory);
   allocation->flags = flags;
+  note_allocation(allocation->address, size, true);
   add_allocation(allocation);
   return allocation;
 }

@@ -1,6 +1,8 @@
 #include "core/memory/pool.h"
 
+#include "core/emulator_checks.h"
 #include "core/process.h"
+#include "core/work.h"
 #include "support/arithmetic.h"
 #include "support/lifetime.h"
 #include "support/text.h"
@@ -82,8 +84,9 @@ std::shared_ptr<const hsa::Memory> MemoryPool::new_block(size_t size) {
 AllocationPointer MemoryPool::allocate(Stream& stream, size_t size) {
   require(!is_imported, "an imported pool cannot allocate");
   const size_t rounded = align_up(size, 4096);
-  auto memory = reuse_block(stream, rounded);
+  auto memory = is_checking_memory() ? nullptr : reuse_block(stream, rounded);
   if (!memory) memory = new_block(rounded);
+  note_allocation(memory->address(), size, true);
   auto allocation = std::make_shared<Allocation>(kind_, Allocation::Origin::kPool, nullptr, memory->address(),
                                                  size, memory);
   allocation->device = device_ != nullptr ? device_ : &stream.context->device;
@@ -101,6 +104,10 @@ AllocationPointer MemoryPool::allocate(Stream& stream, size_t size) {
 
 void MemoryPool::take_back(const std::shared_ptr<const hsa::Memory>& memory, size_t used_bytes,
                            Stream* stream) {
+  if (is_checking_memory()) {
+    const auto forbid = [address = memory->address()](int /*error*/) { note_allocation(address, 0, false); };
+    stream != nullptr ? enqueue_callback(*stream, forbid) : forbid(0);
+  }
   SpareBlock block{memory, stream != nullptr ? stream->mark() : nullptr,
                    stream != nullptr ? stream->id() : 0};
   const auto allocation = find_allocation(memory->address());

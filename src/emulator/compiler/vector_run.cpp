@@ -91,8 +91,7 @@ std::array<Recorded, 3> VectorRun::inline_operation(const Instruction& instructi
 
 // The run ends by putting the operation's arguments in rows, and the next one starts with its results.
 std::array<Recorded, 3> VectorRun::call_operation(const Instruction& instruction, RegisterSet live) {
-  std::vector<std::pair<HostRegister, unsigned>> arguments{{kRdi, spare(kResultRows)},
-                                                           {kR9, spare(kFlagRow)}};
+  std::vector<std::pair<HostRegister, unsigned>> arguments{{kRdi, spare(kResultRows)}};
   for (size_t index = 0; index < instruction.control; ++index) {
     const Operand source = source_of(instruction, index);
     const Pair<Recorded> raw = fetch(source);
@@ -113,10 +112,11 @@ std::array<Recorded, 3> VectorRun::call_operation(const Instruction& instruction
       out_.scalar(kOpAddress, true, to,
                   Location::at(kRowsPointer, (half * spare(kSpareRows) + reg) * kRowBytes));
     }
+    out_.scalar(kOpLoad, false, kR9, scalar_location(kExec + half));
     out_.call(reinterpret_cast<const void*>(instruction.compute.run));
   }
   const Pair<Recorded> result = rows(spare(kResultRows));
-  return {result.low.word, result.high.word, top_bit(row(spare(kFlagRow))).word};
+  return {result.low.word, result.high.word, top_bit(row(spare(kResultRows + 2))).word};
 }
 
 void VectorRun::add(const Instruction& instruction, const Effects& effects) {

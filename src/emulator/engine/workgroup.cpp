@@ -1,9 +1,12 @@
 #include "emulator/engine/workgroup.h"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
+#include "emulator/memcheck.h"
 #include "support/log.h"
+#include "support/settings.h"
 #include "support/text.h"
 
 namespace transom::emulator {
@@ -28,6 +31,20 @@ u64 useful_instructions(const InstructionCounts& counts) {
 
 }  // namespace
 
+double time_limit() {
+  static const double limit = [] {
+    const auto wanted = setting("TRANSOM_TIMEOUT");
+    if (!wanted) return 0.0;
+    double seconds = 0;
+    const char* end = wanted->data() + wanted->size();
+    if (std::from_chars(wanted->data(), end, seconds).ptr == end && seconds > 0 && seconds <= 1e9)
+      return seconds;
+    throw std::runtime_error(
+        text("TRANSOM_TIMEOUT is '{}', and must be a positive number of seconds", *wanted));
+  }();
+  return limit;
+}
+
 void Workgroup::assign(Dispatch& dispatch, unsigned processor, u64 allowance) {
   dispatch_ = &dispatch;
   started_ = false;
@@ -36,10 +53,14 @@ void Workgroup::assign(Dispatch& dispatch, unsigned processor, u64 allowance) {
   state_.model = program.shape().model;
   state_.program = &program;
   state_.events = dispatch.events;
-  state_.lds_bytes = dispatch.footprint.lds_bytes;
+  state_.lds_bytes =
+      memcheck::is_on() ? (dispatch.packet.group_segment_size + 3) & ~3 : dispatch.footprint.lds_bytes;
   state_.processor = processor;
   state_.arrived_waves = 0;
   ++dispatch.resident_groups;
+  if (time_limit() != 0 && dispatch.deadline == 0 && !belongs_to_runtime(dispatch.kernel->name)) {
+    dispatch.deadline = nanoseconds() + static_cast<u64>(time_limit() * 1e9);
+  }
   GroupRange& next = dispatch.unstarted.back();
   const u64 affordable = allowance * dispatch.finished_groups / (total(dispatch.counts) + 1);
   batch_ = {next.first, next.first + std::max<u64>(std::min(affordable, next.size() / kFewestBatches), 1)};
@@ -102,7 +123,8 @@ void Workgroup::set_arguments(Wave& wave) const {
   }
 }
 
-void Workgroup::set_thread_ids(Wave& wave, const Extent& size) const {
+void Workgroup::set_thread_ids(Wave& wave) const {
+  const Extent& size = size_;
   const u32 first = wave.index * wave.lanes();
   const u32 active = std::min(wave.lanes(), size[0] * size[1] * size[2] - first);
   wave.set_scalar(kExec, ~u64{0} >> (64 - active));
@@ -131,7 +153,7 @@ void Workgroup::set_thread_ids(Wave& wave, const Extent& size) const {
 
 void Workgroup::start() {
   const KernelShape& shape = state_.program->shape();
-  Extent size = dispatch_->group_size();
+  Extent& size = size_ = dispatch_->group_size();
   u64 number = batch_.first;
   for (size_t axis = 0; axis < 3; ++axis) {
     id_[axis] = number == 0 ? 0 : number % dispatch_->groups_along(axis);
@@ -162,22 +184,14 @@ void Workgroup::start() {
     wave.mode = initial_mode(*shape.model, dispatch_->kernel->descriptor.resources1);
     wave.state = Wave::kRunning;
     wave.awaited_barrier = 0;
-    wave.jump = nullptr;
+    wave.jump = wave.marker = nullptr;
     wave.next = entry_;
     wave.scoreboard.clear();
     set_arguments(wave);
-    set_thread_ids(wave, size);
+    set_thread_ids(wave);
   }
   state_.lds = reinterpret_cast<u8*>(next);
   fill_with_junk(next, state_.lds_bytes / sizeof(u32));
-}
-
-std::string Workgroup::describe(const Wave& wave, std::string_view reason) const {
-  const Kernel& kernel = *dispatch_->kernel;
-  const u64 address = wave.next->address;
-  return text("the emulated {} stopped kernel {} at `{}` (offset {:#x}): {}", state_.model->name, kernel.name,
-              kernel.program.disassembly(address, *state_.tlb), static_cast<i64>(address - kernel.entry),
-              reason);
 }
 
 // A workgroup that mostly computes is unlikely to be waiting for another, and does best to stay in the
@@ -209,21 +223,18 @@ std::optional<Failure> Workgroup::run(Tlb& tlb, Turn& turn, u64 allowance) {
       current_ = nullptr;
       if (!started_) start();
       run_rounds(turn, total(turn.counts) + allowance);
+      if (dispatch_->deadline != 0 && nanoseconds() > dispatch_->deadline) return overdue();
       if (state_.live_waves != 0) return std::nullopt;
       ++finished_groups_;
       if (++batch_.first == batch_.end) return std::nullopt;
       started_ = false;
     }
   } catch (const PageFault& fault) {
-    if (current_ != nullptr) {
-      log::info(describe(*current_, text("address {:#x} is {}", fault.address,
-                                         fault.read_only ? "read-only" : "not mapped")));
-    }
-    return Failure{kMemoryViolationError, fault};
+    return current_ != nullptr ? failure_of(*current_, fault) : Failure{kMemoryViolationError, fault};
   } catch (const WaveError& error) {
     const std::string message = describe(*current_, error.reason);
     if (error.kind == WaveError::kIllegalInstruction) return Failure{kIllegalInstructionError, {}, message};
-    log::info(message);
+    memcheck::is_on() && error.kind == WaveError::kMemoryViolation ? log::error(message) : log::info(message);
     return Failure{error.kind == WaveError::kTrap ? kTrapError : kMemoryViolationError};
   } catch (const std::exception& error) {
     return Failure{

@@ -2,6 +2,7 @@
 #pragma once
 #include <hsa/amd_hsa_queue.h>
 
+#include <atomic>
 #include <optional>
 
 #include "emulator/engine/gpu.h"
@@ -38,6 +39,7 @@ struct Dispatch {
   u64 finished_groups = 0;
   unsigned resident_groups = 0;
   u64 start_time = 0;
+  u64 deadline = 0;  // Zero if it has none, or has not begun.
   InstructionCounts counts{};
 
   Extent grid() const { return {packet.grid_size_x, packet.grid_size_y, packet.grid_size_z}; }
@@ -62,6 +64,10 @@ constexpr i64 kMemoryViolationError = 0x20000000;
 constexpr i64 kIllegalInstructionError = 0x40000000;
 constexpr i64 kTrapError = 0x80000000;
 
+// TRANSOM_TIMEOUT in seconds, or zero. Throws if it is not a positive number.
+double time_limit();
+inline std::atomic<bool> has_timed_out = false;
+
 // Reused from one workgroup to the next, to keep its storage.
 class Workgroup {
  public:
@@ -83,14 +89,18 @@ class Workgroup {
   void start();
   void run_rounds(Turn& turn, u64 limit);
   void set_arguments(Wave& wave) const;
-  void set_thread_ids(Wave& wave, const Extent& size) const;
+  void set_thread_ids(Wave& wave) const;
   std::string describe(const Wave& wave, std::string_view reason) const;
+  std::string thread_name(const Wave& wave, unsigned lane) const;
+  Failure failure_of(const Wave& wave, const PageFault& fault) const;
+  Failure overdue() const;
 
   Dispatch* dispatch_ = nullptr;
   GroupRange batch_;  // The first is the one that is running.
   bool holds_batch_ = false;
   u64 finished_groups_ = 0;
   Extent id_{};
+  Extent size_{};
   const Instruction* entry_ = nullptr;
   Wave* current_ = nullptr;
   bool started_ = false;

@@ -45,6 +45,8 @@ void run_swap_pc(Wave& wave, const Instruction& instruction) {
 
 void run_nothing(Wave& /*wave*/, const Instruction& /*instruction*/) {}
 
+void run_marker(Wave& wave, const Instruction& instruction) { wave.marker = &instruction; }
+
 // The host orders everything but a store before a load, which a cache invalidation must order too.
 void run_fence(Wave& /*wave*/, const Instruction& /*instruction*/) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -289,6 +291,7 @@ const std::unordered_map<std::string_view, ControlRow>& control_table() {
         {"s_memtime", {run_clock<nanoseconds>, kScalarMemory, kOpaque, "d", false, kScalarCounter}},
         {"s_memrealtime", {run_clock<realtime_ticks>, kScalarMemory, kOpaque, "d", false, kScalarCounter}},
         {"global_inv", {run_fence, kGlobalMemory, kPlain, "", false, kVectorCounter}},
+        {"s_ttracedata", {run_marker, kWaitOrHint, kPlain}},
         {"s_sendmsg", {run_message}},
         {"s_sendmsg_rtn_b32", {run_returning_message, kScalarAlu, kOpaque, "d", false, kScalarCounter}},
         {"s_sendmsg_rtn_b64", {run_returning_message, kScalarAlu, kOpaque, "d", false, kScalarCounter}},
@@ -330,7 +333,6 @@ const std::unordered_map<std::string_view, ControlRow>& control_table() {
                              "s_gl1_inv",
                              "s_incperflevel",
                              "s_decperflevel",
-                             "s_ttracedata",
                              "s_ttracedata_imm",
                              "s_version",
                              "s_singleuse_vdst",

@@ -37,7 +37,6 @@ enum SpareRow : u16 {
   kEnabledRow = 3,
   kArgumentRows = 4,  // Two for each source of a RowFunction.
   kResultRows = 12,
-  kFlagRow = 14,
   kSpareRows = 15,
 };
 
@@ -114,8 +113,9 @@ constexpr u32 kJumpIfSet = 1 << 8;
 enum Counter : u8 { kVectorCounter = 1, kLdsCounter = 2, kScalarCounter = 4 };
 
 using Handler = void (*)(Wave&, const Instruction&);
-// Computes a row of results, and one whose top bits are flags such as carries. A 64-bit value takes two rows.
-using RowFunction = void (*)(u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32* flag);
+// Computes three rows: the two halves of the results, and flags such as carries in the top bits of the third.
+// It may skip the lanes that are not active. No source overlaps the result.
+using RowFunction = void (*)(u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32 active);
 // Gives the compiler the same steps, from the halves of the sources to those of the result, and the flag.
 using Recorder = void (*)(const Recorded* sources, Recorded* results);
 struct Computation {

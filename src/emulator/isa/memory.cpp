@@ -4,6 +4,7 @@
 #include "emulator/isa/rows.h"
 #include "emulator/isa/transfer.h"
 #include "emulator/isa/wave.h"
+#include "emulator/memcheck.h"
 
 namespace transom::emulator {
 namespace {
@@ -98,6 +99,7 @@ template <class Locate>
 void access_bytewise(const Access& access, unsigned lane, Locate locate) {
   alignas(16) std::array<u8, 16> buffer{};
   std::array<u8*, 16> places{};
+  access.wave.stray_lane = access.first_lane + lane;
   for (unsigned byte = 0; byte < access.bytes; ++byte) {
     places[byte] = locate(byte);
     if (places[byte] != nullptr) buffer[byte] = *places[byte];
@@ -123,7 +125,13 @@ void access_global(const Access& access, u64 base, const u32* offsets) {
     const u64 address = base + offsets[lane];
     const Mapping& mapping = tlb.find(address);
     if (!mapping.holds(address, access.bytes) || (write && !mapping.writable)) [[unlikely]] {
-      access_bytewise(access, lane, [&](unsigned byte) { return tlb.translate(address + byte, 1, write); });
+      const bool may_be_widened =
+          access.bytes == 4 && address % 4 == 0 && (!write || access.instruction.combine != nullptr);
+      if (may_be_widened && mapping.writable && mapping.holds_start(address, 4)) {
+        access.apply_to_lane(lane, mapping.at(address));
+      } else {
+        access_bytewise(access, lane, [&](unsigned byte) { return tlb.translate(address + byte, 1, write); });
+      }
       rest &= rest - 1;
       continue;
     }
@@ -146,15 +154,18 @@ void access_lds_edge(const Access& access, const u32* offsets) {
   const WorkgroupState& group = *access.wave.group;
   for_each_lane(access.mask, [&](unsigned lane) {
     access_bytewise(access, lane, [&](unsigned byte) {
-      return u64{offsets[lane]} + byte < group.lds_bytes ? group.lds + offsets[lane] + byte : nullptr;
+      const bool inside = u64{offsets[lane]} + byte < group.lds_bytes;
+      if (!inside && memcheck::is_on()) throw PageFault{kLdsAperture + (offsets[lane] + byte), false};
+      return inside ? group.lds + offsets[lane] + byte : nullptr;
     });
   });
 }
 
 [[gnu::always_inline]] inline void access_lds(const Access& access, const u32* offsets) {
   const WorkgroupState& group = *access.wave.group;
-  const u32 inside =
-      group.lds_bytes == 0 ? 0 : access.mask & lanes_within(offsets, 0, group.lds_bytes - access.bytes);
+  const u32 inside = group.lds_bytes < access.bytes
+                         ? 0
+                         : access.mask & lanes_within(offsets, 0, group.lds_bytes - access.bytes);
   access.only(inside).apply(group.lds, offsets);
   if (inside != access.mask) access_lds_edge(access.only(access.mask & ~inside), offsets);
 }
@@ -205,7 +216,7 @@ template <bool Wide>
   const u64 base =
       (Wide ? u64{upper} << 32 : wave.scalar<u64>(instruction.sources[kBase].reg)) + instruction.offset;
   const u64 address = base + low[lane];
-  const Mapping& mapping = wave.group->tlb->find(address);
+  const Mapping& mapping = wave.group->tlb->find(address, instruction.address);
   if (!mapping.holds(address, instruction.bytes) || (instruction.writes_memory && !mapping.writable) ||
       (instruction.float_atomic && mapping.fine_grained)) {
     return false;
@@ -394,8 +405,8 @@ void run_scalar_dwords(Wave& wave, const Instruction& instruction) {
   const u64 address = (wave.read<u64>(instruction.sources[kBase]) + instruction.offset +
                        wave.read<u32>(instruction.sources[kSecond])) &
                       ~u64{3};
-  const Mapping& mapping = wave.group->tlb->find(address);
-  if (mapping.holds(address, Bytes)) [[likely]] {
+  const Mapping& mapping = wave.group->tlb->find(address, instruction.address);
+  if (mapping.holds_start(address, Bytes)) [[likely]] {
     std::memcpy(&wave.scalars[instruction.destination.reg], mapping.at(address), Bytes);
   } else {
     guarded<run_scalar_load<false>>(wave, instruction);
@@ -407,6 +418,7 @@ Handler scalar_load_handler(const Syntax& syntax) {
   switch (access_bytes(syntax)) {
     case 4: return run_scalar_dwords<4>;
     case 8: return run_scalar_dwords<8>;
+    case 12: return run_scalar_dwords<12>;
     case 16: return run_scalar_dwords<16>;
     case 32: return run_scalar_dwords<32>;
     case 64: return run_scalar_dwords<64>;

@@ -69,15 +69,14 @@ struct Division {
     constexpr Computation kModerate =
         each([](u32, T b, T c) -> bool { return is_moderate(b) & is_moderate(c); });
     constexpr Computation kKeep = each([](T a) { return Flagged<T>{a, false}; });
-    constexpr Computation kScale = each([](T a, T b, T c) { return scale(a, b, c); });
+    constexpr Computation kScale = each_active([](T a, T b, T c) { return scale(a, b, c); });
     constexpr Computation kUnscaled = each([](u32, u32, u32, u32 scaled) { return scaled == 0; });
     constexpr Computation kFuse = each([](T a, T b, T c) { return std::fma(a, b, c); });
-    constexpr Computation kUnscale =
-        each([](T a, T b, T c, u32 scaled) { return scaled != 0 ? unscale(a, b, c) : std::fma(a, b, c); });
+    constexpr Computation kUnscale = each_active([](T a, T b, T c) { return unscale(a, b, c); });
     constexpr Computation kSound =
         each([](T a, T b, T c) -> bool { return is_moderate(a) & is_moderate(b) & is_moderate(c); });
     constexpr Computation kSign = each([](T a, T b, T c) { return std::copysign(a, b * c); });
-    constexpr Computation kFixUp = each([](T a, T b, T c) { return fix_up(a, b, c); });
+    constexpr Computation kFixUp = each_active([](T a, T b, T c) { return fix_up(a, b, c); });
     table.add(
         suffix, type,
         {
@@ -111,7 +110,8 @@ void add_division_operations(VectorTable& table) {
   Division<float>::add(table, "f16", kHalf);
   Division<float>::add(table, "f32", kFloat);
   Division<double>::add(table, "f64", kDouble);
-  table.add({{"trig_preop_f64", "ddu", each([](double a, u32 b) { return two_over_pi_segment(a, b); })}});
+  table.add(
+      {{"trig_preop_f64", "ddu", each_active([](double a, u32 b) { return two_over_pi_segment(a, b); })}});
 }
 
 }  // namespace transom::emulator

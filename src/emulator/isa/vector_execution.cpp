@@ -70,9 +70,8 @@ u32 run_half(Wave& wave, const Instruction& instruction, unsigned half, u32 mask
       prepare_source(source, mode, std::exchange(rows[index], own), own);
     }
   }
-  Rows<2> result;
-  Rows<1> flag;
-  instruction.compute.run(result.lanes, rows[0], rows[1], rows[2], rows[3], flag.lanes);
+  Rows<3> result;
+  instruction.compute.run(result.lanes, rows[0], rows[1], rows[2], rows[3], mask);
   const Operand& destination = instruction.destination;
   u32* row = wave.row(half, destination.kind == Operand::kVector ? destination.reg : 0);
   if (is_real(destination.type) || destination.width != 32 || instruction.clamp) {
@@ -84,7 +83,7 @@ u32 run_half(Wave& wave, const Instruction& instruction, unsigned half, u32 mask
   } else if (destination.kind == Operand::kScalar) {
     wave.scalars[destination.reg] = result.lanes[0] & ~0U >> (32 - destination.width);
   }
-  return instruction.flag.kind == Operand::kNone ? 0 : mask_of_row(flag.lanes) & mask;
+  return instruction.flag.kind == Operand::kNone ? 0 : mask_of_row(result.lanes + 2 * kRow) & mask;
 }
 
 void run_in_place(Wave& wave, const Instruction& instruction) {

@@ -149,7 +149,7 @@ Lanes<float, Word> log_base_two(Lanes<float, Word> x) {
       },
       as<float>(as<i32>(x) - (exponent << 23)), from_signed(exponent));
   return select(x == 0, Lanes<float, Word>(-kInfinity),
-                select((x > 0) & (x < kInfinity), logarithm, sqrt(x)));
+                select((x > 0) & (x < kInfinity), cleared(x == 1, logarithm), sqrt(x)));
 }
 
 // For at most a quarter of a revolution.
@@ -243,7 +243,8 @@ void add_float_operations(VectorTable& table) {
   add_float_type<double>(table, "f64", kDouble);
   constexpr Computation kInRange = each([](u32, u32 exponent) { return exponent + 1022 < 2046; });
   constexpr Computation kScale = each([](double a, i32 exponent) { return a * power_of_two(exponent); });
-  constexpr Computation kScaleAny = each([](double a, i32 exponent) { return std::scalbn(a, exponent); });
+  constexpr Computation kScaleAny =
+      each_active([](double a, i32 exponent) { return std::scalbn(a, exponent); });
   const Computation fused = table.find("fma_f32")->compute;
   table.add({
       {"fma_f16 fmac_f16 fmaak_f16 fmamk_f16 fma_legacy_f16", "hhhh", on<float, float, float>(kHalfFma)},

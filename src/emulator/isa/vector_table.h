@@ -10,6 +10,7 @@
 
 #include "emulator/isa/lanes.h"
 #include "emulator/isa/rows.h"
+#include "emulator/isa/wave.h"
 
 namespace transom::emulator {
 
@@ -64,12 +65,12 @@ template <class T>
 }
 
 template <class T>
-[[gnu::always_inline]] inline void store_lane(u32* row, u32* flag, unsigned lane, T value) {
+[[gnu::always_inline]] inline void store_lane(u32* row, unsigned lane, T value) {
   if constexpr (std::is_same_v<T, bool>) {
-    flag[lane] = value ? ~u32{0} : 0;
+    row[2 * kRow + lane] = value ? ~u32{0} : 0;
   } else if constexpr (requires { value.flag; }) {
-    store_lane(row, flag, lane, value.value);
-    store_lane(row, flag, lane, value.flag);
+    store_lane(row, lane, value.value);
+    store_lane(row, lane, value.flag);
   } else if constexpr (sizeof(T) == 8) {
     row[lane] = static_cast<u32>(std::bit_cast<u64>(value));
     row[kRow + lane] = std::bit_cast<u64>(value) >> 32;
@@ -84,27 +85,41 @@ struct RowLoop;
 template <class Function, class Result, class... Parameters, size_t... Index>
 struct RowLoop<Function, Result (Function::*)(Parameters...) const, std::index_sequence<Index...>> {
   [[gnu::flatten]] static void run(u32* result, const u32* a, const u32* b, const u32* c, const u32* d,
-                                   u32* flag) {
+                                   u32 /*active*/) {
     const std::array sources{a, b, c, d};
-    // Rows may coincide, but never overlap otherwise.
 #ifndef __clang__
 #pragma GCC ivdep
 #pragma GCC unroll 4
 #endif
     for (unsigned lane = 0; lane < kRow; ++lane) {
-      store_lane(result, flag, lane, Function{}(load_lane<Parameters>(sources[Index], lane)...));
+      store_lane(result, lane, Function{}(load_lane<Parameters>(sources[Index], lane)...));
     }
+  }
+
+  static void run_active(u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32 active) {
+    const std::array sources{a, b, c, d};
+    for_each_lane(active, [&](unsigned lane) {
+      store_lane(result, lane, Function{}(load_lane<Parameters>(sources[Index], lane)...));
+    });
   }
 };
 
 template <class Function, class Result, class... Parameters>
 std::index_sequence_for<Parameters...> parameter_indices(Result (Function::*)(Parameters...) const);
 
+template <class Function, class Call = decltype(&Function::operator())>
+using RowLoopOf = RowLoop<Function, Call, decltype(parameter_indices(Call{}))>;
+
 // Applies a lambda to each lane.
 template <class Function>
 constexpr Computation each(Function /*function*/) {
-  using Call = decltype(&Function::operator());
-  return {RowLoop<Function, Call, decltype(parameter_indices(Call{}))>::run};
+  return {RowLoopOf<Function>::run};
+}
+
+// For a lambda that cannot be vectorised.
+template <class Function>
+constexpr Computation each_active(Function /*function*/) {
+  return {RowLoopOf<Function>::run_active};
 }
 
 inline Pair<Direct> load_pair(const u32* rows, unsigned first) {
@@ -155,12 +170,11 @@ struct OctetLoop<Function, std::index_sequence<Index...>, Types...> {
   }
 
   [[gnu::flatten]] static void run(u32* result, const u32* a, const u32* b, const u32* c, const u32* d,
-                                   u32* flag) {
+                                   u32 /*active*/) {
     const std::array sources{a, b, c, d};
     for (unsigned first = 0; first < kRow; first += 8) {
-      deliver(evaluate(load_pair(sources[Index], first)...), [&](unsigned part, Direct word) {
-        octet(part == 2 ? flag : result + part * kRow, first) = word.bits;
-      });
+      deliver(evaluate(load_pair(sources[Index], first)...),
+              [&](unsigned part, Direct word) { octet(result, part * kRow + first) = word.bits; });
     }
   }
 
@@ -178,13 +192,15 @@ constexpr Computation on(Function /*function*/) {
   return {Loop::run, Loop::record};
 }
 
-// Uses `Fast` when `Test` holds in every lane. It keeps rare cases from spoiling the loop for common ones.
+// Uses `Complete`, from `each_active`, only in the lanes where `Test` fails. It keeps rare cases from
+// spoiling the loop for common ones.
 template <Computation Test, Computation Fast, Computation Complete>
 constexpr Computation kWithShortcut{
-    [](u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32* flag) {
-      Rows<1> passed;
-      Test.run(nullptr, a, b, c, d, passed.lanes);
-      (mask_of_row(passed.lanes) == kAllLanes ? Fast.run : Complete.run)(result, a, b, c, d, flag);
+    [](u32* result, const u32* a, const u32* b, const u32* c, const u32* d, u32 active) {
+      Test.run(result, a, b, c, d, active);
+      const u32 rare = active & ~mask_of_row(result + 2 * kRow);
+      Fast.run(result, a, b, c, d, active);
+      if (rare != 0) Complete.run(result, a, b, c, d, rare);
     }};
 
 }  // namespace transom::emulator

@@ -50,6 +50,8 @@ struct Wave {
   u64 awaited_barrier = 0;  // The value of barriers_passed that lets it on.
   const Instruction* next = nullptr;
   std::exception_ptr failure;
+  unsigned stray_lane = 0;              // The last one whose access needed a closer look.
+  const Instruction* marker = nullptr;  // The last s_ttracedata.
   Scoreboard scoreboard;
 
   unsigned lanes() const { return half_count * kRow; }

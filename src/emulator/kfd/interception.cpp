@@ -17,6 +17,7 @@
 #include "emulator/kfd/driver.h"
 #include "emulator/kfd/imports.h"
 #include "emulator/kfd/topology.h"
+#include "emulator/memcheck.h"
 #include "support/text.h"
 
 // libdrm leaves these two opaque.
@@ -113,6 +114,13 @@ void* map_memory(void* address, size_t size, int protection, int flags, int desc
   // With no old size, this makes a second view of the same pages.
   void* copy = mremap(reinterpret_cast<void*>(view), 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, address);
   return copy != MAP_FAILED && mprotect(copy, size, protection) == 0 ? copy : MAP_FAILED;
+}
+
+// To check memory, each allocation must have a mapping of its own, with a wide gap on either side.
+const char* read_variable(const char* name) {
+  if (memcheck::is_on() && name == std::string_view("HSA_DISABLE_FRAGMENT_ALLOCATOR")) return "1";
+  if (memcheck::is_on() && name == std::string_view("HSA_SVM_GUARD_PAGES")) return "4096";
+  return getenv(name);
 }
 
 FILE* open_stream(const char* path, const char* mode) {
@@ -239,6 +247,8 @@ void* replacement(std::string_view name) {
       row("ioctl", control_device),
       row("mmap", map_memory),
       row("mmap64", map_memory),
+      row("munmap", memcheck::is_on() ? memcheck::unmap : munmap),
+      row("getenv", read_variable),
       row("fopen", open_stream),
       row("fopen64", open_stream),
       row("opendir", open_folder),
