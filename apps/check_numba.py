@@ -36,6 +36,13 @@ def count(bins: Any, values: Any) -> None:
         cuda.atomic.add(bins, values[index], 1)
 
 
+def rotate(values: Any) -> None:
+    index = cuda.grid(1)
+    neighbour = values[(index + 1) % values.size]
+    cuda.cg.this_grid().sync()
+    values[index] = neighbour
+
+
 def run(kernel: Any, grid: Any, block: Any, *arrays: Any) -> Any:
     on_device = [cuda.to_device(array) for array in arrays]
     cuda.jit(kernel)[grid, block](*on_device)
@@ -51,4 +58,6 @@ np.testing.assert_allclose(
 np.testing.assert_allclose(run(multiply, (3, 3), (TILE, TILE), np.zeros_like(a), a, b), a @ b, 1e-5)
 np.testing.assert_array_equal(run(count, 2, 64, np.zeros(10, np.int32), values), np.bincount(values))
 np.testing.assert_equal(cuda.reduce(lambda x, y: x + y)(values), values.sum())
-print("4 results")
+np.testing.assert_array_equal(run(rotate, 4, 64, values[:256]), np.roll(values[:256], -1))
+cuda.close()
+print("5 results")

@@ -14,7 +14,9 @@ const std::shared_ptr<core::Context>& context_for_allocating() {
 }
 
 void free_at(uint64_t address, const char* noun, bool (*is_right_kind)(const Allocation&)) {
-  context_for_allocating();
+  core::refuse_if_unsafe_for_capture();
+  // The address names its context, so none need be current: Numba pops them all before it frees.
+  if (core::current_handle() != nullptr) core::healthy_context();
   const auto allocation = core::find_allocation(address);
   if (!allocation || allocation->address != address || !is_right_kind(*allocation)) {
     fail(kInvalidValue, text("{:#x} is not the start of {}, or has been freed", address, noun));

@@ -1,6 +1,7 @@
 #include "image/image.h"
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
 
 #include "image/code_object.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr std::string_view kWrapperMagic = "\xb1\x43\x62\x46";
 constexpr std::string_view kLinkedMagic = "\x7fTRANSOM";
+constexpr std::string_view kStaticLibraryMagic = "!<arch>\n";
 constexpr uint32_t kLinkedVersion = 1;
 
 struct Wrapper {
@@ -94,6 +96,21 @@ std::vector<Ptx> ptx_in_part(std::string_view part, unsigned capability,
   return {};
 }
 
+// Each member of a static library follows a header, which has its size in decimal.
+std::vector<std::string_view> objects_in_library(std::string_view library) {
+  constexpr size_t kHeaderBytes = 60, kSizeOffset = 48, kSizeDigits = 10;
+  std::vector<std::string_view> objects;
+  for (uint64_t offset = kStaticLibraryMagic.size(); offset < library.size();) {
+    const std::string_view digits = slice(library, offset + kSizeOffset, kSizeDigits, "a member's header");
+    uint64_t size = 0;
+    std::from_chars(digits.begin(), digits.end(), size);
+    const std::string_view member = slice(library, offset + kHeaderBytes, size, "a library's member");
+    if (is_elf(member)) objects.push_back(member);
+    offset += kHeaderBytes + size + size % 2;
+  }
+  return objects;
+}
+
 template <class T>
 void append_bytes(std::string& bytes, const T& value) {
   bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -128,6 +145,9 @@ std::vector<Image> images_in_file(std::string_view bytes) {
       if (section.name == ".nv_fatbin") add_each(section.bytes);
       if (section.name == "__nv_relfatbin") images.push_back({split_fatbins(section.bytes)});
     }
+  } else if (bytes.starts_with(kStaticLibraryMagic)) {
+    for (const std::string_view object : objects_in_library(bytes))
+      std::ranges::copy(images_in_file(object), std::back_inserter(images));
   } else {
     images.push_back({{bytes}});
   }

@@ -65,6 +65,14 @@ TEST_CASE("bindings may call the _v2 functions of CUDA 13 with the older argumen
   }
 }
 
+TEST_CASE_METHOD(InContext, "memory can be freed while no context is current") {
+  const CUdeviceptr memory = to_device<int>({1});
+  OK(cuCtxSetCurrent(nullptr));
+  OK(cuMemFree(memory));
+  OK(cuCtxSetCurrent(context));
+  FAILS(cuMemFree(memory), CUDA_ERROR_INVALID_VALUE);
+}
+
 TEST_CASE("a primary context keeps its handle through a reset, and loses all else") {
   OK(cuInit(0));
   CUcontext primary = nullptr;

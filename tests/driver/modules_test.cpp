@@ -153,6 +153,37 @@ TEST_CASE_METHOD(InContext, "the linker joins PTX into an image that can be stor
   CHECK(tripled_by(stored.data()) == 42);
 }
 
+TEST_CASE_METHOD(InContext,
+                 "the linker takes the device runtime's library, which Numba's grid barrier needs") {
+  std::string ptx = R"(.version 7.0 .target sm_70 .address_size 64
+      .extern .func (.param .b64 handle) cudaCGGetIntrinsicHandle(.param .b32 scope);
+      .extern .func (.param .b32 status) cudaCGSynchronize(.param .b64 handle, .param .b32 flags);
+      .visible .entry meet(.param .u64 cells) {
+        .reg .b32 %r; .reg .b64 %cells;
+        .param .b64 handle; .param .b32 word, status;
+        ld.param.u64 %cells, [cells];
+        red.add.u32 [%cells], 1;
+        st.param.b32 [word], 1;
+        call (handle), cudaCGGetIntrinsicHandle, (word);
+        st.param.b32 [word], 0;
+        call (status), cudaCGSynchronize, (handle, word);
+        ld.volatile.u32 %r, [%cells];
+        red.min.u32 [%cells+4], %r;
+        ret;
+      })";
+  CUlinkState link = nullptr;
+  void* image = nullptr;
+  OK(cuLinkCreate(0, nullptr, nullptr, &link));
+  OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, ptx.data(), ptx.size(), "meet", 0, nullptr, nullptr));
+  OK(cuLinkAddFile(link, CU_JIT_INPUT_LIBRARY, DEVICE_RUNTIME_LIBRARY, 0, nullptr, nullptr));
+  OK(cuLinkComplete(link, &image, nullptr));
+  CUdeviceptr cells = to_device<int>({0, 1000});
+  void* parameters[] = {&cells};
+  OK(cuLaunchCooperativeKernel(load_function(static_cast<char*>(image), "meet"), 4, 1, 1, 96, 1, 1, 0,
+                               nullptr, parameters));
+  CHECK(to_host<int>(cells, 2)[1] == 4 * 96);
+}
+
 TEST_CASE_METHOD(InContext, "a linked image of version 1 loads") {
   const auto bytes_of = [](auto value) {
     return std::string(reinterpret_cast<const char*>(&value), sizeof value);
