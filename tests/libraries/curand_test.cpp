@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 #include <set>
 
 #include "fixtures.h"
@@ -165,6 +166,29 @@ TEST_CASE("the widest orderings give NVIDIA's sequences through whole rounds", "
     for (const Draw kind : {Draw::kDouble, Draw::kBits, Draw::kNormalDouble, Draw::kPoisson, Draw::kFloat})
       trio.compare(kind, 270002);
   }
+}
+
+TEST_CASE("MT19937 starts as the standard one, and jumps to NVIDIA's lanes", "[curand]") {
+  std::vector<uint32_t> standard(624);
+  std::ranges::generate(standard, std::mt19937(5));
+  RandomGenerator generator(our_curand(), CURAND_RNG_PSEUDO_MT19937, false);
+  OK(CURAND(our_curand(), SetPseudoRandomGeneratorSeed)(generator.handle, 5));
+  const std::vector<long double> first = generator.draw(Draw::kBits, 3).values;
+  const std::vector<long double> next = generator.draw(Draw::kBits, 14).values;
+  CHECK((first[0] == standard[0] && first[1] == standard[113] && next[4] == standard[567]));
+  // From NVIDIA's host generator, which is too slow to start for this test.
+  CHECK((next[5] == 2501240933 && next[13] == 1105429757));
+}
+
+TEST_CASE("MT19937 gives NVIDIA's sequence", "[curand][.long]") {
+  RandomTrio trio(CURAND_RNG_PSEUDO_MT19937);
+  for (const int ordering : {100, 103}) trio.set(kSetOrdering, ordering);
+  trio.set(kSetOffset, uint64_t{1});
+  trio.set(kSetSeed, 0x123456789abcdef0ULL);
+  trio.compare_each_distribution(21);
+  trio.compare(Draw::kBits, 8192 * 640);
+  trio.set(kSetSeed, uint64_t{0});
+  trio.compare(Draw::kBits, 100);
 }
 
 TEST_CASE("a new seed or ordering keeps the position", "[curand]") {

@@ -1,4 +1,5 @@
-add_library(transom-curand OBJECT curand.cpp generator.cpp poisson.cpp seeding.cpp sobol.cpp)
+add_library(transom-curand OBJECT curand.cpp generator.cpp poisson.cpp seeding.cpp sobol.cpp twister.cpp)
+set_source_files_properties(twister.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(transom-curand PUBLIC transom-maths)
 transom_add_kernels(transom-curand kernels.cu)
 transom_add_maths_library(curand SOVERSIONS 10 HEADERS curand.h OBJECTS transom-curand)

@@ -4,9 +4,12 @@
 
 #include "libraries/curand/seeding.h"
 #include "libraries/curand/sobol.h"
+#include "support/arithmetic.h"
 
 namespace transom::curand {
 namespace {
+
+constexpr const char* kNoLongWords = "only a 64-bit Sobol generator gives 64-bit integers";
 
 void require_type(bool condition, const char* cause) {
   if (!condition) maths::fail_with(CURAND_STATUS_TYPE_ERROR, cause);
@@ -24,12 +27,15 @@ Generator::Generator(curandRngType_t type, bool on_host) : type_(type), on_host_
     case CURAND_RNG_PSEUDO_XORWOW: state_ = std::vector<Lane<Xorwow>>(); break;
     case CURAND_RNG_PSEUDO_MRG32K3A: state_ = std::vector<Lane<Mrg32k3a>>(); break;
     case CURAND_RNG_PSEUDO_PHILOX4_32_10: state_ = std::vector<Lane<Philox>>(); break;
+    case CURAND_RNG_PSEUDO_MT19937: state_ = std::vector<Twister>(); break;
     case CURAND_RNG_QUASI_DEFAULT:
     case CURAND_RNG_QUASI_SOBOL32:
     case CURAND_RNG_QUASI_SCRAMBLED_SOBOL32: state_ = std::vector<uint32_t>(); break;
     case CURAND_RNG_QUASI_SOBOL64:
     case CURAND_RNG_QUASI_SCRAMBLED_SOBOL64: state_ = std::vector<uint64_t>(); break;
-    default: require_type(false, "not supported: generators other than XORWOW, MRG32k3a, Philox and Sobol");
+    default:
+      require_type(false, type == CURAND_RNG_PSEUDO_MTGP32 ? "not supported: MTGP32"
+                                                           : "the generator's type is unknown");
   }
   if (!on_host) maths::current_context();
 }
@@ -47,6 +53,7 @@ void Generator::set_seed(uint64_t seed) {
 }
 
 void Generator::set_offset(uint64_t offset) {
+  require_type(!is_twister(), "MT19937 takes no offset");
   const std::lock_guard lock(mutex_);
   position_ = offset;
   is_prepared_ &= is_quasi();
@@ -63,8 +70,11 @@ void Generator::set_ordering(curandOrdering_t ordering) {
       "only XORWOW has the seeded ordering");
   require(ordering != CURAND_ORDERING_PSEUDO_DYNAMIC || !on_host_,
           "the dynamic ordering is only for the GPU");
+  require(!is_twister() || ordering == CURAND_ORDERING_PSEUDO_DEFAULT ||
+              ordering == CURAND_ORDERING_PSEUDO_LEGACY,
+          "MT19937 has only the default ordering");
   ordering_ = ordering;
-  is_prepared_ = false;
+  is_prepared_ &= is_twister();
 }
 
 void Generator::set_dimensions(uint32_t dimensions) {
@@ -106,6 +116,28 @@ Element* Generator::prepare(std::vector<Element>& state) {
   return on_host_ ? state.data() : device_state_.as<Element>();
 }
 
+// A jump is slow, so a lane is only made once `count` more words reach it. The last lane is yet to be used.
+Twister* Generator::prepare(std::vector<Twister>& lanes, uint64_t count) {
+  if (lanes.empty()) {
+    lanes.reserve(Twister::kLanes + 1);
+    if (!on_host_) device_state_ = maths::DeviceMemory(Twister::kLanes * sizeof(Twister));
+  }
+  if (!is_prepared_) {
+    lanes.assign(1, Twister::seeded(seed_));
+    position_ = 0;
+    is_prepared_ = true;
+  }
+  const size_t used = lanes.size() - 1;
+  const size_t needed =
+      std::min<uint64_t>(divide_up(position_ + count, Twister::kRowLength), Twister::kLanes);
+  while (lanes.size() <= needed) lanes.push_back(lanes.back().jumped());
+  if (on_host_) return lanes.data();
+  if (needed > used)
+    maths::copy_bytes(stream_, device_state_.as<Twister>() + used, &lanes[used],
+                      (needed - used) * sizeof(Twister));
+  return device_state_.as<Twister>();
+}
+
 template <class Kernel>
 void Generator::run(const Kernel& kernel) const {
   if (!on_host_) return maths::launch(stream_, maths::cover(kernel.threads()), kernel);
@@ -116,7 +148,7 @@ template <class Engine, class Distribution>
 void Generator::draw(std::vector<Lane<Engine>>& lanes, const Distribution& distribution,
                      typename Distribution::Value* out, int64_t count) {
   if constexpr (std::is_same_v<Distribution, Bits<uint64_t>>) {
-    require_type(false, "only a 64-bit Sobol generator gives 64-bit integers");
+    require_type(false, kNoLongWords);
   } else {
     constexpr int kValuesPerPosition = Engine::kWords == 1 ? Distribution::kCount : 1;
     require_multiple(count, kValuesPerPosition, "this generator makes normal numbers in pairs");
@@ -127,6 +159,18 @@ void Generator::draw(std::vector<Lane<Engine>>& lanes, const Distribution& distr
         first, lane_count, static_cast<uint32_t>(position_ / Engine::kWords % lane_count),
         static_cast<int64_t>(position_ % Engine::kWords), out, count, distribution});
     position_ += count / kValuesPerPosition;
+  }
+}
+
+template <class Distribution>
+void Generator::draw(std::vector<Twister>& lanes, const Distribution& distribution,
+                     typename Distribution::Value* out, int64_t count) {
+  if constexpr (std::is_same_v<Distribution, Bits<uint64_t>>) {
+    require_type(false, kNoLongWords);
+  } else {
+    Twister* const first = prepare(lanes, count);
+    run(DrawFromTwisters<Distribution>{first, position_, position_ + count, out, distribution});
+    position_ += count;
   }
 }
 

@@ -10,7 +10,8 @@
 
 namespace transom::curand {
 
-// Calls may come from several threads. A change of seed or ordering keeps the position in the sequence.
+// Calls may come from several threads. A change of seed or ordering keeps the position in the sequence,
+// except that MT19937, which cannot skip, starts again with a new seed.
 class Generator : public maths::Object {
  public:
   Generator(curandRngType_t type, bool on_host);
@@ -28,16 +29,22 @@ class Generator : public maths::Object {
 
  private:
   // Lanes or a Sobol table. With a generator on the GPU, they are only what was last copied there.
-  using State = std::variant<std::vector<Lane<Xorwow>>, std::vector<Lane<Mrg32k3a>>,
-                             std::vector<Lane<Philox>>, std::vector<uint32_t>, std::vector<uint64_t>>;
+  using State =
+      std::variant<std::vector<Lane<Xorwow>>, std::vector<Lane<Mrg32k3a>>, std::vector<Lane<Philox>>,
+                   std::vector<Twister>, std::vector<uint32_t>, std::vector<uint64_t>>;
 
   bool is_quasi() const { return type_ >= CURAND_RNG_QUASI_DEFAULT; }
+  bool is_twister() const { return type_ == CURAND_RNG_PSEUDO_MT19937; }
+  Twister* prepare(std::vector<Twister>& lanes, uint64_t count = 0);
   template <class Element>
   Element* prepare(std::vector<Element>& state);
 
   template <class Engine, class Distribution>
   void draw(std::vector<Lane<Engine>>& lanes, const Distribution& distribution,
             typename Distribution::Value* out, int64_t count);
+  template <class Distribution>
+  void draw(std::vector<Twister>& lanes, const Distribution& distribution, typename Distribution::Value* out,
+            int64_t count);
   template <class Word, class Distribution>
   void draw(std::vector<Word>& table, const Distribution& distribution, typename Distribution::Value* out,
             int64_t count);

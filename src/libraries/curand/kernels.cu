@@ -8,6 +8,11 @@ TRANSOM_DEVICE void DrawFromLanes<Engine, Distribution>::run() const {
   if (maths::grid_thread() < threads()) run_thread(maths::grid_thread());
 }
 
+template <class Distribution>
+TRANSOM_DEVICE void DrawFromTwisters<Distribution>::run() const {
+  if (maths::grid_thread() < threads()) run_thread(maths::grid_thread());
+}
+
 template <class Word, class Distribution>
 TRANSOM_DEVICE void DrawSobol<Word, Distribution>::run() const {
   for (int64_t thread = maths::grid_thread(); thread < threads(); thread += maths::grid_threads())
@@ -18,17 +23,21 @@ TRANSOM_DEVICE void DrawSobol<Word, Distribution>::run() const {
 
 using namespace transom::curand;
 
-#define TRANSOM_DISTRIBUTIONS(kernel, source, word) \
-  TRANSOM_KERNEL(kernel<source, Bits<word>>);       \
-  TRANSOM_KERNEL(kernel<source, Uniform<float>>);   \
-  TRANSOM_KERNEL(kernel<source, Uniform<double>>);  \
-  TRANSOM_KERNEL(kernel<source, Normal<float>>);    \
-  TRANSOM_KERNEL(kernel<source, Normal<double>>);   \
-  TRANSOM_KERNEL(kernel<source, Tabulated>);        \
-  TRANSOM_KERNEL(kernel<source, RoundedNormal>)
+// The last argument is the kernel's name, as far as its distribution.
+// clang-format off
+#define TRANSOM_DISTRIBUTIONS(word, ...)        \
+  TRANSOM_KERNEL(__VA_ARGS__ Bits<word>>);      \
+  TRANSOM_KERNEL(__VA_ARGS__ Uniform<float>>);  \
+  TRANSOM_KERNEL(__VA_ARGS__ Uniform<double>>); \
+  TRANSOM_KERNEL(__VA_ARGS__ Normal<float>>);   \
+  TRANSOM_KERNEL(__VA_ARGS__ Normal<double>>);  \
+  TRANSOM_KERNEL(__VA_ARGS__ Tabulated>);       \
+  TRANSOM_KERNEL(__VA_ARGS__ RoundedNormal>)
 
-TRANSOM_DISTRIBUTIONS(DrawFromLanes, Xorwow, uint32_t);
-TRANSOM_DISTRIBUTIONS(DrawFromLanes, Mrg32k3a, uint32_t);
-TRANSOM_DISTRIBUTIONS(DrawFromLanes, Philox, uint32_t);
-TRANSOM_DISTRIBUTIONS(DrawSobol, uint32_t, uint32_t);
-TRANSOM_DISTRIBUTIONS(DrawSobol, uint64_t, uint64_t);
+TRANSOM_DISTRIBUTIONS(uint32_t, DrawFromLanes<Xorwow,);
+TRANSOM_DISTRIBUTIONS(uint32_t, DrawFromLanes<Mrg32k3a,);
+TRANSOM_DISTRIBUTIONS(uint32_t, DrawFromLanes<Philox,);
+TRANSOM_DISTRIBUTIONS(uint32_t, DrawFromTwisters<);
+TRANSOM_DISTRIBUTIONS(uint32_t, DrawSobol<uint32_t,);
+TRANSOM_DISTRIBUTIONS(uint64_t, DrawSobol<uint64_t,);
+// clang-format on

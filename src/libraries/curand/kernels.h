@@ -2,6 +2,7 @@
 #pragma once
 #include "libraries/common/kernel.h"
 #include "libraries/curand/distributions.h"
+#include "libraries/curand/twister.h"
 
 namespace transom::curand {
 
@@ -42,6 +43,37 @@ struct DrawFromLanes {
     if (Distribution::kCount == 2 && start >= -1 && start + 1 < count) out[start + 1] = values[1];
     if constexpr (kDone + Distribution::kCount < kGroup)
       draw_group<kDone + Distribution::kCount>(source, start + Distribution::kCount);
+  }
+
+  TRANSOM_DEVICE void run() const;
+};
+
+// Every value takes one word.
+template <class Distribution>
+struct DrawFromTwisters {
+  Twister* lanes;
+  uint64_t first, end;  // Places in the generator's sequence.
+  typename Distribution::Value* out;
+  Distribution distribution;
+
+  constexpr int64_t threads() const {
+    const uint64_t turns =
+        (end + Twister::kRowLength - 1) / Twister::kRowLength - first / Twister::kRowLength;
+    return turns < Twister::kLanes ? turns : Twister::kLanes;
+  }
+
+  constexpr void run_thread(int64_t thread) const {
+    for (uint64_t turn = first / Twister::kRowLength + thread; turn * Twister::kRowLength < end;
+         turn += Twister::kLanes)
+      for (int column = 0; column < Twister::kRowLength; ++column)
+        if (const uint64_t place = turn * Twister::kRowLength + column; place >= first && place < end)
+          out[place - first] = value_of(lanes[turn % Twister::kLanes].take(turn / Twister::kLanes, column));
+  }
+
+  constexpr auto value_of(uint32_t word) const {
+    return std::is_same_v<Distribution, Uniform<double>>
+               ? static_cast<Distribution::Value>(unit_interval<double>(word))
+               : distribution.at(word);
   }
 
   TRANSOM_DEVICE void run() const;
