@@ -94,6 +94,7 @@ class Scheduler {
     const std::vector<int64_t> in = strides_of(problem_, problem_.in, real_in, in_place);
     const std::vector<int64_t> out = strides_of(problem_, problem_.out, real_out, in_place);
     std::vector<Dimension> dimensions;
+    dimensions.reserve(in.size());
     for (size_t index = 0; index < in.size(); ++index)
       dimensions.push_back(
           {indexable(index == 0 ? problem_.batch : problem_.lengths[index - 1]), in[index], out[index]});
