@@ -32,6 +32,7 @@ jit::KernelInterface interface_of(const image::NativeKernel& kernel) {
 void require_same_parameters(const jit::KernelInterface& wanted, const jit::KernelInterface& native) {
   const auto describe = [](const jit::KernelInterface& kernel) {
     std::vector<std::string> parts;
+    parts.reserve(kernel.parameters.size());
     for (const jit::Parameter& parameter : kernel.parameters)
       parts.push_back(text("{}@{}", parameter.size, parameter.offset));
     return join(parts, ", ");

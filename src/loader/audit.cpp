@@ -31,7 +31,10 @@ struct Original {
 };
 std::array<Original, 8> originals;
 
-string_view before(string_view whole, size_t end) { return {whole.data(), std::min(end, whole.size())}; }
+string_view before(string_view whole, size_t end) {
+  whole.remove_suffix(whole.size() - std::min(end, whole.size()));
+  return whole;
+}
 
 string_view after(string_view whole, size_t start) {
   whole.remove_prefix(std::min(start, whole.size()));
@@ -42,7 +45,7 @@ template <size_t kSize>
 char* join(std::array<char, kSize>& result, std::initializer_list<string_view> parts) {
   char* end = result.data();
   for (const string_view part : parts)
-    end = std::copy_n(part.data(), std::min<size_t>(part.size(), &result.back() - end), end);
+    end = std::copy_n(part.begin(), std::min<size_t>(part.size(), &result.back() - end), end);
   *end = '\0';
   return result.data();
 }

@@ -31,13 +31,12 @@ nvJitLinkResult create_linker(const char* name, nvJitLinkHandle* handle, uint32_
   }
 // The header of each minor release calls a name of its own.
 #define CREATE_LINKER_IN(major, minor) CREATE_LINKER(__nvJitLinkCreate_##major##_##minor)
-#define CREATE_LINKERS(major)                                                      \
-  CREATE_LINKER_IN(major, 0)                                                       \
-  CREATE_LINKER_IN(major, 1)                                                       \
-  CREATE_LINKER_IN(major, 2)                                                       \
-  CREATE_LINKER_IN(major, 3)                                                       \
-  CREATE_LINKER_IN(major, 4) CREATE_LINKER_IN(major, 5) CREATE_LINKER_IN(major, 6) \
-      CREATE_LINKER_IN(major, 7) CREATE_LINKER_IN(major, 8) CREATE_LINKER_IN(major, 9)
+// clang-format off
+#define CREATE_LINKERS(major)                                                                                 \
+  CREATE_LINKER_IN(major, 0) CREATE_LINKER_IN(major, 1) CREATE_LINKER_IN(major, 2) CREATE_LINKER_IN(major, 3) \
+  CREATE_LINKER_IN(major, 4) CREATE_LINKER_IN(major, 5) CREATE_LINKER_IN(major, 6) CREATE_LINKER_IN(major, 7) \
+  CREATE_LINKER_IN(major, 8) CREATE_LINKER_IN(major, 9)
+// clang-format on
 
 CREATE_LINKER(nvJitLinkCreate)
 CREATE_LINKERS(TRANSOM_RELEASE)

@@ -1,4 +1,4 @@
-"""What `transom run` adds to a program: its libraries, run-time compilers, native code, variants and records."""
+"""What `transom run` adds to a program: libraries, PTX from compilers, native code, variants and records."""
 
 import json
 import shutil
@@ -17,7 +17,8 @@ import sys
 from ctypes import *
 cuda = CDLL("libcuda.so.1")
 context, module, function, memory, size = (c_void_p() for _ in range(5))
-assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(byref(context), 0) == cuda.cuCtxSetCurrent(context) == 0
+assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(byref(context), 0) == 0
+assert cuda.cuCtxSetCurrent(context) == 0
 def fill(image):
     status = cuda.cuModuleLoadData(byref(module), image)
     if status: sys.exit(f"error {status}")
@@ -85,7 +86,8 @@ assert nvrtc.nvrtcCreateProgram(byref(program), open(sys.argv[2], "rb").read(), 
 assert nvrtc.nvrtcCompileProgram(program, *options(b"-arch=sm_89")) == 0
 fill(code := result(nvrtc, "nvrtcGetCUBIN", program))
 assert linker.nvJitLinkCreate(byref(link), *options(b"-arch=sm_89")) == 0
-assert linker.nvJitLinkAddData(link, 2, code, c_size_t(len(code)), None) == linker.nvJitLinkComplete(link) == 0
+assert linker.nvJitLinkAddData(link, 2, code, c_size_t(len(code)), None) == 0
+assert linker.nvJitLinkComplete(link) == 0
 fill(result(linker, "nvJitLinkGetLinkedCubin", link))
 import subprocess
 fill(subprocess.check_output(["nvcc", "--cubin", "-arch=sm_89", sys.argv[2], "-o", "/dev/stdout"]))
@@ -116,7 +118,7 @@ class NativeCode(WithFolder):
 
     def test_an_override_takes_the_place_of_its_namesake(self):
         parameters = "int* out, const int* in, char stride, int count, int divisor"
-        body = "int at = blockIdx.x * blockDim.x + threadIdx.x; if (at < count) out[at] = in[at * stride % count]"
+        body = "int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < count) out[i] = in[i * stride % count]"
         result = self.override(parameters, body + " / divisor;")
         self.assertEqual((result.stdout, result.stderr), ("PASS\n", ""))
         self.assertIn("FAIL", self.override(parameters, body + " * divisor;").stdout)

@@ -23,12 +23,24 @@ INVALID_DIRECTION = 21
 # Pointers that may be null although they come first, and the two exceptions in docs/api.md.
 ACCEPTED = set((Path(__file__).parent / "accepted_arguments.txt").read_text().split())
 
+RUNTIME_HANDLES = [
+    "Stream",
+    "Event",
+    "Graph",
+    "GraphNode",
+    "GraphExec",
+    "Array",
+    "MipmappedArray",
+    "Library",
+    "Kernel",
+    "UserObject",
+]
 RUNTIME_TYPES = {
-    "cudaStream_t": "CUstream", "cudaEvent_t": "CUevent", "cudaGraph_t": "CUgraph", "cudaGraphNode_t": "CUgraphNode",
-    "cudaGraphExec_t": "CUgraphExec", "cudaMemPool_t": "CUmemoryPool", "cudaArray_t": "CUarray",
-    "cudaArray_const_t": "CUarray", "cudaMipmappedArray_t": "CUmipmappedArray", "cudaLibrary_t": "CUlibrary",
-    "cudaMipmappedArray_const_t": "CUmipmappedArray", "cudaKernel_t": "CUkernel", "cudaUserObject_t": "CUuserObject",
-}  # fmt: skip
+    **{f"cuda{name}_t": f"CU{name[0].lower()}{name[1:]}" for name in RUNTIME_HANDLES},
+    "cudaMemPool_t": "CUmemoryPool",
+    "cudaArray_const_t": "CUarray",
+    "cudaMipmappedArray_const_t": "CUmipmappedArray",
+}
 
 cuda, runtime = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL("libcudart.so.13")
 problems = []
