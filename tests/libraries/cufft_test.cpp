@@ -131,6 +131,7 @@ void check_fft_in(FftCase test, cudaDataType real, cudaDataType complex) {
   OK(cufftDestroy(plan));
 
   std::vector<double> input;
+  input.reserve(from.size());
   for (const size_t place : from) input.push_back(before[place]);
   std::vector<T> after = out.read(), output;
   for (const size_t place : to) output.push_back(std::exchange(after[place], before[place]));

@@ -113,6 +113,7 @@ struct RoundedNormal {
       lane.spare_normal = pair.re;
     }
     lane.has_spare = !lane.has_spare;
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): the sum is far above zero.
     *values = static_cast<Value>(standard * deviation + mean + 0.5);
   }
 
