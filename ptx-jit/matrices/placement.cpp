@@ -21,22 +21,17 @@ using Part = OperandForm::Part;
 std::optional<std::vector<Instruction*>> dependents_between(Instruction* first, const Instruction* second) {
   llvm::SetVector<Instruction*> found;
   found.insert(first);
-  for (size_t next = 0; next < found.size();) {
-    for (llvm::User* user : found[next++]->users()) {
-      auto* dependent = llvm::cast<Instruction>(user);
-      if (dependent->getParent() != first->getParent() || llvm::isa<llvm::PHINode>(dependent) ||
-          second->comesBefore(dependent)) {
-        continue;
-      }
-      const bool can_move =
-          !dependent->mayReadOrWriteMemory() || is_result(*dependent) || product_of(*dependent);
-      if (dependent == second || !can_move) return std::nullopt;
-      found.insert(dependent);
-    }
+  const auto depends = [&](const Instruction* user) {
+    return llvm::any_of(user->operands(),
+                        [&](Value* operand) { return found.contains(llvm::dyn_cast<Instruction>(operand)); });
+  };
+  for (Instruction* next = first->getNextNode(); next != second; next = next->getNextNode()) {
+    if (!depends(next)) continue;
+    if (next->mayReadOrWriteMemory() && !is_result(*next) && !product_of(*next)) return std::nullopt;
+    found.insert(next);
   }
-  std::vector<Instruction*> dependents(found.begin() + 1, found.end());
-  std::ranges::sort(dependents, [](const Instruction* a, const Instruction* b) { return a->comesBefore(b); });
-  return dependents;
+  if (depends(second)) return std::nullopt;
+  return std::vector(found.begin() + 1, found.end());
 }
 
 void replace_product(Instruction* product, llvm::ArrayRef<Value*> words) {
@@ -218,7 +213,8 @@ class Placement {
   }
 
   bool is_loadable(const Fragment& fragment) const {
-    const Instruction* last = fragment.form.part != Part::kSums ? last_of_tiles(fragment.words) : nullptr;
+    const Instruction* last =
+        fragment.form.part != Part::kSums ? last_of_tiles(sites_, fragment.words) : nullptr;
     return last != nullptr && sites_.is_whole_at(*last);
   }
 

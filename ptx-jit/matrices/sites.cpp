@@ -2,12 +2,20 @@
 
 #include <llvm/IR/InstIterator.h>
 
+#include "ptx-jit/matrices/placeholders.h"
+
 namespace transom::jit::matrices {
 namespace {
 
 bool is_made_in(const llvm::Cycle& loop, const llvm::Value* value) {
   const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
   return instruction != nullptr && loop.contains(instruction->getParent());
+}
+
+bool may_change_memory(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (call == nullptr) return instruction.mayWriteToMemory();
+  return !call->getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::InaccessibleMem).onlyReadsMemory();
 }
 
 }  // namespace
@@ -18,7 +26,10 @@ Sites::Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep)
       agreement_(flow_, shape_),
       wave_level_(std::countr_zero(wave_size)),
       may_be_whole_(is_in_lockstep && (!shape_.is_exact() || shape_.rule.thread_multiple % wave_size == 0)) {
+  unsigned stretch = 0;
   for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (instruction.isTerminator() || may_change_memory(instruction)) ++stretch;
+    if (tile_of(instruction)) moments_.try_emplace(&instruction, Moment{stretch, moments_.size()});
     if (warps::collective_of(instruction) == warps::Collective::kConverge) {
       with_matrices_.insert(instruction.getParent());
     }

@@ -8,9 +8,15 @@ using warps::Block;
 
 class Sites {
  public:
+  struct Moment {
+    unsigned stretch;  // Within one, memory stays the same.
+    unsigned order;
+  };
+
   Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep);
 
   const warps::ControlFlow& flow() const { return flow_; }
+  Moment moment_of(const llvm::Value* tile) const { return moments_.lookup(tile); }
   // Whether every lane of the wave runs a block, if any does.
   bool is_whole(const Block* block) const;
   // The same at a matrix instruction, where at least its warp is.
@@ -32,6 +38,7 @@ class Sites {
   const warps::Level wave_level_;
   bool may_be_whole_;
   llvm::SetVector<const Block*> with_matrices_;
+  llvm::DenseMap<const llvm::Value*, Moment> moments_;
 };
 
 }  // namespace transom::jit::matrices

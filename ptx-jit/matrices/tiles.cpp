@@ -53,7 +53,7 @@ class TileLoader {
         sites_(sites),
         registers_(registers),
         layout_(layout),
-        site_(last_of_tiles(words)) {
+        site_(last_of_tiles(sites, words)) {
     for (const llvm::Value* word : words) {
       if (const auto tile = tile_of(*word)) sums_.emplace_back(tiles_.emplace_back(*tile).pointer);
     }
@@ -180,31 +180,19 @@ class TileLoader {
   unsigned address_bits_;
 };
 
-bool may_change_memory(const Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  if (call == nullptr) return instruction.mayWriteToMemory();
-  return !call->getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::InaccessibleMem).onlyReadsMemory();
-}
-
 }  // namespace
 
-llvm::Instruction* last_of_tiles(llvm::ArrayRef<llvm::Value*> words) {
+llvm::Instruction* last_of_tiles(const Sites& sites, llvm::ArrayRef<llvm::Value*> words) {
   const std::optional<Tile> model = tile_of(*words[0]);
-  if (!model) return nullptr;
-  auto* first = llvm::cast<Instruction>(words[0]);
-  Instruction* last = first;
-  for (llvm::Value* word : words) {
+  const auto is_alike = [&](const llvm::Value* word) {
     const std::optional<Tile> tile = tile_of(*word);
-    if (!tile || tile->stride != model->stride || tile->part_bits != model->part_bits ||
-        AddressSum(tile->pointer).type != AddressSum(model->pointer).type) {
-      return nullptr;
-    }
-    auto* call = llvm::cast<Instruction>(word);
-    if (call->getParent() != first->getParent()) return nullptr;
-    if (call->comesBefore(first)) first = call;
-    if (last->comesBefore(call)) last = call;
-  }
-  return std::none_of(first->getIterator(), last->getIterator(), may_change_memory) ? last : nullptr;
+    return model && tile && tile->stride == model->stride && tile->part_bits == model->part_bits &&
+           AddressSum(tile->pointer).type == AddressSum(model->pointer).type &&
+           sites.moment_of(word).stretch == sites.moment_of(words[0]).stretch;
+  };
+  if (!llvm::all_of(words, is_alike)) return nullptr;
+  return llvm::cast<Instruction>(*std::ranges::max_element(
+      words, {}, [&](const llvm::Value* word) { return sites.moment_of(word).order; }));
 }
 
 Exprs load_tiles(const Wave& wave, const Sites& sites, llvm::ArrayRef<llvm::Value*> tiles,

@@ -6,7 +6,7 @@
 namespace transom::jit::matrices {
 
 // The last of the words, if all are tiles that can be loaded together there, and otherwise null.
-llvm::Instruction* last_of_tiles(llvm::ArrayRef<llvm::Value*> words);
+llvm::Instruction* last_of_tiles(const Sites& sites, llvm::ArrayRef<llvm::Value*> words);
 
 // `registers` says which tile is which. Emits the loads in front of the last tile.
 Exprs load_tiles(const Wave& wave, const Sites& sites, llvm::ArrayRef<llvm::Value*> tiles,
