@@ -11,9 +11,10 @@ from pathlib import Path
 
 import compare  # noqa: F401 (it registers the benchmarks)
 from builds import FOLDER, KERNELS, Builds
-from emulator.opencl import from_cuda
 from gpu import Job, Outcome
 from problem import BENCHMARKS, Problem, make_problem
+
+from emulator.opencl import from_cuda
 
 POCL = FOLDER.parent / ".toolchain-pocl"
 

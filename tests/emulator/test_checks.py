@@ -23,7 +23,8 @@ def line(label):
 
 class Checks(unittest.TestCase):
     def test_each_bad_access_is_explained(self):
-        write = f"write of 4 bytes in kernel write_at(int*, int), by thread (5, 9, 0) of block (2, 0, 0)…{line('write')}: "
+        writer = "kernel write_at(int*, int), by thread (5, 9, 0) of block (2, 0, 0)"
+        write = f"write of 4 bytes in {writer}…{line('write')}: "
         read = f"read of 4 bytes in kernel read_at(…{line('read')} (called from …{line('caller')}): "
         data = "allocation 2 (400 bytes at 0x…)"
         expected = {

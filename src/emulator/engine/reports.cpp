@@ -24,8 +24,8 @@ std::string source_line(const Wave& wave) try {
   Tlb& tlb = *wave.group->tlb;
   const u64 field = wave.marker->following() + sizeof(u32);
   std::string line;
-  for (u64 at = field + tlb.object<const i32>(field); const char c = tlb.object<const char>(at); ++at)
-    line += c;
+  for (u64 at = field + tlb.object<const i32>(field); tlb.object<const char>(at) != 0; ++at)
+    line += tlb.object<const char>(at);
   return line.empty() ? "" : ", at " + line;
 } catch (const PageFault&) {
   return "";
