@@ -5,7 +5,9 @@ import os
 import re
 import subprocess
 import sys
+import zlib
 from pathlib import Path
+from typing import NamedTuple
 
 import gguf
 import huggingface_hub
@@ -85,7 +87,12 @@ def prepare() -> None:
         partial.rename("F16.gguf")
 
 
-def run(program: str, arguments: list[str], on_gpu: bool) -> subprocess.CompletedProcess[str]:
+class Output(NamedTuple):
+    stdout: str
+    stderr: str
+
+
+def run(program: str, arguments: list[str], on_gpu: bool) -> Output:
     environment = os.environ | {"GGML_NO_BACKTRACE": "1"} | ({} if on_gpu else {"CUDA_VISIBLE_DEVICES": ""})
     command = [program, *arguments, "-ngl", "99" if on_gpu else "0", "-t", "1", "--no-warmup", "--fit", "off"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
@@ -95,12 +102,21 @@ def run(program: str, arguments: list[str], on_gpu: bool) -> subprocess.Complete
         sys.exit("; ".join(causes[-2:]) or f"{program} ended with status {result.returncode}")
     if on_gpu and not re.search(r"offloaded (\d+)/\1 layers", result.stderr):
         sys.exit("not every layer was on the GPU")
-    return result
+    return Output(result.stdout, result.stderr)
+
+
+def on_both(program: str, arguments: list[str]) -> tuple[Output, Output]:
+    """The CPU's answer is kept for the next GPU."""
+    kept = Path(f"cpu-{zlib.crc32(str([program, *arguments]).encode()):08x}.json")
+    on_gpu = run(program, arguments, on_gpu=True)
+    if not kept.exists():
+        kept.write_text(json.dumps(run(program, arguments, on_gpu=False)))
+    return on_gpu, Output(*json.loads(kept.read_text()))
 
 
 def check_text(model: str) -> str:
     arguments = ["-m", model, "-p", PROMPT, "-n", "3", "-c", "256", "--temp", "0", "-no-cnv"]
-    text, expected = (run("llama-completion", arguments, on_gpu).stdout.strip() for on_gpu in (True, False))
+    text, expected = (each.stdout.strip() for each in on_both("llama-completion", arguments))
     if text != expected or len(text) <= len(PROMPT):
         sys.exit(f"{text!r}, but the CPU gives {expected!r}")
     return json.dumps(text)
@@ -109,7 +125,7 @@ def check_text(model: str) -> str:
 def check_perplexity(model: str, flash_attention: str) -> str:
     arguments = ["-m", model, "-p", TEXT, "--chunks", "1", "-fa", flash_attention]
     arguments += ["-c", str(CONTEXT), "-b", str(CONTEXT)]
-    results = (run("llama-perplexity", arguments, on_gpu) for on_gpu in (True, False))
+    results = on_both("llama-perplexity", arguments)
     found, expected = (float(re.findall(r"PPL = (\S+)", each.stderr + each.stdout)[0]) for each in results)
     finding = f"{found:.3f}, CPU {expected:.3f}"
     if not abs(found / expected - 1) <= 0.01:

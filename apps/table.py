@@ -11,7 +11,7 @@ Row = tuple[str, str]
 
 def record(rows: list[Row], gpus: Sequence[str], row: Row, gpu: str, cell: str) -> None:
     page = PAGE.read_text()
-    cells = {}
+    cells: dict[tuple[Row, str], str] = {}
     for line in TABLE.findall(page)[0].splitlines()[2:]:
         title, check, *results = (part.strip() for part in line.strip("|").split("|"))
         cells |= {((title, check), column): result for column, result in zip(gpus, results, strict=True)}
