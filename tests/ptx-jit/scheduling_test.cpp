@@ -104,14 +104,14 @@ TEST_CASE("only kernels that can need it are scheduled", "[scheduling]") {
 }
 
 TEST_CASE("code says which blocks it is right for, and others get their own", "[scheduling]") {
-  const auto translated = [](const std::string& choice, std::vector<uint32_t> block) {
+  const auto translated = [](const std::string& choice, const std::vector<uint32_t>& block) {
     const std::string body = choice + "and.b32 %r3, %r3, 1; setp.eq.u32 %p0, %r3, 0;" +
                              either(kShuffle, kOtherShuffle) + "st.global.u32 [%a], %r1;";
     return translate(
         Source(kHeader + kernel(kPatternStart + body)),
         {.gpu = "gfx1100", .kernels = {"k"}, .output = Output::kLlvm, .specialisation = {block}});
   };
-  const auto is_scheduled = [&](const std::string& choice, std::vector<uint32_t> block) {
+  const auto is_scheduled = [&](const std::string& choice, const std::vector<uint32_t>& block) {
     return translated(choice, block).bytes.find("transom-stops") != std::string::npos;
   };
   const std::string by_row = "mov.u32 %r3, %tid.y;";
