@@ -52,11 +52,14 @@ add_executable(transom-jit
   matrices/sites.cpp
   matrices/tiles.cpp
   matrices/units.cpp
+  passes/addressing.cpp
+  passes/arguments.cpp
   passes/device_library.cpp
+  passes/floats.cpp
   passes/inlining.cpp
+  passes/local_arrays.cpp
   passes/optimise.cpp
   passes/pointers.cpp
-  passes/specialisation.cpp
   passes/target.cpp
   passes/workarounds.cpp
   warps/agreement.cpp

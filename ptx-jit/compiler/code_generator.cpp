@@ -104,12 +104,17 @@ std::string run_step(const Step& step, std::string_view bytes, const Gpu& gpu,
 
 std::string compile_bitcode(std::string_view bitcode, const Gpu& gpu, amd_comgr_action_kind_t action,
                             amd_comgr_data_kind_t output) {
-  // The bitcode is optimised already, says itself what may fuse, and has laid out LDS.
-  // After its SDWA pass, LLVM 19 takes `a - b` and `b - a` on parts of registers for the same value.
-  return run_step(
-      {action, AMD_COMGR_DATA_KIND_BC, "kernel.bc", output}, bitcode, gpu,
-      {"-O2", "-Xclang", "-disable-llvm-passes", "-ffp-contract=on", "-nogpulib", "-mcode-object-version=5",
-       "-mllvm", "-disable-promote-alloca-to-lds", "-mllvm", "-amdgpu-sdwa-peephole=0"});
+  constexpr const char* kBackEndOptions[] = {
+      "-disable-promote-alloca-to-lds",  // The translator has laid out LDS.
+      // After this pass, LLVM 19 takes `a - b` and `b - a` on parts of registers for the same value.
+      "-amdgpu-sdwa-peephole=0",
+      // These would only repeat what nvcc and the translator have done.
+      "-amdgpu-scalar-ir-passes=0", "-amdgpu-load-store-vectorizer=0"};
+  // The bitcode is optimised already, and has fused all that may fuse.
+  std::vector options{
+      "-O2", "-Xclang", "-disable-llvm-passes", "-ffp-contract=on", "-nogpulib", "-mcode-object-version=5"};
+  for (const char* option : kBackEndOptions) options.insert(options.end(), {"-mllvm", option});
+  return run_step({action, AMD_COMGR_DATA_KIND_BC, "kernel.bc", output}, bitcode, gpu, options);
 }
 
 std::map<std::string, uint32_t> read_register_counts(std::string_view code_object) {

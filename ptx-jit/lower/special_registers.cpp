@@ -119,7 +119,9 @@ Expr thread_index(Context& c, int axis) {
 
 Expr block_size(Context& c, int axis) {
   const KernelInterface& interface = c.kernel().interface();
-  if (!interface.required_block.empty()) return c.u32(interface.required_block[axis]);
+  // Frozen, so that nothing folds before passes::settle_floats has run.
+  if (!interface.required_block.empty())
+    return c.wrap(c.builder().CreateFreeze(c.u32(interface.required_block[axis]).ir()));
   const Expr size = c.launch_argument(offsetof(LaunchArguments, block) + 4 * axis, 32);
   auto* load = llvm::cast<llvm::Instruction>(size.ir());
   if (axis == 0) load->setMetadata(warps::kRowLengthTag, llvm::MDNode::get(load->getContext(), {}));

@@ -19,35 +19,75 @@ void run_llvm_passes(llvm::Module& module, const Target& target, const char* pip
   if (error != nullptr) throw Error(Error::Kind::kCompilerFailed, llvm::toString(llvm::unwrap(error)));
 }
 
+template <class Pass>
+void run_on_functions(llvm::Module& module, Pass pass) {
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) pass(function);
+  }
+}
+
+bool is_kernel(const llvm::Function& function) {
+  return function.getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL;
+}
+
+void recover_address_spaces(llvm::Module& module, const Target& target) {
+  // Each round can free a local variable that holds a pointer for the next.
+  constexpr int kMaxRounds = 3;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    bool changed = false;
+    run_on_functions(module, [&](llvm::Function& function) { changed |= recover_pointers(function); });
+    if (!changed) break;
+    run_llvm_passes(module, target, "function(adce,sroa)");
+  }
+  narrow_generic_accesses(module);
+}
+
+// Nothing may combine instructions after this, as that would undo it.
+void choose_instructions(llvm::Module& module, const Target& target) {
+  run_on_functions(module, divide_long_blocks);
+  // Only gfx9 has instructions for pairs of floats.
+  if (target.gpu().generation == 9)
+    run_llvm_passes(module, target,
+                    "function(slp-vectorizer,vector-combine,instcombine<no-verify-fixpoint>)");
+  run_llvm_passes(module, target, "function(load-store-vectorizer)");
+  run_on_functions(module, [&](llvm::Function& function) {
+    shorten_addresses(function, target);
+    expose_local_arrays(function);
+    if (is_kernel(function)) gather_argument_reads(function);
+  });
+  run_llvm_passes(module, target, "function(early-cse,adce)");
+}
+
 }  // namespace
 
 void optimise(llvm::Module& module, const Target& target, const Specialisation& specialisation) {
+  run_on_functions(module, settle_floats);
   link_device_library(module, "transom.texture.");
   target.set_attributes(module);
   plan_inlining(module);
   warps::inline_waiting_functions(module);
   run_llvm_passes(module, target, "function(sroa),always-inline,globaldce,function(sroa,instsimplify)");
+  recover_address_spaces(module, target);
+  run_on_functions(module, [&](llvm::Function& function) {
+    if (is_kernel(function)) fold_known_words(function, specialisation.words);
+  });
 
-  // Each round can free a local variable that holds a pointer for the next.
-  constexpr int kMaxRounds = 3;
-  for (int round = 0; round < kMaxRounds; ++round) {
-    bool changed = false;
-    for (llvm::Function& function : module)
-      changed |= !function.isDeclaration() && recover_pointers(function);
-    if (!changed) break;
-    run_llvm_passes(module, target, "function(adce,sroa)");
-  }
-  narrow_generic_accesses(module);
-  for (llvm::Function& function : module) fold_known_words(function, specialisation.words);
-
+  // nvcc cannot unroll a loop that counts to warpSize.
   run_llvm_passes(
       module, target,
-      "function(infer-address-spaces,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>)");
+      "function(infer-address-spaces,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+      "loop(loop-unroll-full),sroa,instsimplify,simplifycfg)");
   warps::schedule_threads(module, target.gpu());
+  if (!specialisation.words.empty()) {
+    run_llvm_passes(module, target,
+                    "function(correlated-propagation,sccp,simplifycfg,loop(indvars,loop-deletion),"
+                    "loop-unroll<O3;no-runtime;no-peeling>,sroa)");
+  }
   run_llvm_passes(
       module, target,
       "function(early-cse,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce,"
-      "infer-alignment,load-store-vectorizer)");
+      "infer-alignment)");
+  choose_instructions(module, target);
   if (llvm::Function* trap = module.getFunction(kTrapPlaceholder)) {
     trap->replaceAllUsesWith(llvm::Intrinsic::getDeclaration(&module, llvm::Intrinsic::trap));
     trap->eraseFromParent();

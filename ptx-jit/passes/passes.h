@@ -18,11 +18,21 @@ bool recover_pointers(llvm::Function& function);
 // Makes a generic access global if no address of shared or local memory can flow into it.
 void narrow_generic_accesses(llvm::Module& module);
 
+// Decides which products fuse with sums, and keeps approximations and flushing from being folded.
+void settle_floats(llvm::Function& function);
+bool is_approximation(const llvm::Value& value);
+
 // Replaces a kernel's reads of the kernarg segment with the values that the caller has promised.
 void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
 
+// Reads all of a kernel's arguments at its start, in a few wide loads, so that it waits for them once.
+void gather_argument_reads(llvm::Function& kernel);
+void shorten_addresses(llvm::Function& function, const Target& target);
+void expose_local_arrays(llvm::Function& function);
+
 // Links the functions that the module calls and whose names start with `prefix`.
 void link_device_library(llvm::Module& module, llvm::StringRef prefix = {});
+void divide_long_blocks(llvm::Function& function);
 void work_around_back_end(llvm::Function& function, const Gpu& gpu);
 
 // All of the above, and LLVM's own passes.

@@ -102,6 +102,18 @@ void keep_positive_zero(llvm::Instruction& instruction) {
   instruction.setOperand(index, builder.CreateBitCast(zero, type));
 }
 
+// The back end would fold it exactly, and so differ from the same kernel with a variable operand.
+void hide_constant_operand(llvm::CallInst& approximation) {
+  approximation.removeFnAttr(llvm::Attribute::StrictFP);
+  llvm::Value* operand = approximation.getArgOperand(0);
+  if (!llvm::isa<llvm::Constant>(operand)) return;
+  const unsigned bits = operand->getType()->getPrimitiveSizeInBits();
+  llvm::IRBuilder<> builder(&approximation);
+  llvm::Value* zero = builder.CreateTrunc(hidden_zero(builder, bits > 32 ? 64 : 32), builder.getIntNTy(bits));
+  llvm::Value* hidden = builder.CreateOr(zero, builder.CreateBitCast(operand, zero->getType()));
+  approximation.setArgOperand(0, builder.CreateBitCast(hidden, operand->getType()));
+}
+
 // LLVM divides in fewer bits where both operands have many sign bits. That is wrong for an unsigned operand
 // whose upper bits may be ones, and leaves no room for the least value divided by -1. And it divides up to 24
 // bits in single precision, which can overshoot above 22.
@@ -179,6 +191,20 @@ void keep_latches(llvm::Function& function, const llvm::CycleInfo& cycles) {
 
 }  // namespace
 
+// Vectorising and scheduling compare each access with all the others in its block, but stop at this barrier.
+void divide_long_blocks(llvm::Function& function) {
+  constexpr unsigned kMostAccesses = 192;
+  for (llvm::BasicBlock& block : function) {
+    unsigned accesses = 0;
+    for (llvm::Instruction& instruction : block) {
+      if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) || ++accesses % kMostAccesses != 0)
+        continue;
+      llvm::IRBuilder<> builder(&instruction);
+      builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {}, {builder.getInt32(0)});
+    }
+  }
+}
+
 void work_around_back_end(llvm::Function& function, const Gpu& gpu) {
   if (function.isDeclaration()) return;
   llvm::CycleInfo cycles;
@@ -188,7 +214,7 @@ void work_around_back_end(llvm::Function& function, const Gpu& gpu) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     keep_positive_zero(instruction);
     if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
-      use_saturating_conversion(*call);
+      is_approximation(*call) ? hide_constant_operand(*call) : use_saturating_conversion(*call);
     } else if (instruction.isIntDivRem() && !instruction.getType()->isVectorTy()) {
       keep_division_wide(instruction);
     } else if ((gpu.generation == 9 || gpu.generation == 12) && instruction.isAtomic()) {

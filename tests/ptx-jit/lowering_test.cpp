@@ -119,6 +119,22 @@ TEST_CASE("ordinary arithmetic switches no modes, and fuses only where PTX allow
   CHECK_THAT(code(".ftz"), ContainsSubstring("float_denorm_mode_32 0"));
 }
 
+TEST_CASE("addresses use the shortest form that their range allows", "[lowering]") {
+  const Source source(kHeader + kernel(R"(
+    mov.u32 %r1, %ctaid.x; mad.lo.u32 %r1, %r1, 256, %r0; mul.wide.s32 %d0, %r1, 4;
+    ld.param.u64 %d1, [a]; add.u64 %d1, %d1, %d0; st.global.u32 [%d1], %r0;)"));
+  const auto code = [&](const Specialisation& known) {
+    return translate(source, {"gfx1100", {"k"}, false, Output::kAssembly, known}).bytes;
+  };
+  constexpr uint32_t kGridWord = (16 + offsetof(abi::LaunchArguments, grid)) / 4;
+  constexpr uint32_t kFirstBlockWord = (16 + offsetof(abi::LaunchArguments, first_block_x)) / 4;
+  CHECK_THAT(code({}), ContainsSubstring("v_mad_i64_i32"));
+  CHECK_THAT(code({.words = {{kGridWord, 1000}, {kFirstBlockWord, 0}}}),
+             !ContainsSubstring("64_i32") && !ContainsSubstring(", off"));
+  // The last block's bytes lie more than 4 GiB from the first.
+  CHECK_THAT(code({.words = {{kGridWord, 5'000'000}, {kFirstBlockWord, 0}}}), ContainsSubstring(", off"));
+}
+
 TEST_CASE("a kernel's arguments are its parameters and the launch's, with nothing hidden", "[lowering]") {
   const std::string ptx =
       ".extern .func (.param .b32 r) vprintf(.param .b64 a, .param .b64 b);\n"

@@ -1,0 +1,248 @@
+// nvcc computes each address in 64 bits, which takes an AMD GPU up to four vector instructions. An access can
+// instead add a 32-bit offset to a uniform base itself, and failing that, one multiply-add does the work.
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/CycleAnalysis.h>
+#include <llvm/Analysis/LazyValueInfo.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/UniformityAnalysis.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/PassInstrumentation.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/AMDGPUAddrSpace.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "ptx-jit/passes/passes.h"
+
+namespace transom::jit::passes {
+namespace {
+
+using llvm::ConstantRange;
+using llvm::Instruction;
+using llvm::Value;
+using namespace llvm::PatternMatch;
+
+llvm::Use* global_address_of(Instruction& access) {
+  if (!llvm::isa<llvm::LoadInst, llvm::StoreInst, llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(access))
+    return nullptr;
+  llvm::Use& address = access.getOperandUse(llvm::isa<llvm::StoreInst>(access) ? 1 : 0);
+  const unsigned space = address->getType()->getPointerAddressSpace();
+  const bool is_global = space == llvm::AMDGPUAS::GLOBAL_ADDRESS || space == llvm::AMDGPUAS::CONSTANT_ADDRESS;
+  return is_global ? &address : nullptr;
+}
+
+class Addressing {
+ public:
+  Addressing(llvm::Function& function, llvm::FunctionAnalysisManager& analyses, const Gpu& gpu)
+      : function_(function),
+        uniformity_(analyses.getResult<llvm::UniformityInfoAnalysis>(function)),
+        evolution_(analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)),
+        loops_(analyses.getResult<llvm::LoopAnalysis>(function)),
+        conditions_(analyses.getResult<llvm::LazyValueAnalysis>(function)),
+        immediate_bits_(gpu.generation == 10 ? 12 : 13) {}
+
+  void run() {
+    std::vector<std::pair<llvm::Use*, Path>> near;
+    std::vector<Instruction*> scaled;
+    for (Instruction& instruction : llvm::instructions(function_)) {
+      if (instruction.getType()->isIntegerTy(64) && uniformity_.isDivergent(&instruction) &&
+          match(&instruction, m_Shl(m_ZExtOrSExt(m_Value()), m_ConstantInt())))
+        scaled.push_back(&instruction);
+      llvm::Use* address = global_address_of(instruction);
+      if (address == nullptr || !uniformity_.isDivergent(address->get())) continue;
+      if (const auto path = trace(*address, instruction); path && path->range.getActiveBits() <= 31)
+        near.emplace_back(address, *path);
+    }
+    for (const auto& [address, path] : near) use_offset(*address, path);
+    for (Instruction* shift : scaled) use_multiply_add(*shift);
+  }
+
+ private:
+  struct Path {
+    Value* base;          // Uniform.
+    ConstantRange range;  // Of the distance from it.
+  };
+  // The low 32 bits of a number, as a sum.
+  struct Offset {
+    Value* variable;
+    uint32_t constant = 0;
+  };
+
+  ConstantRange range_of(Value* offset, Instruction& place) {
+    const ConstantRange anywhere = evolution_.getSignedRange(evolution_.getSCEV(offset));
+    // Asking about the conditions that lead here is slow, and seldom helps with an unbounded value.
+    if (anywhere.isAllNonNegative() || anywhere.getMinSignedBits() > 32) return anywhere;
+    return anywhere.intersectWith(conditions_.getConstantRange(offset, &place, false));
+  }
+
+  // Which operand is the address that this one is computed from.
+  std::optional<unsigned> address_operand(Instruction& step) {
+    if (llvm::isa<llvm::IntToPtrInst, llvm::PtrToIntInst>(step)) {
+      const bool keeps_bits = evolution_.getTypeSizeInBits(step.getOperand(0)->getType()) == 64;
+      return keeps_bits ? std::optional(0U) : std::nullopt;
+    }
+    if (match(&step, m_PtrAdd(m_Value(), m_Value()))) return 0;
+    if (step.getOpcode() == Instruction::Add)
+      return evolution_.getSignedRange(evolution_.getSCEV(step.getOperand(0))).isFullSet() ? 0 : 1;
+    auto* phi = llvm::dyn_cast<llvm::PHINode>(&step);
+    if (phi == nullptr || phi->getNumIncomingValues() != 2) return std::nullopt;
+    const auto* walk = llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(phi));
+    if (walk == nullptr || walk->getLoop()->getHeader() != phi->getParent()) return std::nullopt;
+    const unsigned start = walk->getLoop()->contains(phi->getIncomingBlock(0)) ? 1 : 0;
+    const bool has_plain_step =
+        match(phi->getIncomingValue(1 - start), m_Add(m_Specific(phi), m_ConstantInt()));
+    return has_plain_step ? std::optional(start) : std::nullopt;
+  }
+
+  // Follows an address back to a uniform one.
+  std::optional<Path> trace(Value* address, Instruction& access) {
+    constexpr int kMaxSteps = 64;
+    ConstantRange range(llvm::APInt(64, 0));
+    for (int steps = 0; uniformity_.isDivergent(address); ++steps) {
+      auto* step = llvm::dyn_cast<Instruction>(address);
+      const auto operand = step != nullptr && steps < kMaxSteps ? address_operand(*step) : std::nullopt;
+      if (!operand) return std::nullopt;
+      address = step->getOperand(*operand);
+      if (llvm::isa<llvm::PHINode>(step)) {
+        range = range.add(evolution_.getSignedRange(
+            evolution_.getMinusSCEV(evolution_.getSCEV(step), evolution_.getSCEV(address))));
+      } else if (!step->isCast()) {
+        range = range.add(range_of(step->getOperand(1 - *operand), access));
+      }
+      if (range.isFullSet()) return std::nullopt;
+      address_operands_[step] = *operand;
+    }
+    return Path{address, range};
+  }
+
+  Offset low_bits(Value* value, int depth = 0) {
+    constexpr int kMaxDepth = 8;
+    if (const auto found = low_bits_.find(value); found != low_bits_.end()) return found->second;
+    llvm::IRBuilder<> builder(function_.getContext());
+    if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(value))
+      return {builder.getInt32(0), static_cast<uint32_t>(constant->getZExtValue())};
+    auto* instruction = llvm::dyn_cast<Instruction>(value);
+    builder.SetInsertPoint(instruction != nullptr ? *instruction->getInsertionPointAfterDef()
+                                                  : function_.getEntryBlock().getFirstInsertionPt());
+    Value *a = nullptr, *b = nullptr;
+    uint64_t factor = 0;
+    Offset low{};
+    if (depth < kMaxDepth && match(value, m_AddLike(m_Value(a), m_Value(b)))) {
+      low = sum(builder, low_bits(a, depth + 1), low_bits(b, depth + 1));
+    } else if (depth < kMaxDepth && match(value, m_CombineOr(m_Shl(m_Value(a), m_ConstantInt(factor)),
+                                                             m_Mul(m_Value(a), m_ConstantInt(factor))))) {
+      if (instruction->getOpcode() == Instruction::Shl) factor = factor < 32 ? 1U << factor : 0;
+      const Offset unscaled = low_bits(a, depth + 1);
+      low = {builder.CreateMul(unscaled.variable, builder.getInt32(factor)),
+             static_cast<uint32_t>(unscaled.constant * factor)};
+    } else if (match(value, m_ZExtOrSExt(m_Value(a))) && a->getType()->isIntegerTy(32)) {
+      low = low_bits(a, depth);
+    } else {
+      low = {builder.CreateTrunc(value, builder.getInt32Ty())};
+    }
+    // Where no constant came out, the existing value serves.
+    if (low.constant == 0 && value->getType()->isIntegerTy(32)) low = {value};
+    return low_bits_[value] = low;
+  }
+
+  static Offset sum(llvm::IRBuilder<>& builder, const Offset& a, const Offset& b) {
+    return {builder.CreateAdd(a.variable, b.variable), a.constant + b.constant};
+  }
+
+  // Of an address that `trace` has followed, from its base.
+  Offset distance(Value* address) {
+    llvm::IRBuilder<> builder(function_.getContext());
+    const auto operand = address_operands_.find(address);
+    if (operand == address_operands_.end()) return {builder.getInt32(0)};
+    if (const auto found = distances_.find(address); found != distances_.end()) return found->second;
+    auto* step = llvm::cast<Instruction>(address);
+    const unsigned from = operand->second;
+    Offset offset = distance(step->getOperand(from));
+    builder.SetInsertPoint(step);
+    if (auto* phi = llvm::dyn_cast<llvm::PHINode>(step)) {
+      auto* next = llvm::cast<Instruction>(phi->getIncomingValue(1 - from));
+      llvm::PHINode* walk = builder.CreatePHI(builder.getInt32Ty(), 2);
+      builder.SetInsertPoint(next);
+      walk->addIncoming(offset.variable, phi->getIncomingBlock(from));
+      walk->addIncoming(builder.CreateAdd(walk, builder.CreateTrunc(next->getOperand(1), walk->getType())),
+                        phi->getIncomingBlock(1 - from));
+      offset.variable = walk;
+    } else if (!step->isCast()) {
+      offset = sum(builder, offset, low_bits(step->getOperand(1 - from)));
+    }
+    return distances_[address] = offset;
+  }
+
+  // The back end would widen an induction variable to 64 bits again, but cannot see through `freeze`.
+  Value* keep_narrow(llvm::IRBuilder<>& builder, Value* word) const {
+    return loops_.getLoopFor(builder.GetInsertBlock()) != nullptr ? builder.CreateFreeze(word) : word;
+  }
+
+  void use_offset(llvm::Use& address, const Path& path) {
+    const Offset offset = distance(address);
+    int64_t immediate = llvm::SignExtend64(offset.constant, immediate_bits_);
+    if (path.range.getSignedMin().slt(immediate)) immediate = 0;
+    llvm::IRBuilder<> builder(llvm::cast<Instruction>(address.getUser()));
+    Value* rest = builder.CreateAdd(offset.variable, builder.getInt32(offset.constant - immediate));
+    Value* base = path.base->getType()->isPointerTy()
+                      ? builder.CreateAddrSpaceCast(path.base, address->getType())
+                      : builder.CreateIntToPtr(path.base, address->getType());
+    address.set(builder.CreatePtrAdd(
+        builder.CreatePtrAdd(base, builder.CreateZExt(keep_narrow(builder, rest), builder.getInt64Ty())),
+        builder.getInt64(immediate)));
+  }
+
+  // The back end fuses a product with a sum in the same block, but would turn a visible power of two back
+  // into a shift. It sees through `readfirstlane` only once it has chosen its instructions.
+  void use_multiply_add(Instruction& shift) {
+    auto* extension = llvm::cast<llvm::CastInst>(shift.getOperand(0));
+    const uint64_t count = llvm::cast<llvm::ConstantInt>(shift.getOperand(1))->getZExtValue();
+    if (!extension->getSrcTy()->isIntegerTy(32) || count > 30) return;
+    for (llvm::Use& use : llvm::make_early_inc_range(shift.uses())) {
+      auto* user = llvm::cast<Instruction>(use.getUser());
+      if (user->getOpcode() != Instruction::Add && !llvm::isa<llvm::GetElementPtrInst>(user)) continue;
+      llvm::IRBuilder<> builder(user);
+      const auto widen = [&](Value* word) {
+        return builder.CreateCast(extension->getOpcode(), word, shift.getType());
+      };
+      Value* factor = builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_readfirstlane, {builder.getInt32Ty()},
+                                              {builder.getInt32(1U << count)});
+      use.set(builder.CreateMul(widen(keep_narrow(builder, extension->getOperand(0))), widen(factor)));
+    }
+  }
+
+  llvm::Function& function_;
+  llvm::UniformityInfo& uniformity_;
+  llvm::ScalarEvolution& evolution_;
+  llvm::LoopInfo& loops_;
+  llvm::LazyValueInfo& conditions_;
+  const unsigned immediate_bits_;
+  llvm::DenseMap<const Value*, unsigned> address_operands_;
+  llvm::DenseMap<const Value*, Offset> low_bits_;
+  llvm::DenseMap<const Value*, Offset> distances_;
+};
+
+template <class... Analyses>
+void add_analyses(llvm::FunctionAnalysisManager& analyses) {
+  (analyses.registerPass([] { return Analyses(); }), ...);
+}
+
+}  // namespace
+
+void shorten_addresses(llvm::Function& function, const Target& target) {
+  llvm::FunctionAnalysisManager analyses;
+  analyses.registerPass(
+      [&] { return reinterpret_cast<llvm::TargetMachine*>(target.machine())->getTargetIRAnalysis(); });
+  add_analyses<llvm::PassInstrumentationAnalysis, llvm::AssumptionAnalysis, llvm::CycleAnalysis,
+               llvm::DominatorTreeAnalysis, llvm::LazyValueAnalysis, llvm::LoopAnalysis,
+               llvm::ScalarEvolutionAnalysis, llvm::TargetLibraryAnalysis, llvm::UniformityInfoAnalysis>(
+      analyses);
+  Addressing(function, analyses, target.gpu()).run();
+}
+
+}  // namespace transom::jit::passes
