@@ -14,6 +14,7 @@ import problems_irregular  # noqa: F401
 import problems_learning  # noqa: F401
 import problems_science  # noqa: F401
 import report
+import scaling
 from builds import FOLDER, Builds
 from launch_cost import launch_table, measure_launches
 from measure import SIDES, Results, Runner
@@ -91,6 +92,22 @@ def write_reports(
     print(f"Wrote results.md, results.json and results.svg in {builds.folder}")
 
 
+def compare(builds: Builds, options: argparse.Namespace) -> None:
+    names = options.kernels or list(BENCHMARKS)
+    sides = [side for side in SIDES if side not in options.skip]
+    real = None if options.emulate else real_gpu(builds)
+    if real:
+        all_results = {real: measure_real(builds, real, sides, names, options.scale)}
+    else:
+        gpus = options.emulate.split(",") if options.emulate else EMULATED_GPUS
+        all_results = measure_emulated(builds, gpus, sides, names)
+    if "compile-time" not in options.skip:
+        add_compile_times(builds, all_results)
+    launching = [] if "launch-cost" in options.skip else all_results
+    launches = {gpu: measure_launches(builds, gpu, is_emulated=not real) for gpu in launching}
+    write_reports(builds, all_results, launches, is_emulated=not real)
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
@@ -102,6 +119,7 @@ def parse_options() -> argparse.Namespace:
         "--skip", action="append", default=[], choices=["specialised", "compile-time", "launch-cost"]
     )
     parser.add_argument("--counts", choices=["check", "update"], help=f"only check or update {COUNTS.name}")
+    parser.add_argument("--scaling", metavar="GPU", help="only show how compile time and memory grow")
     parser.add_argument("--build", type=Path, default=FOLDER.parent / "build", help="Transom's build folder")
     parser.add_argument("--nvcc", default="nvcc", help="the compiler of the CUDA side")
     options = parser.parse_args()
@@ -116,23 +134,13 @@ def main() -> None:
     options = parse_options()
     builds = Builds(options.build.resolve(), options.nvcc)
     if options.counts == "check":
-        return check_counts(builds)
-    if options.counts == "update":
+        check_counts(builds)
+    elif options.counts == "update":
         COUNTS.write_text(count_table(builds))
-        return None
-    names = options.kernels or list(BENCHMARKS)
-    sides = [side for side in SIDES if side not in options.skip]
-    real = None if options.emulate else real_gpu(builds)
-    if real:
-        all_results = {real: measure_real(builds, real, sides, names, options.scale)}
+    elif options.scaling:
+        print(scaling.table(builds, options.scaling))
     else:
-        gpus = options.emulate.split(",") if options.emulate else EMULATED_GPUS
-        all_results = measure_emulated(builds, gpus, sides, names)
-    if "compile-time" not in options.skip:
-        add_compile_times(builds, all_results)
-    launching = [] if "launch-cost" in options.skip else all_results
-    launches = {gpu: measure_launches(builds, gpu, is_emulated=not real) for gpu in launching}
-    return write_reports(builds, all_results, launches, is_emulated=not real)
+        compare(builds, options)
 
 
 if __name__ == "__main__":

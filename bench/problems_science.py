@@ -60,7 +60,7 @@ def lennard_jones(scale: int) -> Problem:
 
 @benchmark("molecular dynamics")
 def yukawa(scale: int) -> Problem:
-    n = 120 * math.isqrt(scale)
+    n = 500 * math.isqrt(scale)
     out, atoms = zeros("d", n), reals(4 * n, typecode="d")
     places = [atoms[4 * j : 4 * j + 3].tolist() for j in range(n)]
 

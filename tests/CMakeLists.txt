@@ -36,3 +36,6 @@ add_subdirectory(stubs)
 add_subdirectory(cli)
 add_subdirectory(fuzz)
 add_subdirectory(stress)
+
+transom_add_test(instruction-counts Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/bench/compare.py --counts check
+                 --build ${PROJECT_BINARY_DIR} --nvcc ${CUDAToolkit_NVCC_EXECUTABLE})
