@@ -61,6 +61,18 @@ void bound_block_indices(llvm::Function& kernel, const KnownWords& known) {
   }
 }
 
+// Register allocation takes time quadratic in the uses of a wide value, such as the address of the module's
+// variables in a kernel with thousands of assertions. Volatile keeps the copies apart.
+void repeat_if_much_used(llvm::LoadInst& load) {
+  constexpr unsigned kManyUses = 500;
+  if (load.getType()->isIntegerTy(32) || !load.hasNUsesOrMore(kManyUses)) return;
+  for (llvm::Use& use : llvm::make_early_inc_range(load.uses())) {
+    if (llvm::isa<llvm::PHINode>(use.getUser())) continue;
+    llvm::IRBuilder<> builder(llvm::cast<llvm::Instruction>(use.getUser()));
+    use.set(builder.CreateAlignedLoad(load.getType(), load.getPointerOperand(), load.getAlign(), true));
+  }
+}
+
 }  // namespace
 
 void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words) {
@@ -85,10 +97,12 @@ void gather_argument_reads(llvm::Function& kernel) {
   constexpr uint64_t kWidestLoad = 16;
   // More would stay in scalar registers for so long that some had to spill.
   constexpr size_t kMostWords = 32;
-  // A large kernel would gain nothing, and a wide register with many uses makes allocation very slow.
   constexpr size_t kMostInstructions = 4000;
-  if (kernel.getInstructionCount() > kMostInstructions) return;
   const std::vector<ArgumentRead> reads = argument_reads(kernel);
+  if (kernel.getInstructionCount() > kMostInstructions) {
+    for (const ArgumentRead& read : reads) repeat_if_much_used(*read.load);
+    return;
+  }
   std::map<uint64_t, llvm::Value*> words;
   for (const ArgumentRead& read : reads) {
     for (uint64_t index = read.first_word; index < read.end_word; ++index) words[index] = nullptr;

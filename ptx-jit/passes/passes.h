@@ -25,7 +25,7 @@ bool is_approximation(const llvm::Value& value);
 // Replaces a kernel's reads of the kernarg segment with the values that the caller has promised.
 void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
 
-// Reads all of a kernel's arguments at its start, in a few wide loads, so that it waits for them once.
+// A small kernel reads all its arguments at its start, in a few wide loads, and so waits for them once.
 void gather_argument_reads(llvm::Function& kernel);
 void shorten_addresses(llvm::Function& function, const Target& target);
 void expose_local_arrays(llvm::Function& function);
