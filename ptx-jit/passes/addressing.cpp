@@ -74,7 +74,7 @@ class Addressing {
   };
 
   ConstantRange range_of(Value* offset, Instruction& place) {
-    const ConstantRange anywhere = evolution_.getSignedRange(evolution_.getSCEV(offset));
+    ConstantRange anywhere = evolution_.getSignedRange(evolution_.getSCEV(offset));
     // Asking about the conditions that lead here is slow, and seldom helps with an unbounded value.
     if (anywhere.isAllNonNegative() || anywhere.getMinSignedBits() > 32) return anywhere;
     return anywhere.intersectWith(conditions_.getConstantRange(offset, &place, false));
