@@ -24,7 +24,7 @@ int run(const std::vector<std::string>& command) {
                             "\n");
   }
   recording::start_files();
- std::vector<char*> arguments;
+  std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& argument : command) arguments.push_back(const_cast<char*>(argument.c_str()));
   arguments.push_back(nullptr);
