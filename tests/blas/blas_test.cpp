@@ -5,6 +5,7 @@
 #include "support.h"
 #include "support/text.h"
 
+// NOLINTBEGIN(performance-unnecessary-copy-initialization): the GPU writes to the copies.
 namespace blas_test {
 namespace {
 
@@ -210,3 +211,4 @@ TEST_CASE("Givens rotations", "[typed]") {
 }
 
 }  // namespace blas_test
+// NOLINTEND(performance-unnecessary-copy-initialization)

@@ -8,6 +8,7 @@
 #define lapack_complex_double std::complex<double>
 #include <lapacke.h>
 
+// NOLINTBEGIN(performance-unnecessary-copy-initialization): the GPU writes to the copies.
 namespace blas_test {
 namespace {
 
@@ -234,3 +235,4 @@ TEST_CASE("The 64-bit interface leads to the same routines", "[typed]") {
 }
 
 }  // namespace blas_test
+// NOLINTEND(performance-unnecessary-copy-initialization)

@@ -4,6 +4,7 @@
 
 #include "support.h"
 
+// NOLINTBEGIN(performance-unnecessary-copy-initialization): the GPU writes to the copies.
 namespace blas_test {
 namespace {
 
@@ -99,3 +100,4 @@ TEST_CASE("cuBLASLt's matmul and its epilogues", "[typed]") {
 }
 
 }  // namespace blas_test
+// NOLINTEND(performance-unnecessary-copy-initialization)

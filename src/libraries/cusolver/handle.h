@@ -80,8 +80,10 @@ Matrix<T> column(const T* data, int64_t n) {
                        WorkspaceQuery<decltype(::cusolverDn##name##_bufferSize)>::call)
 
 // The same in four types. The complex routines may have another name.
+// NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot be in parentheses.
 #define TRANSOM_SOLVERS(real_name, complex_name, body) \
   TRANSOM_SOLVER(S##real_name, body<float>);           \
   TRANSOM_SOLVER(D##real_name, body<double>);          \
   TRANSOM_SOLVER(C##complex_name, body<ComplexFloat>); \
   TRANSOM_SOLVER(Z##complex_name, body<ComplexDouble>)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -87,8 +87,10 @@ void with_type(cudaDataType type, Body body) {
 }  // namespace transom::dense
 
 // `prefix`S`name` and its three siblings. The body is a template of the type.
+// NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot be in parentheses.
 #define TRANSOM_EXPORT_FOUR(prefix, name, body)              \
   TRANSOM_MATHS_EXPORT(prefix##S##name, body<float>);        \
   TRANSOM_MATHS_EXPORT(prefix##D##name, body<double>);       \
   TRANSOM_MATHS_EXPORT(prefix##C##name, body<ComplexFloat>); \
   TRANSOM_MATHS_EXPORT(prefix##Z##name, body<ComplexDouble>)
+// NOLINTEND(bugprone-macro-parentheses)
