@@ -19,5 +19,7 @@ transom_add_test_program(emulator-decoder-tests SOURCES compiler_test.cpp decode
   LIBRARIES transom-emulator-isa)
 transom_add_test(emulator-decoder emulator-decoder-tests [decoder])
 transom_add_test(emulator-compiler emulator-decoder-tests [compiler])
+# Its random programs use what they load without waiting.
+set_property(TEST emulator-compiler APPEND PROPERTY ENVIRONMENT TRANSOM_EMULATOR_CHECKS=0)
 
 transom_add_test(emulator-checks Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_checks.py ${PROJECT_BINARY_DIR})
