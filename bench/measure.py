@@ -33,6 +33,25 @@ def waves_per_simd(gpu: str, registers: int) -> int:
     return min(most, available // (-(-max(registers, 1) // granule) * granule))
 
 
+def run_job(
+    builds: Builds, module: str, job: Job, variables: dict[str, str], cores: int | None = None
+) -> dict[str, Outcome]:
+    """Gives the job to the module's `main`, in a process of its own, on some cores or on all."""
+    environment = {"TRANSOM_CACHE_DIR": str(builds.folder / "cache"), **os.environ, **variables}
+    with tempfile.TemporaryDirectory() as folder:
+        files = job_file, outcome_file = Path(folder, "job"), Path(folder, "outcomes")
+        job_file.write_bytes(pickle.dumps(job))
+        subprocess.run(
+            [sys.executable, "-B", "-c", f"import {module}; {module}.main()", *map(str, files)],
+            cwd=FOLDER,
+            env=environment | {"TRANSOM_EMULATE": job.emulated or "never"},
+            preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores]),
+            check=True,
+        )
+        outcomes: dict[str, Outcome] = pickle.loads(outcome_file.read_bytes())
+    return outcomes
+
+
 class Runner:
     def __init__(self, builds: Builds, gpu: str, is_emulated: bool) -> None:
         self.builds, self.gpu, self.is_emulated = builds, gpu, is_emulated
@@ -51,19 +70,15 @@ class Runner:
         }
         job = Job(self.builds.libraries, is_native, self.gpu if self.is_emulated else None, rounds, kernels)
         with tempfile.TemporaryDirectory() as folder:
-            files = job_file, outcome_file = Path(folder, "job"), Path(folder, "outcomes")
             statistics = Path(folder, "statistics")
-            job_file.write_bytes(pickle.dumps(job))
-            environment = {"TRANSOM_CACHE_DIR": str(self.builds.folder / "cache"), **os.environ} | {
-                "TRANSOM_EMULATE": job.emulated or "never",
+            variables = {
                 "TRANSOM_STATS": str(statistics) if job.emulated else "",
                 "TRANSOM_SPECIALISE": "wait" if side == "specialised" else "off",
                 "TRANSOM_SPECIALISE_AFTER": str(HOT_AFTER),
             }
-            command = [sys.executable, "-B", "-c", "import gpu; gpu.main()", *map(str, files)]
-            subprocess.run(command, cwd=FOLDER, env=environment, check=True)
+            outcomes = run_job(self.builds, "gpu", job, variables)
             rows = json.loads(statistics.read_text())["kernels"] if job.emulated else []
-            return pickle.loads(outcome_file.read_bytes()), {row.pop("name"): row for row in rows}
+            return outcomes, {row.pop("name"): row for row in rows}
 
     def last_round(
         self, side: str, problems: dict[str, Problem]

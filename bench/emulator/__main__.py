@@ -2,16 +2,13 @@
 
 import argparse
 import os
-import pickle
 import statistics
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import compare  # noqa: F401 (it registers the benchmarks)
 from builds import FOLDER, KERNELS, Builds
-from gpu import Job, Outcome
+from gpu import Job
+from measure import run_job
 from problem import BENCHMARKS, Problem, make_problem
 
 from emulator.opencl import from_cuda
@@ -21,25 +18,13 @@ POCL = FOLDER.parent / ".toolchain-pocl"
 
 def milliseconds(job: Job, cores: int, problems: dict[str, Problem], builds: Builds) -> dict[str, float]:
     """Of each kernel's fastest round, if its results are right."""
-    module = "gpu" if job.emulated else "emulator.opencl"
-    environment = {"TRANSOM_CACHE_DIR": str(builds.folder / "cache"), **os.environ} | {
-        "TRANSOM_EMULATE": job.emulated or "never",
+    variables = {
         "TRANSOM_SPECIALISE": "off",
         "OCL_ICD_VENDORS": str(POCL / "etc/OpenCL/vendors"),
         "POCL_CACHE_DIR": str(builds.folder / "pocl"),
         "POCL_CPU_MAX_CU_COUNT": str(cores),
     }
-    with tempfile.TemporaryDirectory() as folder:
-        files = job_file, outcome_file = Path(folder, "job"), Path(folder, "outcomes")
-        job_file.write_bytes(pickle.dumps(job))
-        subprocess.run(
-            [sys.executable, "-B", "-c", f"import {module}; {module}.main()", *map(str, files)],
-            cwd=FOLDER,
-            env=environment,
-            preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores]),
-            check=True,
-        )
-        outcomes: dict[str, Outcome] = pickle.loads(outcome_file.read_bytes())
+    outcomes = run_job(builds, "gpu" if job.emulated else "emulator.opencl", job, variables, cores)
     for name, outcome in outcomes.items():
         if error := problems[name].first_error(outcome.buffers):
             sys.exit(f"{name}, on {job.emulated or 'PoCL'}: {error}")

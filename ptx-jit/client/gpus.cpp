@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "ptx-jit/client/translator.h"
+#include "support/arithmetic.h"
 
 namespace transom::jit {
 namespace {
@@ -44,6 +47,11 @@ std::vector<std::string> gpu_names() {
   std::vector<std::string> names;
   for (const Gpu& gpu : kGpus) names.emplace_back(gpu.name);
   return names;
+}
+
+uint32_t Gpu::waves_per_simd(uint32_t vector_registers) const {
+  const uint32_t allocated = align_up(std::max(vector_registers, 1U), register_granule);
+  return std::min(registers_per_simd / allocated, max_waves_per_simd);
 }
 
 }  // namespace transom::jit

@@ -53,15 +53,14 @@ Reply decode_or_throw(std::string_view bytes) {
 Reply ask(const Source& source, Task task, const Request& request) {
   const Compiler& compiler = installed_compiler();
   Job job{.task = task, .request = request};
-  job.keeps_lines = task == Task::kTranslate && setting("TRANSOM_MEMCHECK").value_or("0") != "0";
+  job.keeps_lines = task == Task::kTranslate && is_switched_on("TRANSOM_MEMCHECK");
   const std::string key = digest_of({compiler.identity, source.digest, encode(job)});
   const auto cache = CodeCache::from_settings();
   if (const auto stored = cache ? cache->load(key) : std::nullopt) return decode_or_throw(*stored);
 
-  if (task == Task::kTranslate)
-    log::info(text("compiling {} for {}", join(request.kernels, ", "), request.gpu));
   const std::string subject =
       task == Task::kTranslate ? join(request.kernels, ", ") : "(a module's declarations)";
+  if (task == Task::kTranslate) log::info(text("compiling {} for {}", subject, request.gpu));
   const recording::Span span(recording::Kind::kCompilation, subject.c_str());
   const std::vector<std::string> texts = source.read();
   job.texts.assign(texts.begin(), texts.end());

@@ -91,6 +91,9 @@ struct Gpu {
   uint32_t register_granule;
   uint32_t max_waves_per_simd;
   uint32_t timer_period_ns;  // Of the counter that runs at a constant rate.
+
+  // As far as registers limit them.
+  uint32_t waves_per_simd(uint32_t vector_registers) const;
 };
 
 // Takes a name such as "gfx1100". Null if we cannot generate code for it.

@@ -105,8 +105,7 @@ Translation translate_program(Program& program, const Request& request, bool kee
   translation.bytes = std::move(code.bytes);
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels)) {
     resources.vector_registers = code.vector_registers[name];
-    const uint32_t allocated = align_up(std::max(resources.vector_registers, 1U), gpu.register_granule);
-    resources.waves_per_simd = std::min(gpu.registers_per_simd / allocated, gpu.max_waves_per_simd);
+    resources.waves_per_simd = gpu.waves_per_simd(resources.vector_registers);
   }
   return translation;
 }

@@ -7,11 +7,6 @@
 namespace transom::jit::matrices {
 namespace {
 
-bool is_made_in(const llvm::Cycle& loop, const llvm::Value* value) {
-  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
-  return instruction != nullptr && loop.contains(instruction->getParent());
-}
-
 bool may_change_memory(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   if (call == nullptr) return instruction.mayWriteToMemory();
@@ -65,7 +60,7 @@ bool Sites::is_uniform(const llvm::Value* value, const Block* user) const {
 
 bool Sites::is_invariant(const llvm::Value* value, const Block* user) const {
   const llvm::Cycle* loop = flow_.cycle_of(user);
-  return loop == nullptr || !is_made_in(*loop, value);
+  return loop == nullptr || warps::is_invariant(*loop, value);
 }
 
 llvm::Instruction* Sites::before_loops(llvm::Instruction* needed, llvm::ArrayRef<llvm::Value*> values) const {
@@ -73,7 +68,7 @@ llvm::Instruction* Sites::before_loops(llvm::Instruction* needed, llvm::ArrayRef
        loop = loop->getParentCycle()) {
     Block* before = loop->getCyclePredecessor();
     if (before == nullptr || !is_whole(before) ||
-        llvm::any_of(values, [&](const llvm::Value* value) { return is_made_in(*loop, value); })) {
+        llvm::any_of(values, [&](const llvm::Value* value) { return !warps::is_invariant(*loop, value); })) {
       break;
     }
     needed = before->getTerminator();

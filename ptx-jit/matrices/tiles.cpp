@@ -2,9 +2,9 @@
 // is taken apart into a sum, whose terms mostly stay the same in every round or are the same in every lane.
 #include "ptx-jit/matrices/tiles.h"
 
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/Operator.h>
 
 namespace transom::jit::matrices {
 namespace {
@@ -20,12 +20,11 @@ struct AddressSum {
       return;
     }
     const auto* operation = llvm::dyn_cast<llvm::Operator>(value);
-    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
     const auto* bits = llvm::dyn_cast<llvm::PossiblyDisjointInst>(value);
     const auto* step = llvm::dyn_cast<llvm::GEPOperator>(value);
     const unsigned opcode = operation != nullptr && depth < 10 ? operation->getOpcode() : 0;
     if ((opcode == Instruction::AddrSpaceCast && value->getType()->getPointerAddressSpace() == 0) ||
-        (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::amdgcn_addrspacecast_nonnull)) {
+        warps::intrinsic_of(value) == llvm::Intrinsic::amdgcn_addrspacecast_nonnull) {
       type = operation->getOperand(0)->getType();
       add(operation->getOperand(0), depth + 1);
     } else if (opcode == Instruction::IntToPtr || opcode == Instruction::Trunc) {

@@ -14,11 +14,6 @@ namespace {
 using llvm::Instruction;
 namespace intrinsic = llvm::Intrinsic;
 
-intrinsic::ID intrinsic_of(const llvm::Value* value) {
-  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
-  return call != nullptr ? call->getIntrinsicID() : intrinsic::not_intrinsic;
-}
-
 std::optional<uint64_t> constant_of(const llvm::Value* value) {
   const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(value);
   return constant != nullptr ? constant->getValue().tryZExtValue() : std::nullopt;

@@ -2,8 +2,9 @@
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+
+#include "ptx-jit/warps/control_flow.h"
 
 namespace transom::jit::warps {
 namespace {
@@ -13,9 +14,8 @@ constexpr const char* kThreadMultiple = "transom-thread-multiple";
 constexpr const char* kOneRow = "transom-one-row";
 
 bool reads_row(const llvm::Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-  return call != nullptr && (call->getIntrinsicID() == llvm::Intrinsic::amdgcn_workitem_id_y ||
-                             call->getIntrinsicID() == llvm::Intrinsic::amdgcn_workitem_id_z);
+  const llvm::Intrinsic::ID id = intrinsic_of(&instruction);
+  return id == llvm::Intrinsic::amdgcn_workitem_id_y || id == llvm::Intrinsic::amdgcn_workitem_id_z;
 }
 
 }  // namespace

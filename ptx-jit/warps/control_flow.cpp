@@ -1,7 +1,7 @@
 #include "ptx-jit/warps/control_flow.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
-#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 namespace transom::jit::warps {
 
@@ -35,6 +35,16 @@ Blocks entered_alive(const llvm::Instruction& value) {
   for (const llvm::Use& use : value.uses()) add(place_of(use)->getParent());
   for (size_t next = 0; next < live.size();) llvm::for_each(llvm::predecessors(live[next++]), add);
   return live;
+}
+
+bool is_invariant(const llvm::Cycle& loop, const llvm::Value* value) {
+  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+  return instruction == nullptr || !loop.contains(instruction->getParent());
+}
+
+llvm::Intrinsic::ID intrinsic_of(const llvm::Value* value) {
+  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
+  return call != nullptr ? call->getIntrinsicID() : llvm::Intrinsic::not_intrinsic;
 }
 
 ControlFlow::ControlFlow(llvm::Function& function)

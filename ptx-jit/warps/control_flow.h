@@ -4,6 +4,7 @@
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/CycleInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/Intrinsics.h>
 
 #include <unordered_map>
 
@@ -22,6 +23,8 @@ Blocks walk_back_from(Blocks ends);
 llvm::Instruction* place_of(const llvm::Use& use);
 // The blocks at whose start a value is live.
 Blocks entered_alive(const llvm::Instruction& value);
+bool is_invariant(const llvm::Cycle& loop, const llvm::Value* value);
+llvm::Intrinsic::ID intrinsic_of(const llvm::Value* value);
 
 // A block with more than one successor stands for its branch.
 class ControlFlow {

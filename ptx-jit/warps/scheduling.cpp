@@ -4,6 +4,7 @@
 #include <llvm/Analysis/CallGraph.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "ptx-jit/matrices/placeholders.h"
@@ -108,9 +109,8 @@ class StopPlanner {
 };
 
 bool may_wait(const llvm::Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   return polls(instruction) || collective_of(instruction) || llvm::isa<llvm::FenceInst>(instruction) ||
-         (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::amdgcn_s_sleep);
+         intrinsic_of(&instruction) == llvm::Intrinsic::amdgcn_s_sleep;
 }
 
 bool is_meeting(const llvm::Instruction& instruction) {

@@ -71,11 +71,6 @@ bool ends_on_success(const ControlFlow& flow, const llvm::Cycle& loop, const llv
   });
 }
 
-bool is_invariant(const llvm::Cycle& loop, const Value* value) {
-  const auto* instruction = llvm::dyn_cast<Instruction>(value);
-  return instruction == nullptr || !loop.contains(instruction->getParent());
-}
-
 bool expects_last_seen(const llvm::Cycle& loop, const llvm::AtomicCmpXchgInst& swap) {
   const auto is_fresh = [&](const Value* value) {
     const auto* load = llvm::dyn_cast<llvm::LoadInst>(without_casts(value));
@@ -189,9 +184,8 @@ bool needs_nobody(const ControlFlow& flow, const llvm::Cycle& loop, const Instru
 
 // Programs also poll with plain loads, which a fence or a sleep keeps nvcc from hoisting.
 bool suggests_polling(const Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
   return llvm::isa<llvm::FenceInst>(instruction) ||
-         (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::amdgcn_s_sleep);
+         intrinsic_of(&instruction) == llvm::Intrinsic::amdgcn_s_sleep;
 }
 
 bool may_be_private(unsigned space) { return space == PRIVATE_ADDRESS || space == FLAT_ADDRESS; }

@@ -6,6 +6,7 @@
 
 #include "check/mapping.h"
 #include "image/elf.h"
+#include "loader/soname.h"
 #include "support/files.h"
 #include "support/settings.h"
 
@@ -72,17 +73,12 @@ const std::map<std::string, Replacement>& replacements() {
 }
 
 std::string soname_of(std::string_view file_name) {
-  constexpr size_t kHashLength = 9;
-  std::string_view stem = file_name.substr(0, file_name.find(".so"));
-  const std::string_view versions = file_name.substr(stem.size());
-  if (stem.size() > kHashLength && stem.rfind('-') == stem.size() - kHashLength)
-    stem.remove_suffix(kHashLength);
-  return std::string(stem).append(versions.substr(0, versions.find('.', sizeof ".so")));
+  const auto [stem, ending] = loader::soname_parts(file_name);
+  return std::string(stem).append(ending);
 }
 
 std::vector<std::string> releases_of(std::string_view file_name) {
-  const std::string soname = soname_of(file_name);
-  const std::string start = soname.substr(0, soname.find(".so")) + ".so.";
+  const std::string start = std::string(loader::soname_parts(file_name).stem) + ".so.";
   std::vector<std::string> releases;
   for (const auto& [name, replacement] : replacements()) {
     if (name.starts_with(start)) releases.push_back(name);

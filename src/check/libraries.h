@@ -35,7 +35,7 @@ struct Replacement {
 // The installed libraries by file name, as their own symbol tables describe them.
 const std::map<std::string, Replacement>& replacements();
 
-// Drops the minor versions, and the hash that wheels add: libcublas-0a1b2c3d.so.12.4.5 is libcublas.so.12.
+// As the loader hook reads it.
 std::string soname_of(std::string_view file_name);
 
 // The versions that Transom has of a library.

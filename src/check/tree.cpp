@@ -7,6 +7,7 @@
 #include "check/mapping.h"
 #include "image/archive.h"
 #include "image/image.h"
+#include "loader/soname.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -20,15 +21,13 @@ constexpr uint64_t kLargestMember = uint64_t{3} << 30;  // It has to fit in memo
 constexpr uint64_t kLargestManifest = 4 << 20;
 constexpr int kMostLinks = 40;
 
-std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 bool is_manifest(std::string_view path, std::string_view head) {
   const size_t start = head.find_first_not_of(" \t\r\n");
   return is_image_part(path) && start != std::string_view::npos && (head[start] == '{' || head[start] == '[');
 }
 
 bool is_wanted_code(std::string_view path, std::string_view head) {
-  return looks_like_code(path, head) && is_worth_reading(last_part(path));
+  return looks_like_code(path, head) && is_worth_reading(loader::file_name(path));
 }
 
 // Static libraries never run, and often hold NVIDIA's code that nothing uses.

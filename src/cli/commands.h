@@ -58,5 +58,6 @@ int write_cdi(const CdiOptions& options);
 const jit::Gpu& gpu_named(const std::string& name);
 void write_output(const std::string& path, std::string_view bytes);  // "-" is standard output.
 std::string describe_cache();
+std::string shell_quoted(std::string_view value);
 
 }  // namespace transom::cli

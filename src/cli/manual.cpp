@@ -1,5 +1,6 @@
 #include "cli/manual.h"
 
+#include "cli/commands.h"
 #include "support/text.h"
 
 namespace transom::cli {
@@ -36,14 +37,12 @@ std::string roff_command(const CommandHelp& command) {
   return page + roff_footer(command.footer);
 }
 
-std::string single_quoted(std::string_view input) { return "'" + replaced(input, '\'', R"('\'')") + "'"; }
-
 bool is_path(const OptionHelp& option) { return option.value == "FILE" || option.value == "DIR"; }
 
 // The arguments that make compgen list an option's values.
 std::string bash_values(const OptionHelp& option) {
   if (is_path(option)) return option.value == "DIR" ? "-d" : "-f";
-  return "-W " + single_quoted(join(option.choices, " "));
+  return "-W " + shell_quoted(join(option.choices, " "));
 }
 
 std::string bash_script(const CommandHelp& program) {
@@ -84,14 +83,14 @@ std::string zsh_argument(const OptionHelp& option, const std::string& flag) {
   const std::string value = option.value.empty() ? "" : text(":{}:{}", option.value, action);
   const std::string description = replaced(replaced(option.description, ']', "\\]"), ':', "\\:");
   return " \\\n      " +
-         single_quoted(flag.empty() ? "*" + value : text("*{}[{}]{}", flag, description, value));
+         shell_quoted(flag.empty() ? "*" + value : text("*{}[{}]{}", flag, description, value));
 }
 
 std::string zsh_script(const CommandHelp& program) {
   std::string names;
   std::string cases;
   for (const CommandHelp& command : program.commands) {
-    names += "\n    " + single_quoted(command.name + ":" + command.description);
+    names += "\n    " + shell_quoted(command.name + ":" + command.description);
     cases += text("    {}) _arguments -S '--help[Show the options]'", command.name);
     for (const OptionHelp& option : command.options) {
       if (option.flags.empty()) cases += zsh_argument(option, "");
@@ -117,15 +116,15 @@ std::string fish_script(const CommandHelp& program) {
   std::string script = "complete -c transom -n __fish_use_subcommand -f\n";
   for (const CommandHelp& command : program.commands) {
     script += text("complete -c transom -n __fish_use_subcommand -a {} -d {}\n", command.name,
-                   single_quoted(command.description));
+                   shell_quoted(command.description));
     for (const OptionHelp& option : command.options) {
       if (option.flags.empty() && is_path(option)) continue;
       script += text("complete -c transom -n '__fish_seen_subcommand_from {}'", command.name);
       for (const std::string& flag : option.flags)
         script += flag.starts_with("--") ? " -l " + flag.substr(2) : " -s " + flag.substr(1);
       if (!option.value.empty())
-        script += is_path(option) ? " -r" : " -x -a " + single_quoted(join(option.choices, " "));
-      script += text(" -d {}\n", single_quoted(option.description));
+        script += is_path(option) ? " -r" : " -x -a " + shell_quoted(join(option.choices, " "));
+      script += text(" -d {}\n", shell_quoted(option.description));
     }
   }
   return script;

@@ -10,11 +10,8 @@
 #include "support/text.h"
 
 namespace transom::cli {
-namespace {
 
 std::string shell_quoted(std::string_view value) { return "'" + join(split(value, '\''), R"('\'')") + "'"; }
-
-}  // namespace
 
 int run(const std::vector<std::string>& command) {
   for (const auto& [name, value] : injected_environment()) setenv(name.c_str(), value.c_str(), 1);

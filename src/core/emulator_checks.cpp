@@ -18,7 +18,7 @@ Function* emulator_function(const char* name) {
 
 auto* allocation_watcher() {
   static auto* const watcher =
-      setting("TRANSOM_MEMCHECK").value_or("0") != "0"
+      is_switched_on("TRANSOM_MEMCHECK")
           ? emulator_function<decltype(transom_emulator_note_allocation)>("transom_emulator_note_allocation")
           : nullptr;
   return watcher;

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <string_view>
 
+#include "stubs/cuda_driver.h"
 #include "support/api_error.h"
 #include "support/log.h"
 
@@ -21,6 +22,12 @@ class Health {
     if (is_claimed_.exchange(true)) return;
     if (!cause.empty()) log::error(cause);
     error_.store(code, std::memory_order_release);
+  }
+
+  // For work that no caller is left to hear from.
+  void fail(const std::exception& error) {
+    const auto* coded = dynamic_cast<const ApiError*>(&error);
+    fail(coded != nullptr ? coded->code() : CUDA_ERROR_UNKNOWN, error.what());
   }
 
  private:

@@ -5,7 +5,6 @@
 
 #include "core/launch.h"
 #include "core/process.h"
-#include "support/arithmetic.h"
 #include "support/files.h"
 #include "support/lifetime.h"
 #include "support/settings.h"
@@ -112,14 +111,12 @@ KernelCode NativeCode::code(const Device& device, const jit::KernelInterface& wa
     log::warning(
         text("{} will fault if it reaches printf, assert or malloc, which need HIP's runtime", kernel.name));
   const jit::Gpu& gpu = *jit::find_gpu(device.gpu.isa);
-  const uint32_t registers = align_up(std::max(kernel.vector_registers, 1U), gpu.register_granule);
-  return {
-      .executable = executable(device),
-      .symbol = executable(device)->kernel(kernel.name),
-      .resources = {.vector_registers = kernel.vector_registers,
-                    .waves_per_simd = std::min(gpu.registers_per_simd / registers, gpu.max_waves_per_simd),
-                    .max_threads = kernel.max_threads},
-      .native = &kernel};
+  return {.executable = executable(device),
+          .symbol = executable(device)->kernel(kernel.name),
+          .resources = {.vector_registers = kernel.vector_registers,
+                        .waves_per_simd = gpu.waves_per_simd(kernel.vector_registers),
+                        .max_threads = kernel.max_threads},
+          .native = &kernel};
 }
 
 NativeCode* override_for(const std::string& kernel) {

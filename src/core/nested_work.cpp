@@ -14,10 +14,8 @@ void run_nested(Stream& outer, std::function<void(Stream& inner)> decide) {
           const auto inner = context->streams.create_internal(priority);
           decide(*inner);
           wait_for_inner(*inner);
-        } catch (const ApiError& failure) {
-          context->health->fail(failure.code(), failure.what());
         } catch (const std::exception& failure) {
-          context->health->fail(CUDA_ERROR_UNKNOWN, failure.what());
+          context->health->fail(failure);
         }
       });
 }

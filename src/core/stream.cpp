@@ -46,10 +46,8 @@ bool Stream::advance() {
   for (; !held_.empty(); held_.pop_front()) {
     try {
       if (!held_.front()()) return true;
-    } catch (const ApiError& error) {
-      health_->fail(error.code(), error.what());
     } catch (const std::exception& error) {
-      health_->fail(CUDA_ERROR_UNKNOWN, error.what());
+      health_->fail(error);
     }
   }
   return false;

@@ -36,7 +36,7 @@ Registry& registry() { return immortal<Registry>(); }
 }  // namespace
 
 bool is_on() {
-  static const bool on = setting("TRANSOM_MEMCHECK").value_or("0") != "0";
+  static const bool on = is_switched_on("TRANSOM_MEMCHECK");
   return on;
 }
 

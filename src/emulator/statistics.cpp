@@ -1,8 +1,5 @@
 #include "emulator/statistics.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -55,20 +52,14 @@ void merge(Json& list, const std::string& name, const KernelTotals& kernel) {
   }
 }
 
-void merge_into_file(const Totals& all) {
-  const FileDescriptor file(open(all.path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-  if (!file || flock(file.get(), LOCK_EX) != 0) throw_system_error("cannot open it");
-  const std::string before = read_all(file.get(), all.path);
+std::string merged(const std::string& before, const Totals& all) {
   Json document = before.empty() ? Json{{"version", kStatisticsVersion}} : Json::parse(before);
   if (document.at("version") != kStatisticsVersion) throw std::runtime_error("it has another version");
   for (const char* list : {"kernels", "runtime_kernels"}) document.emplace(list, Json::array());
   for (const auto& [name, kernel] : all.kernels) {
     merge(document[belongs_to_runtime(name) ? "runtime_kernels" : "kernels"], name, kernel);
   }
-  const std::string after = document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-  if (ftruncate(file.get(), 0) != 0 || lseek(file.get(), 0, SEEK_SET) != 0)
-    throw_system_error("cannot empty it");
-  write_all(file.get(), after, all.path);
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 // Runs after the application's static destructors, which may still launch kernels.
@@ -77,7 +68,7 @@ void merge_into_file(const Totals& all) {
   if (all == nullptr || all->process != getpid()) return;
   const std::lock_guard lock(all->mutex);
   try {
-    merge_into_file(*all);
+    update_file(all->path, [&](const std::string& before) { return merged(before, *all); });
   } catch (const std::exception& error) {
     log::error("cannot add statistics to " + all->path + ": " + error.what());
   }

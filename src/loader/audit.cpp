@@ -15,10 +15,13 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "loader/soname.h"
+
 namespace {
 
 using Path = std::array<char, PATH_MAX>;
 using std::string_view;
+using namespace transom::loader;
 
 constexpr string_view kOriginalSuffix = ".original";
 
@@ -31,16 +34,6 @@ struct Original {
 };
 std::array<Original, 8> originals;
 
-string_view before(string_view whole, size_t end) {
-  whole.remove_suffix(whole.size() - std::min(end, whole.size()));
-  return whole;
-}
-
-string_view after(string_view whole, size_t start) {
-  whole.remove_prefix(std::min(start, whole.size()));
-  return whole;
-}
-
 template <size_t kSize>
 char* join(std::array<char, kSize>& result, std::initializer_list<string_view> parts) {
   char* end = result.data();
@@ -50,16 +43,9 @@ char* join(std::array<char, kSize>& result, std::initializer_list<string_view> p
   return result.data();
 }
 
-// Drops the minor versions, and the hash that wheels add: libcublas-0a1b2c3d.so.12.4.5 is libcublas.so.12.
 string_view soname_of(string_view file, std::array<char, NAME_MAX>& storage) {
-  constexpr size_t kHashLength = 9;
-  const size_t suffix = file.find(".so");
-  string_view stem = before(file, suffix);
-  const size_t dash = stem.find_last_not_of("0123456789abcdef");
-  if (dash != string_view::npos && stem[dash] == '-' && stem.size() - dash == kHashLength)
-    stem = before(stem, dash);
-  const string_view versions = after(file, suffix);
-  return join(storage, {stem, before(versions, versions.find('.', sizeof ".so"))});
+  const auto [stem, ending] = soname_parts(file);
+  return join(storage, {stem, ending});
 }
 
 bool is_ours(string_view subfolder, string_view soname) {
@@ -86,7 +72,7 @@ extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, u
                                                              unsigned flag) {
   auto* const unchanged = const_cast<char*>(name);
   const string_view path = name;
-  const string_view file = after(path, path.rfind('/') + 1);
+  const string_view file = file_name(path);
   if (!file.starts_with("libcu") && !file.starts_with("libnv")) return unchanged;
   if (file.ends_with(kOriginalSuffix)) {
     Original& original = original_for(before(file, file.size() - kOriginalSuffix.size()));
@@ -100,8 +86,7 @@ extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, u
   // With the file in hand, a name without a version shows which one is meant.
   Path real{};
   if (realpath(name, real.data()) == nullptr) return unchanged;
-  if (soname.ends_with(".so"))
-    soname = soname_of(after(real.data(), string_view(real.data()).rfind('/') + 1), storage);
+  if (soname.ends_with(".so")) soname = soname_of(file_name(real.data()), storage);
   if (is_ours("", soname)) return answer.data();
   if (!is_ours("layers/", soname)) return unchanged;
   Original& original = original_for(soname);

@@ -72,10 +72,8 @@ void cuda12::cudaGraphAddNode_v2(cudaGraphNode_t* node, cudaGraph_t graph, const
 
 void cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* handle, cudaGraph_t graph,
                                       unsigned launch_value, unsigned flags) {
-  CUgraphConditionalHandle made = 0;
-  cu::GraphConditionalHandleCreate(handle != nullptr ? &made : nullptr, graph, current_context(),
-                                   launch_value, flags);
-  *handle = made;
+  cu::GraphConditionalHandleCreate(reinterpret_cast<CUgraphConditionalHandle*>(handle), graph,
+                                   current_context(), launch_value, flags);
 }
 
 void cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams* parameters) {

@@ -1,6 +1,7 @@
 #include "support/files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include <cerrno>
 #include <system_error>
@@ -42,6 +43,20 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (!file) throw_system_error("cannot write " + path.string());
   write_all(file.get(), bytes, path);
+}
+
+FileDescriptor open_locked(const std::string& path) {
+  FileDescriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (!file || flock(file.get(), LOCK_EX) != 0) throw_system_error("cannot open " + path);
+  return file;
+}
+
+void update_file(const std::string& path, const std::function<std::string(const std::string&)>& change) {
+  const FileDescriptor file = open_locked(path);
+  const std::string after = change(read_all(file.get(), path));
+  if (ftruncate(file.get(), 0) != 0 || lseek(file.get(), 0, SEEK_SET) != 0)
+    throw_system_error("cannot empty " + path);
+  write_all(file.get(), after, path);
 }
 
 }  // namespace transom

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,5 +37,9 @@ void write_all(int descriptor, std::string_view bytes, const std::string& name);
 
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+// For files that several processes add to. Both create the file, and lock it against the others.
+FileDescriptor open_locked(const std::string& path);
+void update_file(const std::string& path, const std::function<std::string(const std::string&)>& change);
 
 }  // namespace transom

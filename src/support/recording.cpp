@@ -1,7 +1,5 @@
 #include "support/recording.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -31,12 +29,6 @@ constexpr std::string_view kTraceEnd = "\n]}\n";
 
 std::string json_text(const Json& value, int indent = -1) {
   return value.dump(indent, ' ', true, Json::error_handler_t::replace);
-}
-
-FileDescriptor open_locked(const std::string& path) {
-  FileDescriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-  if (!file || flock(file.get(), LOCK_EX) != 0) throw_system_error("cannot open " + path);
-  return file;
 }
 
 // Rows that differ only in their count are one row.
@@ -98,7 +90,8 @@ class Recorder {
 
   void write() {
     try {
-      if (report_) merge_report(*report_);
+      if (report_)
+        update_file(*report_, [&](const std::string& before) { return merged_report(before, *report_); });
       if (trace_) append_events(*trace_);
     } catch (const std::exception& error) {
       log::once(log::Level::kError, text("cannot record the run: {}", error.what()));
@@ -106,9 +99,7 @@ class Recorder {
     forget();
   }
 
-  void merge_report(const std::string& path) const {
-    const FileDescriptor file = open_locked(path);
-    const std::string before = read_all(file.get(), path);
+  std::string merged_report(const std::string& before, const std::string& path) const {
     Json report = Json::parse(before.empty() ? kEmptyReport : before);
     if (report.at("version") != 1) throw std::runtime_error(path + " has another version");
     for (const auto& [key, count] : counts_)
@@ -118,9 +109,7 @@ class Recorder {
       if (count != 0)
         add_row(report.at("failures"), {{"function", function}, {"code", code}, {"cause", cause}}, count);
     }
-    if (ftruncate(file.get(), 0) != 0 || lseek(file.get(), 0, SEEK_SET) != 0)
-      throw_system_error("cannot empty " + path);
-    write_all(file.get(), json_text(report, 2) + '\n', path);
+    return json_text(report, 2) + '\n';
   }
 
   void append_events(const std::string& path) const {

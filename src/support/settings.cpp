@@ -13,6 +13,8 @@ std::optional<std::string> setting(const char* name) {
   return value;
 }
 
+bool is_switched_on(const char* name) { return setting(name).value_or("0") != "0"; }
+
 std::filesystem::path library_directory() {
   Dl_info symbol;
   link_map* object = nullptr;

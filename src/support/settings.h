@@ -9,6 +9,9 @@ namespace transom {
 // The value of an environment variable; an empty one counts as unset.
 std::optional<std::string> setting(const char* name);
 
+// Whether a variable is set to anything but 0.
+bool is_switched_on(const char* name);
+
 // The folder with libcuda.so.1, transom-jit, the emulator, and our copy of ROCm under `rocm/`.
 std::filesystem::path library_directory();
 

@@ -149,10 +149,10 @@ void cuGraphDebugDotPrint(CUgraph graph, const char* path, unsigned /*flags*/) {
 void cuGraphConditionalHandleCreate(CUgraphConditionalHandle* handle, CUgraph graph, CUcontext context,
                                     unsigned launch_value, unsigned flags) {
   require_flags(flags, CU_GRAPH_COND_ASSIGN_DEFAULT);
-  require(handle != nullptr, "the place for the handle is null");
+  const auto result = out(handle);
   core::context_or_current(context);
-  *handle = publish(graph_for(graph)->conditions.emplace_back(std::make_shared<core::Condition>(
-      hsa::Memory::on_host(sizeof(uint32_t)), flags != 0 ? std::optional(launch_value) : std::nullopt)));
+  result.set(publish(graph_for(graph)->conditions.emplace_back(std::make_shared<core::Condition>(
+      hsa::Memory::on_host(sizeof(uint32_t)), flags != 0 ? std::optional(launch_value) : std::nullopt))));
 }
 
 }  // namespace transom::driver

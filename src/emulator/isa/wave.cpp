@@ -15,7 +15,7 @@ constexpr i64 kInstructionsPerTurn = 2000;
 // Compiling an instruction takes about as long as interpreting it this many times.
 constexpr u32 kVisitsBeforeCompiling = 64;
 
-const bool kChecking = setting("TRANSOM_EMULATOR_CHECKS").value_or("0") != "0";
+const bool kChecking = is_switched_on("TRANSOM_EMULATOR_CHECKS");
 
 // Zero for never.
 const u32 kCompileAtVisit = [] {

@@ -1,0 +1,38 @@
+// How the loader hook reads a library's file name. `transom check` must agree with it. Nothing here allocates
+// or throws.
+#pragma once
+#include <algorithm>
+#include <string_view>
+
+namespace transom::loader {
+
+inline std::string_view before(std::string_view whole, size_t end) {
+  whole.remove_suffix(whole.size() - std::min(end, whole.size()));
+  return whole;
+}
+
+inline std::string_view after(std::string_view whole, size_t start) {
+  whole.remove_prefix(std::min(start, whole.size()));
+  return whole;
+}
+
+inline std::string_view file_name(std::string_view path) { return after(path, path.rfind('/') + 1); }
+
+struct Soname {
+  std::string_view stem;
+  std::string_view ending;
+};
+
+// Drops the minor versions, and the hash that wheels add: libcublas-0a1b2c3d.so.12.4.5 is libcublas.so.12.
+inline Soname soname_parts(std::string_view file) {
+  constexpr size_t kHashLength = 9;
+  const size_t suffix = file.find(".so");
+  std::string_view stem = before(file, suffix);
+  const size_t dash = stem.find_last_not_of("0123456789abcdef");
+  if (dash != std::string_view::npos && stem[dash] == '-' && stem.size() - dash == kHashLength)
+    stem = before(stem, dash);
+  const std::string_view versions = after(file, suffix);
+  return {stem, before(versions, versions.find('.', sizeof ".so"))};
+}
+
+}  // namespace transom::loader
