@@ -59,6 +59,7 @@ add_executable(transom-jit
   passes/inlining.cpp
   passes/local_arrays.cpp
   passes/optimise.cpp
+  passes/parameter_roles.cpp
   passes/pointers.cpp
   passes/target.cpp
   passes/workarounds.cpp

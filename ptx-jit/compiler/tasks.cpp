@@ -88,7 +88,9 @@ Translation translate_program(Program& program, const Request& request, bool kee
   passes::optimise(*module, target, request.specialisation);
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels)) {
     resources.blocks = warps::relied_on(*module->getFunction(name));
+    resources.parameters = passes::find_parameter_roles(*module->getFunction(name));
   }
+  passes::prepare_for_back_end(*module, target);
   lower::mark_accesses_with_lines(*module);
 
   std::string output;

@@ -15,34 +15,6 @@
 namespace transom::jit::passes {
 namespace {
 
-struct ArgumentRead {
-  llvm::LoadInst* load;
-  uint64_t first_word;
-  uint64_t end_word;
-  unsigned first_byte;  // Within the first word.
-};
-
-uint64_t segment_words(const llvm::Function& kernel) {
-  return kernel.getDataLayout().getTypeAllocSize(kernel.getParamByRefType(0)) / 4;
-}
-
-std::vector<ArgumentRead> argument_reads(llvm::Function& kernel) {
-  const llvm::DataLayout& layout = kernel.getDataLayout();
-  std::vector<ArgumentRead> reads;
-  for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
-    auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
-    if (load == nullptr || load->getPointerOperandType() != kernel.getArg(0)->getType()) continue;
-    llvm::APInt offset(64, 0);
-    const llvm::Value* base =
-        load->getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true);
-    const uint64_t start = offset.getLimitedValue(UINT32_MAX);
-    const uint64_t end_word = llvm::divideCeil(start + layout.getTypeStoreSize(load->getType()), 4);
-    if (base == kernel.getArg(0) && end_word <= segment_words(kernel))
-      reads.emplace_back(load, start / 4, end_word, start % 4);
-  }
-  return reads;
-}
-
 using KnownWords = llvm::SmallDenseMap<uint64_t, uint32_t>;
 
 void bound_block_indices(llvm::Function& kernel, const KnownWords& known) {
@@ -74,6 +46,27 @@ void repeat_if_much_used(llvm::LoadInst& load) {
 }
 
 }  // namespace
+
+uint64_t segment_words(const llvm::Function& kernel) {
+  return kernel.getDataLayout().getTypeAllocSize(kernel.getParamByRefType(0)) / 4;
+}
+
+std::vector<ArgumentRead> argument_reads(llvm::Function& kernel) {
+  const llvm::DataLayout& layout = kernel.getDataLayout();
+  std::vector<ArgumentRead> reads;
+  for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
+    auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    if (load == nullptr || load->getPointerOperandType() != kernel.getArg(0)->getType()) continue;
+    llvm::APInt offset(64, 0);
+    const llvm::Value* base =
+        load->getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true);
+    const uint64_t start = offset.getLimitedValue(UINT32_MAX);
+    const uint64_t end_word = llvm::divideCeil(start + layout.getTypeStoreSize(load->getType()), 4);
+    if (base == kernel.getArg(0) && end_word <= segment_words(kernel))
+      reads.emplace_back(load, start / 4, end_word, start % 4);
+  }
+  return reads;
+}
 
 void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words) {
   KnownWords known;

@@ -87,6 +87,9 @@ void optimise(llvm::Module& module, const Target& target, const Specialisation& 
       module, target,
       "function(early-cse,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce,"
       "infer-alignment)");
+}
+
+void prepare_for_back_end(llvm::Module& module, const Target& target) {
   choose_instructions(module, target);
   if (llvm::Function* trap = module.getFunction(kTrapPlaceholder)) {
     trap->replaceAllUsesWith(llvm::Intrinsic::getDeclaration(&module, llvm::Intrinsic::trap));

@@ -1,5 +1,6 @@
 // What happens to a module between lowering and code generation, in order.
 #pragma once
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 #include "ptx-jit/passes/target.h"
@@ -22,6 +23,19 @@ void narrow_generic_accesses(llvm::Module& module);
 void settle_floats(llvm::Function& function);
 bool is_approximation(const llvm::Value& value);
 
+// A load from a fixed place in the kernarg segment.
+struct ArgumentRead {
+  llvm::LoadInst* load;
+  uint64_t first_word;
+  uint64_t end_word;
+  unsigned first_byte;  // Within the first word.
+};
+
+std::vector<ArgumentRead> argument_reads(llvm::Function& kernel);
+uint64_t segment_words(const llvm::Function& kernel);
+
+ParameterRoles find_parameter_roles(llvm::Function& kernel);
+
 // Replaces a kernel's reads of the kernarg segment with the values that the caller has promised.
 void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
 
@@ -35,7 +49,8 @@ void link_device_library(llvm::Module& module, llvm::StringRef prefix = {});
 void divide_long_blocks(llvm::Function& function);
 void work_around_back_end(llvm::Function& function, const Gpu& gpu);
 
-// All of the above, and LLVM's own passes.
+// These two run all of the above, and LLVM's own passes. Between them the IR is at its plainest.
 void optimise(llvm::Module& module, const Target& target, const Specialisation& specialisation);
+void prepare_for_back_end(llvm::Module& module, const Target& target);
 
 }  // namespace transom::jit::passes

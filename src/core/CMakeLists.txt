@@ -23,6 +23,7 @@ add_library(transom-core STATIC
   native_code.cpp
   nested_work.cpp
   occupancy.cpp
+  overwritten_inputs.cpp
   process.cpp
   shared_event.cpp
   stream.cpp

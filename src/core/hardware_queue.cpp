@@ -1,6 +1,6 @@
 #include "core/hardware_queue.h"
 
-#include <cstring>
+#include <algorithm>
 
 #include "core/backoff.h"
 #include "support/arithmetic.h"
@@ -12,9 +12,6 @@ namespace {
 constexpr size_t kArgumentRingBytes = 1 << 20;
 // A whole cache line, so that the GPU never holds a line that the host is still writing.
 constexpr size_t kArgumentAlignment = 128;
-
-// Enough to spread the doorbell's cost, and few enough that the GPU starts within microseconds.
-constexpr uint64_t kMostUnrungPackets = 32;
 
 size_t most_queues(hsa::Priority priority) {
   static const size_t normal = std::clamp(
@@ -64,26 +61,27 @@ uint64_t HardwareQueue::commit(Resource resource) {
   return sequence;
 }
 
-uint64_t HardwareQueue::dispatch(const hsa::DispatchShape& shape, std::span<const std::byte> arguments,
-                                 Resource resource, bool more_follow) {
-  const std::lock_guard lock(mutex_);
-  const uint64_t size = align_up(arguments.size(), kArgumentAlignment);
+std::byte* HardwareQueue::reserve_arguments(size_t bytes) {
+  const uint64_t size = align_up(bytes, kArgumentAlignment);
   uint64_t start = arguments_end_;
   if (start % kArgumentRingBytes + size > kArgumentRingBytes) start = align_up(start, kArgumentRingBytes);
   wait_for_room(start + size);
   arguments_end_ = start + size;
-  std::byte* slot = argument_ring_.data() + start % kArgumentRingBytes;
-  std::memcpy(slot, arguments.data(), arguments.size());
   for (size_t line = 0; line < 2 * kArgumentAlignment; line += 64)
     hsa::prefetch_for_writing(argument_ring_.data() + (arguments_end_ + size + line) % kArgumentRingBytes);
-  queue_->dispatch(shape, slot, countdown_);
-  if (!more_follow || queue_->unrung_packets() >= kMostUnrungPackets) queue_->ring();
-  return commit(std::move(resource));
+  return argument_ring_.data() + start % kArgumentRingBytes;
 }
 
-void HardwareQueue::ring() {
+uint64_t HardwareQueue::dispatch(std::span<const Dispatch> dispatches) {
   const std::lock_guard lock(mutex_);
-  if (queue_) queue_->ring();
+  for (const Dispatch& dispatch : dispatches) {
+    std::byte* arguments = reserve_arguments(dispatch.arguments.size());
+    std::ranges::copy(dispatch.arguments, arguments);
+    queue_->dispatch(dispatch.shape, arguments, countdown_);
+    commit(dispatch.resource);
+  }
+  queue_->ring();
+  return submitted_;
 }
 
 uint64_t HardwareQueue::raise(std::shared_ptr<const hsa::Signal> signal) {

@@ -15,6 +15,13 @@ namespace transom::core {
 // Whatever must stay alive until the GPU has finished with it.
 using Resource = std::shared_ptr<const void>;
 
+struct Dispatch {
+  hsa::DispatchShape shape;
+  std::span<const std::byte> arguments;
+  Resource resource;
+  bool is_cooperative = false;
+};
+
 // Numbers its submissions from 1. They finish in order and all count down one signal, so the host can tell
 // exactly how far the queue has come without adding packets of its own.
 class HardwareQueue {
@@ -22,10 +29,8 @@ class HardwareQueue {
   HardwareQueue(const hsa::Gpu& gpu, hsa::Priority priority, std::shared_ptr<Health> health,
                 hsa::Queue::ErrorHandler on_error, std::span<const uint32_t> unit_mask = {});
 
-  // If more follow, the GPU may not hear of this one until `ring`.
-  uint64_t dispatch(const hsa::DispatchShape& shape, std::span<const std::byte> arguments, Resource resource,
-                    bool more_follow);
-  void ring();
+  // They share one ring of the doorbell. Returns the number of the last.
+  uint64_t dispatch(std::span<const Dispatch> dispatches);
   // Brings a signal from 1 to 0 once everything before has finished.
   uint64_t raise(std::shared_ptr<const hsa::Signal> signal);
   uint64_t wait_for(std::shared_ptr<const hsa::Signal> signal);
@@ -45,6 +50,7 @@ class HardwareQueue {
   static constexpr uint32_t kMostInFlight = hsa::Queue::kPackets / 2;
 
   void wait_for_room(uint64_t arguments_end);
+  std::byte* reserve_arguments(size_t bytes);
   uint64_t commit(Resource resource);
 
   const std::shared_ptr<Health> health_;

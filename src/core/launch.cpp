@@ -5,6 +5,7 @@
 #include "core/child_launches.h"
 #include "core/kernel_times.h"
 #include "core/occupancy.h"
+#include "core/overwritten_inputs.h"
 #include "support/arithmetic.h"
 #include "support/lifetime.h"
 #include "support/recording.h"
@@ -85,18 +86,23 @@ void dispatch_native(Stream& stream, const KernelLaunch& launch, const KernelCod
                    .is_cooperative = launch.is_cooperative});
 }
 
+// Those that do not depend on the stream.
+abi::LaunchArguments fixed_arguments(const KernelLaunch& launch) {
+  const auto& [grid, block] = std::tie(launch.grid, launch.block);
+  const VariableAddresses& variables = launch.function->module->variables();
+  return {.block = {block[0], block[1], block[2]},
+          .dynamic_shared_bytes = launch.dynamic_shared_bytes,
+          .grid = {grid[0], grid[1], grid[2]},
+          .variables = variables.device,
+          .managed_variables = variables.managed,
+          .multiprocessors = launch.function->context->device.multiprocessors.count};
+}
+
 abi::LaunchArguments arguments_for(Stream& stream, const KernelLaunch& launch,
                                    const jit::KernelResources& needs) {
   Context& context = *stream.context;
-  const auto& [grid, block] = std::tie(launch.grid, launch.block);
-  const VariableAddresses& variables = launch.function->module->variables();
-  abi::LaunchArguments arguments{.block = {block[0], block[1], block[2]},
-                                 .dynamic_shared_bytes = launch.dynamic_shared_bytes,
-                                 .grid = {grid[0], grid[1], grid[2]},
-                                 .variables = variables.device,
-                                 .managed_variables = variables.managed,
-                                 .grid_id = ++context.launches,
-                                 .multiprocessors = context.device.multiprocessors.count};
+  abi::LaunchArguments arguments = fixed_arguments(launch);
+  arguments.grid_id = ++context.launches;
   if (needs.uses_messages || needs.uses_heap)
     context.services.provide(arguments, needs.uses_messages, needs.uses_heap);
   if (launch.is_cooperative) {
@@ -106,6 +112,11 @@ abi::LaunchArguments arguments_for(Stream& stream, const KernelLaunch& launch,
     arguments.grid_workspace = stream.scratch(Stream::Scratch::kGridWorkspace, 64, make)->address();
   }
   return arguments;
+}
+
+const KernelCode* variant_for(const KernelLaunch& launch, std::span<const uint32_t> segment) {
+  const KernelCode* variant = launch.function->kernel->variant_for(launch.function->context->device, segment);
+  return variant != nullptr && variant->resources.blocks.admits(launch.block) ? variant : nullptr;
 }
 
 void dispatch_translated(Stream& stream, const KernelLaunch& launch, const KernelCode& code, SharedIn place) {
@@ -130,21 +141,26 @@ void dispatch_translated(Stream& stream, const KernelLaunch& launch, const Kerne
     arguments.shared_spill = spill->address();
     dispatch.resource = spill;
   }
+  CopiedInput copied;
+  if (overwrites_input(launch, code.resources.parameters)) {
+    copied = copy_overwritten_input(stream, launch, code.resources.parameters);
+    dispatch.resource = std::make_shared<std::pair<Resource, Resource>>(dispatch.resource, copied.copy);
+  }
   const auto children = code.resources.launches_kernels ? child_launch_buffer(stream) : nullptr;
   if (children) arguments.child_launches = children->address();
 
   const size_t arguments_word = abi::launch_arguments_offset(kernel.interface.parameter_bytes) / 4;
   const std::span segment(thread_state<KernargSegment>().data(), arguments_word + sizeof arguments / 4);
   if (arguments_word != 0) segment[arguments_word - 1] = segment[arguments_word - 2] = 0;
-  std::ranges::copy(launch.parameters, std::as_writable_bytes(segment).begin());
+  std::ranges::copy(copied.copy ? copied.parameters : launch.parameters,
+                    std::as_writable_bytes(segment).begin());
   dispatch.arguments = std::as_bytes(segment);
   // A variant's occupancy may differ from that which admitted a cooperative grid.
   const bool may_specialise = place == SharedIn::kLds && !launch.is_cooperative;
   for (uint64_t first = 0; first < grid[0]; first += most_columns) {
     arguments.first_block_x = first;
     std::memcpy(&segment[arguments_word], &arguments, sizeof arguments);
-    const KernelCode* variant = may_specialise ? kernel.variant_for(device, segment) : nullptr;
-    if (variant != nullptr && !variant->resources.blocks.admits(launch.block)) variant = nullptr;
+    const KernelCode* variant = may_specialise ? variant_for(launch, segment) : nullptr;
     dispatch.shape = shape_of(launch, std::min(most_columns, grid[0] - first),
                               (variant != nullptr ? *variant : code).symbol, place);
     stream.dispatch(dispatch);
@@ -216,6 +232,40 @@ void run(Stream& stream, const KernelLaunch& launch) {
                            : dispatch_translated(stream, launch, code, place);
   };
   recording::is_on() ? record_kernel(stream, kernel.interface.name, dispatch) : dispatch();
+}
+
+std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) {
+  Kernel& kernel = *launch.function->kernel;
+  const Device& device = launch.function->context->device;
+  if (launch.is_cooperative || launch.grid[0] > UINT32_MAX / launch.block[0] || recording::is_on() ||
+      kernel.shared_place(device, launch.dynamic_shared_bytes) != SharedIn::kLds)
+    return std::nullopt;
+  const KernelCode& code = kernel.code_for_block(device, SharedIn::kLds, launch.block);
+  const jit::KernelResources& needs = code.resources;
+  if (code.native != nullptr || code.symbol.has_dynamic_stack || needs.uses_messages || needs.uses_heap ||
+      needs.launches_kernels || overwrites_input(launch, needs.parameters))
+    return std::nullopt;
+
+  const abi::LaunchArguments arguments = fixed_arguments(launch);
+  const size_t arguments_word = abi::launch_arguments_offset(kernel.interface.parameter_bytes) / 4;
+  PrebuiltLaunch built;
+  built.shape_ = shape_of(launch, launch.grid[0], code.symbol, SharedIn::kLds);
+  built.segment_.resize(arguments_word + sizeof arguments / 4);
+  std::ranges::copy(launch.parameters, std::as_writable_bytes(std::span(built.segment_)).begin());
+  std::memcpy(&built.segment_[arguments_word], &arguments, sizeof arguments);
+  return built;
+}
+
+Dispatch PrebuiltLaunch::next_dispatch(Context& context, const KernelLaunch& launch) {
+  const auto bytes = std::as_writable_bytes(std::span(segment_));
+  const uint64_t grid_id = ++context.launches;
+  std::memcpy(&bytes.last(sizeof(abi::LaunchArguments))[offsetof(abi::LaunchArguments, grid_id)], &grid_id,
+              sizeof grid_id);
+  if (const KernelCode* variant = is_specialised_ ? nullptr : variant_for(launch, segment_)) {
+    shape_ = shape_of(launch, launch.grid[0], variant->symbol, SharedIn::kLds);
+    is_specialised_ = true;
+  }
+  return {.shape = shape_, .arguments = bytes};
 }
 
 CUevent apply_attribute(const CUlaunchAttribute& attribute, KernelLaunch& request) {

@@ -25,4 +25,19 @@ CUevent apply_attribute(const CUlaunchAttribute& attribute, KernelLaunch& reques
 void validate(const KernelLaunch& launch);
 void run(Stream& stream, const KernelLaunch& launch);
 
+// A launch that will be repeated, with its packet and its arguments built once.
+class PrebuiltLaunch {
+ public:
+  // Empty if the launch needs more of its stream than one packet.
+  static std::optional<PrebuiltLaunch> build(const KernelLaunch& launch);
+
+  // `launch` is what it was built from. The result lasts until the next call.
+  Dispatch next_dispatch(Context& context, const KernelLaunch& launch);
+
+ private:
+  hsa::DispatchShape shape_;
+  std::vector<uint32_t> segment_;
+  bool is_specialised_ = false;
+};
+
 }  // namespace transom::core

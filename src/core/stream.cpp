@@ -76,35 +76,35 @@ void Stream::follow(const Position& position, std::shared_ptr<const hsa::Signal>
   position_.sequence = position_.queue->wait_for(std::move(signal));
 }
 
-void Stream::dispatch_now(const Dispatch& dispatch) {
+void Stream::count_step() {
+  ++steps;
+  context->streams.note_step(*this);
+}
+
+void Stream::dispatch_now(std::span<const Dispatch> dispatches) {
   auto& cooperative = context->queues.cooperative;
   std::unique_lock turn(cooperative.mutex, std::defer_lock);
-  if (dispatch.is_cooperative) {
+  if (dispatches.front().is_cooperative) {
     turn.lock();
     follow(cooperative.last, nullptr);
   }
   choose_queue();
-  position_.sequence =
-      position_.queue->dispatch(dispatch.shape, dispatch.arguments, dispatch.resource, batches_ != 0);
-  if (dispatch.is_cooperative) cooperative.last = position_;
+  position_.sequence = position_.queue->dispatch(dispatches);
+  if (turn) cooperative.last = position_;
 }
 
-void Stream::dispatch(const Dispatch& dispatch) {
+void Stream::dispatch(std::span<const Dispatch> dispatches) {
   const std::lock_guard lock(mutex_);
-  ++steps;
-  if (held_.empty()) return dispatch_now(dispatch);
-  hold([this, held = dispatch,
-        arguments = std::vector(dispatch.arguments.begin(), dispatch.arguments.end())]() mutable {
-    held.arguments = arguments;
-    dispatch_now(held);
-    return true;
-  });
-}
-
-Stream::Batch::~Batch() {
-  const std::lock_guard lock(stream.mutex_);
-  --stream.batches_;
-  if (stream.position_.queue) stream.position_.queue->ring();
+  count_step();
+  if (held_.empty()) return dispatch_now(dispatches);
+  for (const Dispatch& dispatch : dispatches) {
+    hold([this, held = dispatch,
+          arguments = std::vector(dispatch.arguments.begin(), dispatch.arguments.end())]() mutable {
+      held.arguments = arguments;
+      dispatch_now({&held, 1});
+      return true;
+    });
+  }
 }
 
 void Stream::wait_for(MarkerPointer marker) {
@@ -117,7 +117,7 @@ void Stream::wait_for(MarkerPointer marker) {
     follow(marker->position(), marker->signal);
     return true;
   });
-  ++steps;
+  count_step();
 }
 
 void Stream::call_on_host(std::function<void(int error)> function) {
@@ -134,14 +134,14 @@ void Stream::call_on_host(std::function<void(int error)> function) {
     }
     return *state == State::kDone;
   });
-  ++steps;
+  count_step();
 }
 
 void Stream::wait_on_host(std::function<bool()> condition) {
   submit([this, condition = std::move(condition)] {
     return health_->error() != 0 || (position_.is_reached() && condition());
   });
-  ++steps;
+  count_step();
 }
 
 MarkerPointer Stream::mark() {
@@ -161,7 +161,7 @@ MarkerPointer Stream::mark_with_signal() {
     marker->place(position_);
     return true;
   });
-  ++steps;
+  count_step();
   return marker;
 }
 

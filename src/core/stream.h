@@ -11,13 +11,6 @@ inline constexpr std::array kStreamAttributes{
     CU_LAUNCH_ATTRIBUTE_PRIORITY, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP,
     CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN};
 
-struct Dispatch {
-  hsa::DispatchShape shape;
-  std::span<const std::byte> arguments;
-  Resource resource;
-  bool is_cooperative = false;
-};
-
 // Runs steps in order. A step that is ready goes straight into a hardware queue. One that waits for the
 // host stays here with everything after it, so that it never holds up the queue's other streams.
 // These are the bare steps: work.h adds CUDA's ordering between streams.
@@ -28,18 +21,9 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
 
   Stream(std::shared_ptr<Context> context, unsigned flags, int priority);
 
-  void dispatch(const Dispatch& dispatch);
-  // While one exists, the stream's dispatches share their rings of the doorbell. Do not wait for them
-  // meanwhile.
-  class Batch {
-   public:
-    explicit Batch(Stream& stream) : stream(stream) { ++stream.batches_; }
-    Batch(const Batch&) = delete;
-    Batch& operator=(const Batch&) = delete;
-    ~Batch();
-
-    Stream& stream;
-  };
+  void dispatch(const Dispatch& one) { dispatch({&one, 1}); }
+  // A cooperative dispatch must come alone.
+  void dispatch(std::span<const Dispatch> dispatches);
   void wait_for(MarkerPointer marker);
   // Runs on one of our threads, and is told the context's error.
   void call_on_host(std::function<void(int error)> function);
@@ -56,7 +40,7 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   bool advance();
 
   // Memory for this stream's kernels, one after another. It is made anew only if it is too small.
-  enum class Scratch { kSharedSpill, kGridWorkspace, kChildLaunches };
+  enum class Scratch { kSharedSpill, kGridWorkspace, kChildLaunches, kCopiedInput };
   std::shared_ptr<const hsa::Memory> scratch(Scratch use, size_t bytes,
                                              const std::function<hsa::Memory(size_t)>& make);
 
@@ -84,7 +68,8 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   void submit(Step step);
   void hold(Step step);
   void choose_queue();
-  void dispatch_now(const Dispatch& dispatch);
+  void count_step();
+  void dispatch_now(std::span<const Dispatch> dispatches);
   void follow(const Position& position, std::shared_ptr<const hsa::Signal> signal);
 
   const std::shared_ptr<Health> health_;
@@ -92,8 +77,7 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   Position position_;
   std::deque<Step> held_;
   bool is_watched_ = false;
-  std::atomic<int> batches_ = 0;
-  std::array<std::shared_ptr<const hsa::Memory>, 3> scratch_;
+  std::array<std::shared_ptr<const hsa::Memory>, 4> scratch_;
   std::vector<CUlaunchAttribute> attributes_;
 };
 

@@ -48,7 +48,6 @@ std::shared_ptr<Stream> StreamSet::create(unsigned flags, int priority) {
     size_at_next_sweep_ = 2 * others_.size();
   }
   require(legacy_ != nullptr, "the context has been destroyed", CUDA_ERROR_CONTEXT_IS_DESTROYED);
-  if (stream->is_blocking()) has_blocking_others_ = true;
   for (const auto& hold : holds_) stream->wait_for(hold);
   others_.push_back(stream);
   return stream;
@@ -78,14 +77,22 @@ void StreamSet::order(Stream& stream) {
     steps_seen = steps;
   };
   if (is_legacy(stream)) {
-    if (!has_blocking_others_) return;
+    if (legacy_state_ == Legacy::kUpToDate) return;
     const std::lock_guard lock(mutex_);
+    Legacy state = legacy_state_ = Legacy::kCatchingUp;
     for (const auto& other : others_) {
       if (other->is_blocking()) catch_up(stream, *other, other->steps_seen_by_legacy);
     }
+    legacy_state_.compare_exchange_strong(state, Legacy::kUpToDate);
   } else {
     catch_up(stream, *legacy(), stream.legacy_steps_seen);
   }
+}
+
+void StreamSet::note_step(const Stream& stream) {
+  // Reading first leaves the cache line shared among the threads that launch.
+  if (stream.is_blocking() && !is_legacy(stream) && legacy_state_ != Legacy::kBehind)
+    legacy_state_ = Legacy::kBehind;
 }
 
 void StreamSet::hold_all_until(const MarkerPointer& marker) {

@@ -18,6 +18,8 @@ class StreamSet {
 
   // Makes the legacy stream wait for the blocking streams, or a blocking stream for the legacy one.
   void order(Stream& stream);
+  // Call it once a stream has counted a step.
+  void note_step(const Stream& stream);
 
   // Holds back all further work, also that of streams which do not exist yet.
   void hold_all_until(const MarkerPointer& marker);
@@ -31,7 +33,9 @@ class StreamSet {
   // These two never change once the set is open, so launches read them without the lock.
   std::weak_ptr<Stream> weak_legacy_;
   const Stream* legacy_identity_ = nullptr;
-  std::atomic<bool> has_blocking_others_ = false;
+  // Whether the blocking streams have steps that the legacy stream has yet to wait for.
+  enum class Legacy { kUpToDate, kBehind, kCatchingUp };
+  std::atomic<Legacy> legacy_state_ = Legacy::kUpToDate;
   std::vector<std::shared_ptr<Stream>> others_;
   std::vector<MarkerPointer> holds_;
   size_t size_at_next_sweep_ = 0;

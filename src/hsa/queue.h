@@ -43,7 +43,6 @@ class Queue {
   void dispatch(const DispatchShape& shape, void* arguments, const Signal& done);
   void barrier(const Signal* until_zero, const Signal& done);
   void ring();
-  uint64_t unrung_packets() const { return write_index_ - rung_index_; }
 
  private:
   template <class Packet>

@@ -1,4 +1,5 @@
 #include <random>
+#include <set>
 
 #include "graph_fixtures.h"
 
@@ -77,6 +78,31 @@ TEST_CASE_METHOD(WithGraph, "every node of a random graph runs after its depende
   const Ints rows = download(seen, kNodes * kNodes);
   for (const auto& [from, to] : edges) REQUIRE(rows[to * kNodes + from] == 1);
   CHECK(download(done, kNodes) == Ints(kNodes, 1));
+}
+
+TEST_CASE_METHOD(WithGraph, "each kernel of each replay is a launch of its own, even behind host work") {
+  constexpr int kNodes = 70;
+  constexpr int kReplays = 3;
+  int* ids = upload(Ints(1 + kNodes * kReplays));
+  void* arguments[] = {static_cast<void*>(&ids)};
+  const cudaKernelNodeParams kernel{const_cast<void*>(kernels::grid_id), 1, 1, 0, arguments, nullptr};
+  cudaGraphNode_t last = add_append(1);
+  for (int node = 0; node < kNodes; ++node) {
+    cudaGraphNode_t before = last;
+    OK(cudaGraphAddKernelNode(&last, graph, &before, 1, &kernel));
+  }
+  cudaGraphExec_t executable = instantiate();
+  OK(cudaGraphLaunch(executable, stream));
+  std::atomic<bool> is_open = false;
+  OK(cudaLaunchHostFunc(
+      stream, [](void* gate) { static_cast<std::atomic<bool>*>(gate)->wait(false); }, &is_open));
+  for (int replay = 1; replay < kReplays; ++replay) OK(cudaGraphLaunch(executable, stream));
+  is_open = true;
+  is_open.notify_one();
+  const Ints found = download(ids, 1 + kNodes * kReplays);
+  CHECK(found[0] == kNodes * kReplays);
+  CHECK(std::set(found.begin() + 1, found.end()).size() == kNodes * kReplays);
+  CHECK(value_at(cell) == 0x111);
 }
 
 TEST_CASE_METHOD(WithGraph, "kernel nodes are changed in the graph or in the executable") {

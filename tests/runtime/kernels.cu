@@ -13,6 +13,12 @@ __global__ void add(int* values, int amount) {
 
 __global__ void append(unsigned* cell, unsigned digit) { *cell = *cell * 16 + digit; }
 
+__global__ void grid_id(unsigned* ids) {
+  unsigned long long id = 0;
+  asm volatile("mov.u64 %0, %%gridid;" : "=l"(id));
+  ids[++ids[0]] = id;
+}
+
 __global__ void spin(volatile int* flag) {
   while (*flag == 0) __nanosleep(1000);
 }
@@ -48,6 +54,7 @@ namespace kernels {
 
 const void* const add = reinterpret_cast<const void*>(device::add);
 const void* const append = reinterpret_cast<const void*>(device::append);
+const void* const grid_id = reinterpret_cast<const void*>(device::grid_id);
 const void* const spin = reinterpret_cast<const void*>(device::spin);
 const void* const reverse = reinterpret_cast<const void*>(device::reverse);
 const void* const rotate_grid = reinterpret_cast<const void*>(device::rotate_grid);

@@ -5,6 +5,7 @@ namespace kernels {
 
 extern const void* const add;      // (int* values, int amount): one value for each thread.
 extern const void* const append;   // (unsigned* cell, unsigned digit): appends a hex digit.
+extern const void* const grid_id;  // (unsigned* ids): stores %gridid at ids[++ids[0]].
 extern const void* const spin;     // (int* flag): ends when the flag is set.
 extern const void* const reverse;  // (int* values, int count): through dynamic shared memory, in each block.
 extern const void* const rotate_grid;  // (int* values): cooperative; each block takes the next one's value.

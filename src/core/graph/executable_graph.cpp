@@ -82,7 +82,7 @@ void ExecutableGraph::replace_task(CUgraphNode node, Task task) {
   if (auto* kernel = std::get_if<KernelTask>(&task))
     kernel->launch.is_cooperative = std::get<KernelTask>(step.task).launch.is_cooperative;
   validate(task);
-  step.task = std::move(task);
+  step.set_task(std::move(task));
 }
 
 void ExecutableGraph::replace_child(CUgraphNode node, const Graph& graph) {

@@ -22,12 +22,38 @@ void run_conditional(Stream& stream, const ConditionalTask& task,
   });
 }
 
+// Gathers the prebuilt launches that follow one another in a stream, which then share its locks and doorbell.
+class Batch {
+ public:
+  void add(Stream& stream, Dispatch dispatch) {
+    if (&stream != stream_ || size_ == dispatches_.size()) submit();
+    stream_ = &stream;
+    dispatches_[size_++] = std::move(dispatch);
+  }
+
+  void submit() {
+    if (size_ != 0) stream_->dispatch(std::span(dispatches_).first(std::exchange(size_, 0)));
+  }
+
+ private:
+  Stream* stream_ = nullptr;
+  std::array<Dispatch, 32> dispatches_;  // Few enough that the GPU starts within microseconds.
+  size_t size_ = 0;
+};
+
 }  // namespace
+
+void Plan::Step::set_task(Task replacement) {
+  const auto* kernel = std::get_if<KernelTask>(&replacement);
+  prebuilt = kernel != nullptr ? PrebuiltLaunch::build(kernel->launch) : std::nullopt;
+  task = std::move(replacement);
+}
 
 Plan::Plan(const Graph& graph) : user_objects_(graph.user_objects()), conditions_(graph.conditions) {
   for (const auto& node : graph.nodes()) {
     step_of_node_[node->id()] = steps_.size();
-    Step& step = steps_.emplace_back(node->id(), node->task);
+    Step& step = steps_.emplace_back(node->id());
+    step.set_task(node->task);
     for (const auto& inner : graphs_in(node->task)) step.children.push_back(std::make_shared<Plan>(*inner));
   }
   for (size_t index = 0; index < steps_.size(); ++index) {
@@ -41,8 +67,9 @@ Plan::Plan(const Graph& graph) : user_objects_(graph.user_objects()), conditions
     Lane& lane = lanes_[step.lane];
     lane.last_step = index;
     if (!lane.context) lane.context = context_of(step.task);
-    for (const size_t dependency : step.dependencies)
-      steps_[dependency].is_awaited |= steps_[dependency].lane != step.lane;
+    for (const size_t dependency : step.dependencies) {
+      if (steps_[dependency].lane != step.lane) steps_[dependency].is_awaited = step.awaits = true;
+    }
   }
 }
 
@@ -106,27 +133,31 @@ void Plan::run(Stream& stream) {
     streams.back()->wait_for(start);
   }
   std::vector<MarkerPointer> finished(start ? steps_.size() : 0);
-  std::optional<Stream::Batch> kernels;
+  Batch batch;
   for (const size_t index : order_) {
-    const Step& step = steps_[index];
+    Step& step = steps_[index];
     Stream& lane = *streams[step.lane];
-    if (!std::holds_alternative<KernelTask>(step.task)) {
-      kernels.reset();
-    } else if (!kernels || &kernels->stream != &lane) {
-      kernels.emplace(lane);
-    }
-    for (const size_t dependency : step.dependencies) {
-      if (steps_[dependency].lane != step.lane) lane.wait_for(finished[dependency]);
+    if (step.awaits || !step.prebuilt) {
+      batch.submit();
+      for (const size_t dependency : step.dependencies) {
+        if (steps_[dependency].lane != step.lane) lane.wait_for(finished[dependency]);
+      }
     }
     if (const auto* conditional = std::get_if<ConditionalTask>(&step.task)) {
       run_conditional(lane, *conditional, step.children);
     } else if (!step.children.empty()) {
       step.children[0]->run(lane);
+    } else if (step.is_enabled && step.prebuilt) {
+      batch.add(lane, step.prebuilt->next_dispatch(*lane.context, std::get<KernelTask>(step.task).launch));
     } else if (step.is_enabled) {
       core::run(lane, step.task);
     }
-    if (step.is_awaited) finished[index] = lane.mark_with_signal();
+    if (step.is_awaited) {
+      batch.submit();
+      finished[index] = lane.mark_with_signal();
+    }
   }
+  batch.submit();
   for (const auto& lane : streams) {
     if (lane.get() != &stream) stream.wait_for(lane->mark());
   }
@@ -189,7 +220,7 @@ void Plan::update(const Graph& graph) {
   user_objects_ = graph.user_objects();
   conditions_ = graph.conditions;
   for (size_t index = 0; Step & step : steps_) {
-    step.task = graph.nodes()[index++]->task;
+    step.set_task(graph.nodes()[index++]->task);
     for (size_t child = 0; const auto& inner : graphs_in(step.task)) step.children[child++]->update(*inner);
   }
 }

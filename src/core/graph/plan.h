@@ -15,6 +15,10 @@ class Plan {
     bool is_enabled = true;
     size_t lane = 0;
     bool is_awaited = false;  // By another lane.
+    bool awaits = false;      // Another lane.
+    std::optional<PrebuiltLaunch> prebuilt;
+
+    void set_task(Task replacement);
   };
 
   explicit Plan(const Graph& graph);
