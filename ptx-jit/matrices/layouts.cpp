@@ -1,5 +1,7 @@
 #include "ptx-jit/matrices/layouts.h"
 
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
 #include <map>
 
 namespace transom::jit::matrices {
@@ -20,6 +22,22 @@ Exprs swap_registers(const Wave& wave, const Exprs& words, const Layout& layout,
     swapped.push_back(other.ir() == word.ir() ? word : select(swaps, other, word));
   }
   return swapped;
+}
+
+// Trades a bit of the register's number with bit 3 of the lane's, in moves between the halves of 16 lanes.
+Exprs trade_with_half_rows(const Exprs& words, unsigned register_bit) {
+  constexpr uint32_t kRotateByEight = 0x128;
+  constexpr uint32_t kEveryRow = 0xf;
+  Exprs traded;
+  for (const auto [number, word] : llvm::enumerate(words)) {
+    llvm::IRBuilderBase& builder = word.builder();
+    const uint32_t moved_quads = (number >> register_bit & 1) != 0 ? 0b0011 : 0b1100;
+    traded.push_back(word.with(builder.CreateIntrinsic(
+        llvm::Intrinsic::amdgcn_update_dpp, {word.type()},
+        {word.ir(), words[number ^ 1U << register_bit].ir(), builder.getInt32(kRotateByEight),
+         builder.getInt32(kEveryRow), builder.getInt32(moved_quads), builder.getFalse()})));
+  }
+  return traded;
 }
 
 Bits common_bits(Bits bits, const Bits& others) {
@@ -77,6 +95,14 @@ Expr Position::choose(llvm::ArrayRef<Bit> bits, llvm::function_ref<Expr(unsigned
 Exprs change_layout(const Wave& wave, llvm::ArrayRef<Expr> words, const Layout& from, const Layout& to) {
   const Bits into_lanes = common_bits(to.lanes, from.registers);
   const Bits into_registers = common_bits(from.lanes, to.registers);
+  // Waves of 32 lanes swap two registers in one dual-issue instruction, which is cheaper still.
+  if (wave.size() == 64 && !into_lanes.empty() && into_registers == Bits{from.lanes[3]} &&
+      words[0].bits() == 32) {
+    const unsigned register_bit = place_in(from.registers, into_lanes[0]).value_or(0);
+    Layout traded = from;
+    std::swap(traded.lanes[3], traded.registers[register_bit]);
+    return change_layout(wave, trade_with_half_rows(Exprs(words), register_bit), traded, to);
+  }
   Exprs offered(words);
   Layout source = from;
   unsigned traded_lanes = 0;

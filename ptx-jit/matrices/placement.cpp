@@ -88,6 +88,34 @@ void collect_uses(Value* word, std::vector<llvm::Use*>& uses) {
   }
 }
 
+// LLVM agrees only if the function leaves room for two waves, which halves its registers.
+void forgo_accumulation_registers(llvm::Function& function) {
+  function.addFnAttr("amdgpu-no-agpr");
+  function.addFnAttr("amdgpu-waves-per-eu", "2");
+}
+
+// The registers that stay in use all through a product's innermost loop, or without a loop, its block.
+size_t lasting_registers(const warps::ControlFlow& flow, const Block* block) {
+  const llvm::Cycle* loop = flow.cycle_of(block);
+  const auto is_inside = [&](const Block* other) {
+    return loop != nullptr ? loop->contains(other) : other == block;
+  };
+  size_t bits = 0;
+  for (const Instruction& value : llvm::instructions(*block->getParent())) {
+    const auto is_later = [&](const llvm::User* user) {
+      const Block* place = llvm::cast<Instruction>(user)->getParent();
+      return is_inside(place) || !flow.dominators().dominates(place, block);
+    };
+    const bool lasts =
+        is_inside(value.getParent())
+            ? llvm::isa<llvm::PHINode>(value) || (loop == nullptr && is_result(value))
+            : flow.dominators().dominates(value.getParent(), block) && llvm::any_of(value.users(), is_later);
+    if (lasts && value.getType()->isSized())
+      bits += block->getDataLayout().getTypeSizeInBits(value.getType());
+  }
+  return bits / 32;
+}
+
 // Some registers of PTX, as an operand of a product.
 struct Fragment {
   Fragment(const OperandForm& form, Words registers) : form(form), words(std::move(registers)) {
@@ -138,6 +166,7 @@ class Placement {
         if (const auto product = product_of(instruction)) products.emplace_back(&instruction, *product);
       }
     }
+    if (gpu_.generation == 9) choose_registers(products);
     for (const auto& [call, product] : products) {
       if (sites_.is_whole_at(*call)) results_.emplace(form_of(product, Part::kSums), results_of(*call));
     }
@@ -162,6 +191,17 @@ class Placement {
   }
 
  private:
+  // Sums in accumulation registers need a copy for every other use, and both kinds count against occupancy.
+  void choose_registers(llvm::ArrayRef<std::pair<Instruction*, Product>> products) {
+    constexpr size_t kMostLasting = 160;  // Of 256; the rest are for factors and addresses.
+    llvm::SetVector<const Block*> blocks;
+    for (const auto& [call, product] : products) blocks.insert(call->getParent());
+    const auto is_light = [&](const Block* block) {
+      return lasting_registers(sites_.flow(), block) <= kMostLasting;
+    };
+    if (!blocks.empty() && llvm::all_of(blocks, is_light)) forgo_accumulation_registers(function_);
+  }
+
   OperandForm form_of(const Product& product, Part part) const {
     return {*find_unit(gpu_, product.kind.elements), product.kind, part};
   }
@@ -190,11 +230,9 @@ class Placement {
   }
 
   // The other warp of the wave may be elsewhere, or not exist. LLVM's whole-wave mode lends us its lanes, in
-  // registers that are set aside for that. It sets aside none of the accumulation registers, which a function
-  // does without if it leaves room for two waves.
+  // registers that are set aside for that. It sets aside none of the accumulation registers.
   void multiply_with_idle_lanes(Instruction& call, const Product& product) {
-    function_.addFnAttr("amdgpu-no-agpr");
-    function_.addFnAttr("amdgpu-waves-per-eu", "2");
+    forgo_accumulation_registers(function_);
     builder_.SetInsertPoint(&call);
     const Held sums = emit_multiplication(call, product, [&](const Fragment& operand) {
       Exprs words = wrapped(operand.words);

@@ -1,5 +1,6 @@
 // nvcc computes each address in 64 bits, which takes an AMD GPU up to four vector instructions. An access can
 // instead add a 32-bit offset to a uniform base itself, and failing that, one multiply-add does the work.
+#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/CycleAnalysis.h>
 #include <llvm/Analysis/LazyValueInfo.h>
@@ -227,6 +228,45 @@ class Addressing {
   llvm::DenseMap<const Value*, Offset> distances_;
 };
 
+// The back end pairs reads of 8 bytes from shared memory, but a pair's offsets reach only 2 KiB. It would add
+// the rest in every round of a loop, unless `freeze` hides that sum from it.
+void hoist_far_shared_offsets(const llvm::Loop& loop) {
+  constexpr uint64_t kReach = 2048;
+  llvm::BasicBlock* before = loop.getLoopPredecessor();
+  if (before == nullptr || !loop.isInnermost()) return;
+  llvm::MapVector<std::pair<Value*, uint64_t>, llvm::SmallVector<std::pair<llvm::LoadInst*, uint64_t>>>
+      windows;
+  for (llvm::BasicBlock* block : loop.blocks()) {
+    for (Instruction& instruction : *block) {
+      auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+      if (load == nullptr || load->getPointerAddressSpace() != llvm::AMDGPUAS::LOCAL_ADDRESS ||
+          load->getType()->getPrimitiveSizeInBits() != 64)
+        continue;
+      Value* base = load->getPointerOperand();
+      uint64_t offset = 0;
+      for (Value* inner = nullptr;; base = inner) {
+        uint64_t step = 0;
+        if (!match(base, m_IntToPtr(m_Value(inner))) &&
+            !match(base, m_Add(m_Value(inner), m_ConstantInt(step))))
+          break;
+        offset += step;
+      }
+      if (offset >= kReach && base->getType()->isIntegerTy(32) && loop.isLoopInvariant(base))
+        windows[{base, offset / kReach * kReach}].emplace_back(load, offset % kReach);
+    }
+  }
+  for (const auto& [window, loads] : windows) {
+    if (loads.size() < 2) continue;
+    llvm::IRBuilder<> builder(before->getTerminator());
+    Value* start = builder.CreateFreeze(builder.CreateAdd(window.first, builder.getInt32(window.second)));
+    for (const auto& [load, offset] : loads) {
+      builder.SetInsertPoint(load);
+      load->setOperand(0, builder.CreateIntToPtr(builder.CreateAdd(start, builder.getInt32(offset)),
+                                                 load->getPointerOperandType()));
+    }
+  }
+}
+
 template <class... Analyses>
 void add_analyses(llvm::FunctionAnalysisManager& analyses) {
   (analyses.registerPass([] { return Analyses(); }), ...);
@@ -243,6 +283,8 @@ void shorten_addresses(llvm::Function& function, const Target& target) {
                llvm::ScalarEvolutionAnalysis, llvm::TargetLibraryAnalysis, llvm::UniformityInfoAnalysis>(
       analyses);
   Addressing(function, analyses, target.gpu()).run();
+  for (const llvm::Loop* loop : analyses.getResult<llvm::LoopAnalysis>(function).getLoopsInPreorder())
+    hoist_far_shared_offsets(*loop);
 }
 
 }  // namespace transom::jit::passes
