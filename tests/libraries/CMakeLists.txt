@@ -12,3 +12,5 @@ foreach(gpu gfx1100 gfx942)
   transom_add_test(libraries/fft-rand-sparse/${gpu} $<TARGET_FILE:transom> run --emulate ${gpu} --
                    $<TARGET_FILE:fft-rand-sparse-tests>)
 endforeach()
+transom_add_test(libraries/curand-alone env TRANSOM_CURAND=off $<TARGET_FILE:transom> run --emulate gfx1100 --
+                 $<TARGET_FILE:fft-rand-sparse-tests> [alone])

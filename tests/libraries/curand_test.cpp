@@ -144,10 +144,31 @@ void compare_pseudorandom(curandRngType_t type, curandOrdering_t ordering, uint6
 }  // namespace
 
 TEST_CASE("the reference is NVIDIA's cuRAND, and the other is Transom's", "[curand]") {
+  RandomGenerator ours(our_curand(), CURAND_RNG_PSEUDO_XORWOW, false);
+  CHECK(ours.draw(Draw::kBits, 1).status == CURAND_STATUS_SUCCESS);
+  CHECK(CURAND(our_curand(), Generate) != CURAND(nvidia_curand(), Generate));
+}
+
+// The loader's path has NVIDIA's library, unless TRANSOM_CURAND is `off`.
+TEST_CASE("what rests on NVIDIA's tables comes from its library", "[curand]") {
+  RandomTrio twister(CURAND_RNG_PSEUDO_MTGP32);
+  twister.set(kSetSeed, 0x123456789abcdef0ULL);
+  twister.set(kSetOffset, uint64_t{1});
+  twister.compare_each_distribution(70);
+  for (const curandRngType_t type :
+       {CURAND_RNG_QUASI_SOBOL64, CURAND_RNG_QUASI_SCRAMBLED_SOBOL32, CURAND_RNG_QUASI_SCRAMBLED_SOBOL64}) {
+    CAPTURE(type);
+    RandomTrio trio(type);
+    trio.set("curandSetQuasiRandomGeneratorDimensions", 40);
+    trio.set(kSetOffset, uint64_t{12345});
+    trio.compare_each_distribution(40 * 3);
+  }
+}
+
+TEST_CASE("MTGP32 is refused without NVIDIA's library", "[.alone]") {
   curandGenerator_t generator = nullptr;
   CHECK(CURAND(our_curand(), CreateGeneratorHost)(&generator, CURAND_RNG_PSEUDO_MTGP32) ==
         CURAND_STATUS_TYPE_ERROR);
-  const RandomGenerator exists(nvidia_curand(), CURAND_RNG_PSEUDO_MTGP32, true);
 }
 
 TEST_CASE("pseudorandom generators give NVIDIA's sequences", "[curand]") {
@@ -217,7 +238,7 @@ TEST_CASE("Sobol generators give NVIDIA's points in 32 dimensions", "[curand]") 
   }
 }
 
-TEST_CASE("every Sobol dimension puts one point in each interval", "[curand]") {
+TEST_CASE("every Sobol dimension puts one point in each interval", "[.alone]") {
   constexpr size_t kDimensions = 200, kPoints = 64;
   for (const curandRngType_t type : {CURAND_RNG_QUASI_SOBOL64, CURAND_RNG_QUASI_SCRAMBLED_SOBOL32}) {
     RandomGenerator generator(our_curand(), type, true);
@@ -231,7 +252,7 @@ TEST_CASE("every Sobol dimension puts one point in each interval", "[curand]") {
   }
 }
 
-TEST_CASE("the direction vectors of 32 dimensions are NVIDIA's", "[curand]") {
+TEST_CASE("the direction vectors of 32 dimensions are NVIDIA's", "[.alone]") {
   curandDirectionVectors64_t *found = nullptr, *expected = nullptr;
   OK(CURAND(our_curand(), GetDirectionVectors64)(&found, CURAND_DIRECTION_VECTORS_64_JOEKUO6));
   OK(CURAND(nvidia_curand(), GetDirectionVectors64)(&expected, CURAND_DIRECTION_VECTORS_64_JOEKUO6));

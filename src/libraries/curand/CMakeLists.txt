@@ -1,4 +1,4 @@
-add_library(transom-curand OBJECT curand.cpp generator.cpp poisson.cpp seeding.cpp sobol.cpp twister.cpp)
+add_library(transom-curand OBJECT curand.cpp generator.cpp original.cpp poisson.cpp seeding.cpp sobol.cpp twister.cpp)
 set_source_files_properties(twister.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(transom-curand PUBLIC transom-maths)
 transom_add_kernels(transom-curand kernels.cu)

@@ -33,9 +33,8 @@ Generator::Generator(curandRngType_t type, bool on_host) : type_(type), on_host_
     case CURAND_RNG_QUASI_SCRAMBLED_SOBOL32: state_ = std::vector<uint32_t>(); break;
     case CURAND_RNG_QUASI_SOBOL64:
     case CURAND_RNG_QUASI_SCRAMBLED_SOBOL64: state_ = std::vector<uint64_t>(); break;
-    default:
-      require_type(false, type == CURAND_RNG_PSEUDO_MTGP32 ? "not supported: MTGP32"
-                                                           : "the generator's type is unknown");
+    case CURAND_RNG_PSEUDO_MTGP32: original_.emplace(type); break;
+    default: require_type(false, "the generator's type is unknown");
   }
   if (!on_host) maths::current_context();
 }
@@ -48,6 +47,8 @@ void Generator::set_stream(CUstream stream) {
 void Generator::set_seed(uint64_t seed) {
   require_type(!is_quasi(), "a quasirandom generator has no seed");
   const std::lock_guard lock(mutex_);
+  if (original_)
+    return check_original(TRANSOM_ORIGINAL_CURAND(SetPseudoRandomGeneratorSeed)(original_->handle(), seed));
   seed_ = seed;
   is_prepared_ = false;
 }
@@ -55,6 +56,8 @@ void Generator::set_seed(uint64_t seed) {
 void Generator::set_offset(uint64_t offset) {
   require_type(!is_twister(), "MT19937 takes no offset");
   const std::lock_guard lock(mutex_);
+  if (original_)
+    return check_original(TRANSOM_ORIGINAL_CURAND(SetGeneratorOffset)(original_->handle(), offset));
   position_ = offset;
   is_prepared_ &= is_quasi();
 }
@@ -63,6 +66,12 @@ void Generator::set_ordering(curandOrdering_t ordering) {
   const std::lock_guard lock(mutex_);
   require(is_quasi() == (ordering == CURAND_ORDERING_QUASI_DEFAULT), "the ordering is for another generator");
   if (is_quasi()) return;
+  if (original_) {
+    // The host generator has no dynamic ordering, which elsewhere is the default one too.
+    const bool is_dynamic = ordering == CURAND_ORDERING_PSEUDO_DYNAMIC && !on_host_;
+    return check_original(TRANSOM_ORIGINAL_CURAND(SetGeneratorOrdering)(
+        original_->handle(), is_dynamic ? CURAND_ORDERING_PSEUDO_DEFAULT : ordering));
+  }
   require(ordering >= CURAND_ORDERING_PSEUDO_BEST && ordering <= CURAND_ORDERING_PSEUDO_DYNAMIC,
           "the ordering is unknown");
   require(
@@ -87,6 +96,7 @@ void Generator::set_dimensions(uint32_t dimensions) {
 
 void Generator::generate_seeds() {
   const std::lock_guard lock(mutex_);
+  if (original_) return check_original(TRANSOM_ORIGINAL_CURAND(GenerateSeeds)(original_->handle()));
   std::visit([&](auto& state) { prepare(state); }, state_);
 }
 
@@ -188,17 +198,56 @@ void Generator::draw(std::vector<Word>& table, const Distribution& distribution,
   }
 }
 
+template <class Value, class... Parameters>
+void Generator::draw_original(curandStatus_t (*function)(curandGenerator_t, Value*, size_t, Parameters...),
+                              void* out, size_t count, Parameters... parameters) {
+  require(out != nullptr || count == 0, "the output is null");
+  if (on_host_)
+    return check_original(function(original_->handle(), static_cast<Value*>(out), count, parameters...));
+  CUstreamCaptureStatus capture{};
+  maths::current_context();
+  cu::StreamIsCapturing(stream_, &capture);
+  maths::require_supported(capture == CU_STREAM_CAPTURE_STATUS_NONE,
+                           "not supported: MTGP32 in a stream capture");
+  std::vector<Value> values(count);
+  check_original(function(original_->handle(), values.data(), count, parameters...));
+  maths::copy_bytes(stream_, out, values.data(), count * sizeof(Value));
+}
+
+template <class Distribution>
+void Generator::draw_original(const Distribution& distribution, void* out, size_t count) {
+  if constexpr (std::is_same_v<Distribution, Bits<uint32_t>>) {
+    draw_original(TRANSOM_ORIGINAL_CURAND(Generate), out, count);
+  } else if constexpr (std::is_same_v<Distribution, Uniform<float>>) {
+    draw_original(TRANSOM_ORIGINAL_CURAND(GenerateUniform), out, count);
+  } else if constexpr (std::is_same_v<Distribution, Uniform<double>>) {
+    draw_original(TRANSOM_ORIGINAL_CURAND(GenerateUniformDouble), out, count);
+  } else if constexpr (std::is_same_v<Distribution, Normal<float>>) {
+    draw_original(distribution.is_logarithm ? TRANSOM_ORIGINAL_CURAND(GenerateLogNormal)
+                                            : TRANSOM_ORIGINAL_CURAND(GenerateNormal),
+                  out, count, distribution.mean, distribution.deviation);
+  } else if constexpr (std::is_same_v<Distribution, Normal<double>>) {
+    draw_original(distribution.is_logarithm ? TRANSOM_ORIGINAL_CURAND(GenerateLogNormalDouble)
+                                            : TRANSOM_ORIGINAL_CURAND(GenerateNormalDouble),
+                  out, count, distribution.mean, distribution.deviation);
+  } else {
+    require_type(false, kNoLongWords);
+  }
+}
+
 template <class Distribution>
 void Generator::generate(const Distribution& distribution, typename Distribution::Value* out, size_t count) {
   require(out != nullptr || count == 0, "the output is null");
   require(count <= PTRDIFF_MAX / sizeof(*out), "the count is too large");
   const std::lock_guard lock(mutex_);
+  if (original_) return draw_original(distribution, out, count);
   std::visit([&](auto& state) { draw(state, distribution, out, count); }, state_);
 }
 
 void Generator::generate_poisson(double mean, uint32_t* out, size_t count) {
   check_poisson_mean(mean);
   const std::lock_guard lock(mutex_);
+  if (original_) return draw_original(TRANSOM_ORIGINAL_CURAND(GeneratePoisson), out, count, mean);
   // The methods, and where they change, are cuRAND's.
   const bool is_sobol32 = std::holds_alternative<std::vector<uint32_t>>(state_);
   if (!is_sobol32 && mean >= kSmallestNormalPoisson)

@@ -6,6 +6,7 @@
 #include "libraries/common/handles.h"
 #include "libraries/common/launch.h"
 #include "libraries/curand/kernels.h"
+#include "libraries/curand/original.h"
 #include "libraries/curand/poisson.h"
 
 namespace transom::curand {
@@ -48,6 +49,11 @@ class Generator : public maths::Object {
   template <class Word, class Distribution>
   void draw(std::vector<Word>& table, const Distribution& distribution, typename Distribution::Value* out,
             int64_t count);
+  template <class Value, class... Parameters>
+  void draw_original(curandStatus_t (*function)(curandGenerator_t, Value*, size_t, Parameters...), void* out,
+                     size_t count, Parameters... parameters);
+  template <class Distribution>
+  void draw_original(const Distribution& distribution, void* out, size_t count);
   template <class Kernel>
   void run(const Kernel& kernel) const;
 
@@ -65,6 +71,7 @@ class Generator : public maths::Object {
   maths::DeviceMemory device_state_;
   size_t device_bytes_ = 0;
   std::optional<PoissonTable> poisson_;
+  std::optional<OriginalGenerator> original_;  // For MTGP32, which then uses nothing above but the stream.
 };
 
 }  // namespace transom::curand

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "libraries/curand/kernels.h"
+#include "libraries/curand/original.h"
 #include "support/log.h"
 #include "support/text.h"
 
@@ -85,16 +86,42 @@ void scramble(Vectors& vectors, std::mt19937_64& random) {
   }
 }
 
+// Empty without NVIDIA's library.
+template <class Word>
+std::vector<Word> original_table(uint32_t dimensions, bool scrambled) {
+  constexpr int kBits = kSobolRow<Word> - 1;
+  constexpr curandDirectionVectorSet_t kSets[2][2] = {
+      {CURAND_DIRECTION_VECTORS_32_JOEKUO6, CURAND_SCRAMBLED_DIRECTION_VECTORS_32_JOEKUO6},
+      {CURAND_DIRECTION_VECTORS_64_JOEKUO6, CURAND_SCRAMBLED_DIRECTION_VECTORS_64_JOEKUO6}};
+  const auto get_vectors = reinterpret_cast<curandStatus_t (*)(Word**, curandDirectionVectorSet_t)>(
+      find_original(text("curandGetDirectionVectors{}", kBits).c_str()));
+  const auto get_constants = reinterpret_cast<curandStatus_t (*)(Word**)>(
+      find_original(text("curandGetScrambleConstants{}", kBits).c_str()));
+  std::vector<Word> table;
+  if (get_vectors == nullptr || get_constants == nullptr) return table;
+  Word* vectors = nullptr;
+  Word* constants = nullptr;
+  check_original(get_vectors(&vectors, kSets[kBits == 64][scrambled]));
+  check_original(get_constants(&constants));
+  for (uint32_t dimension = 0; dimension < dimensions; ++dimension, vectors += kBits) {
+    table.insert(table.end(), vectors, vectors + kBits);
+    table.push_back(scrambled ? constants[dimension] : 0);
+  }
+  return table;
+}
+
 }  // namespace
 
 template <class Word>
 std::vector<Word> sobol_table(uint32_t dimensions, bool scrambled) {
-  if (scrambled || dimensions > kPublishedDimensions)
+  if (scrambled || dimensions > kPublishedDimensions) {
+    if (auto table = original_table<Word>(dimensions, scrambled); !table.empty()) return table;
     log::once(
         log::Level::kWarning,
         text("cuRAND: Sobol points that are scrambled, or beyond dimension {}, are valid but differ from "
-             "NVIDIA's",
+             "NVIDIA's; set TRANSOM_CURAND to the folder of its libcurand.so.10",
              kPublishedDimensions));
+  }
   constexpr int kBits = kSobolRow<Word> - 1;
   std::vector<Word> table;
   std::mt19937_64 random;

@@ -6,7 +6,7 @@ namespace transom::curand {
 
 inline constexpr uint32_t kMostSobolDimensions = 20000;
 
-// A row of kSobolRow<Word> for each dimension. It warns if that is more than it shares with NVIDIA's tables.
+// A row of kSobolRow<Word> for each dimension. It warns if they differ from NVIDIA's.
 template <class Word>
 std::vector<Word> sobol_table(uint32_t dimensions, bool scrambled);
 
