@@ -33,7 +33,7 @@ dependencies:
   - libcurand-dev=10.4
   - openblas
   - fftw
-  - libarchive
+  - libarchive=*=lgpl*
   - compiler-rt=19
   - sysroot_linux-64=2.28
   - python=3.12
