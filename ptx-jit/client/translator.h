@@ -15,7 +15,15 @@ namespace transom::jit {
 // The message is one line that names the cause, with line and column where the PTX is at fault.
 class Error : public std::runtime_error {
  public:
-  enum class Kind { kInvalidPtx, kUnsupported, kUnresolvedSymbol, kCompilerMissing, kCompilerFailed };
+  enum class Kind {
+    kInvalidPtx,
+    kUnsupported,
+    kUnresolvedSymbol,
+    kCompilerMissing,
+    kCompilerFailed,
+    kPastLimit,  // Of the translator, or of PTX.
+    kPastGpuLimit,
+  };
   Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
   Kind kind() const { return kind_; }
 

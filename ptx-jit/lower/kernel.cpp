@@ -154,7 +154,7 @@ void Kernel::settle_shared_memory() {
     entry_.unit->fail(entry_.name,
                       text("the kernel needs {} bytes of shared memory, and {} has {}", lds_bytes_, gpu_.name,
                            gpu_.shared_bytes),
-                      Error::Kind::kUnsupported);
+                      Error::Kind::kPastGpuLimit);
   }
   llvm::Function* start = module_.getFunction(kDynamicSharedPlaceholder);
   if (start == nullptr) return;

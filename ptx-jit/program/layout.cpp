@@ -102,7 +102,8 @@ KernelInterface Program::describe_kernel(const ptx::Function& kernel, const Reac
     }
     const uint64_t offset = align_up(interface.parameter_bytes, parameter.alignment);
     if (offset + parameter.size > ptx::kMaxParameterBytes) {
-      kernel.unit->fail(parameter.name, text("parameters take more than {} bytes", ptx::kMaxParameterBytes));
+      kernel.unit->refuse_size(parameter.name,
+                               text("parameters take more than {} bytes", ptx::kMaxParameterBytes));
     }
     interface.parameters.emplace_back(offset, parameter.size);
     interface.parameter_bytes = offset + parameter.size;

@@ -31,7 +31,7 @@ void place_shared(const ptx::Variable& variable, Reach& reach) {
   const uint64_t offset = align_up(reach.static_shared_bytes, variable.alignment);
   if (!reach.shared_offsets.emplace(&variable, offset).second) return;
   if (offset + variable.size > kMaxSharedBytes) {
-    variable.unit->fail(variable.name, text("more than {} bytes of shared memory", kMaxSharedBytes));
+    variable.unit->refuse_size(variable.name, text("more than {} bytes of shared memory", kMaxSharedBytes));
   }
   reach.static_shared_bytes = offset + variable.size;
 }

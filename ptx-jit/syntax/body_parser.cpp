@@ -57,7 +57,7 @@ class BodyParser {
     if (!at_variable(lexer_)) lexer_.fail_expecting("an instruction or a declaration");
     for (Variable& variable : parse_variables(lexer_, linkage)) {
       if (body_.variables.size() == kMaxDeclarations) {
-        unit_.fail(variable.name, text("more than {} declarations", kMaxDeclarations));
+        unit_.refuse_size(variable.name, text("more than {} declarations", kMaxDeclarations));
       }
       scopes_.declare(body_.variables.emplace_back(std::move(variable)));
     }
@@ -133,7 +133,8 @@ class BodyParser {
   }
 
   void count_operand() {
-    if (++operands_ > kMaxOperands) lexer_.fail(text("more than {} operands in one function", kMaxOperands));
+    if (++operands_ > kMaxOperands)
+      lexer_.refuse_size(text("more than {} operands in one function", kMaxOperands));
   }
 
   Operand parse_operand() {

@@ -94,7 +94,7 @@ class InitialiserParser {
     if (!lexer_.at("}")) {
       do {
         if (extents[0] != 0 && count == extents[0]) lexer_.fail("too many initialisers");
-        if (offset + count * stride > kMaxVariableBytes) lexer_.fail("this variable is too large");
+        if (offset + count * stride > kMaxVariableBytes) lexer_.refuse_size("this variable is too large");
         parse(extents.subspan(1), offset + count++ * stride);
       } while (lexer_.accept(","));
     }
@@ -148,7 +148,7 @@ class InitialiserParser {
     // A short text can describe a large sparse array, so the bound is on the module's total.
     uint64_t& total = lexer_.unit().initialised_bytes;
     total += end - variable_.initial_bytes.size();
-    if (total > kMaxInitialisedBytes) lexer_.fail("the module's initialisers are too large");
+    if (total > kMaxInitialisedBytes) lexer_.refuse_size("the module's initialisers are too large");
     variable_.initial_bytes.resize(end);
   }
 
@@ -163,7 +163,8 @@ class InitialiserParser {
 };
 
 void multiply_size(Lexer& lexer, Variable& variable, uint64_t extent) {
-  if (extent != 0 && variable.size > kMaxVariableBytes / extent) lexer.fail("this variable is too large");
+  if (extent != 0 && variable.size > kMaxVariableBytes / extent)
+    lexer.refuse_size("this variable is too large");
   variable.size *= extent;
 }
 
@@ -176,7 +177,7 @@ Variable parse_declarator(Lexer& lexer, Variable variable) {
   }
   std::vector<uint64_t> extents;
   while (variable.space != Space::kRegister && lexer.accept("[")) {
-    if (extents.size() == kMaxNesting) lexer.fail("too many dimensions");
+    if (extents.size() == kMaxNesting) lexer.refuse_size("too many dimensions");
     extents.push_back(extents.empty() && lexer.at("]") ? 0 : parse_integer(lexer));
     if (extents.back() != 0 || extents.size() > 1) multiply_size(lexer, variable, extents.back());
     lexer.expect("]");

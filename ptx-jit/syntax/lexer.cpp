@@ -42,7 +42,7 @@ Lexer::Lexer(const Unit& unit, std::string_view range)
 }
 
 Lexer::Nesting::Nesting(Lexer& lexer) : lexer_(lexer) {
-  if (lexer.depth_ >= kMaxNesting) lexer.fail(text("nesting is deeper than {} levels", kMaxNesting));
+  if (lexer.depth_ >= kMaxNesting) lexer.refuse_size(text("nesting is deeper than {} levels", kMaxNesting));
   ++lexer.depth_;
 }
 

@@ -44,6 +44,9 @@ class Lexer {
   void skip_line();
 
   [[noreturn]] void fail(const std::string& message) const { unit_->fail(token_.text, message); }
+  [[noreturn]] void refuse_size(const std::string& message) const {
+    unit_->refuse_size(token_.text, message);
+  }
   [[noreturn]] void fail_expecting(std::string_view what) const;
 
   // Counts one level of nesting for as long as it lives.

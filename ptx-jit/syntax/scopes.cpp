@@ -30,7 +30,8 @@ void Scopes::declare(const Variable& variable) {
   scopes_.back().declared.push_back(&bindings);
   if (variable.space != Space::kRegister) return;
   registers_ += uint64_t{std::max(variable.register_count, 1U)} * variable.vector_length;
-  if (registers_ > kMaxRegisters) unit_.fail(variable.name, text("more than {} registers", kMaxRegisters));
+  if (registers_ > kMaxRegisters)
+    unit_.refuse_size(variable.name, text("more than {} registers", kMaxRegisters));
 }
 
 Scopes::Binding Scopes::find(std::string_view name) const {
@@ -59,7 +60,8 @@ Scopes::Binding Scopes::find(std::string_view name) const {
 uint32_t Scopes::use_label(std::string_view name) {
   const auto [entry, is_new] = scopes_.back().labels.try_emplace(name, labels_.size());
   if (is_new) {
-    if (labels_.size() == kMaxDeclarations) unit_.fail(name, text("more than {} labels", kMaxDeclarations));
+    if (labels_.size() == kMaxDeclarations)
+      unit_.refuse_size(name, text("more than {} labels", kMaxDeclarations));
     labels_.emplace_back();
     outer_labels_.push_back(entry->second);
   }

@@ -125,6 +125,9 @@ struct Unit {
   // `where` is a view of `source`.
   [[noreturn]] void fail(std::string_view where, const std::string& message,
                          Error::Kind kind = Error::Kind::kInvalidPtx) const;
+  [[noreturn]] void refuse_size(std::string_view where, const std::string& message) const {
+    fail(where, message, Error::Kind::kPastLimit);
+  }
 
   std::string title = "PTX";
   std::string_view source;

@@ -104,7 +104,7 @@ class UnitParser {
   // A definition replaces the declarations of its name.
   void declare(Symbol& symbol) {
     if (unit_.functions.size() + unit_.variables.size() > kMaxDeclarations) {
-      unit_.fail(symbol.name, text("more than {} declarations", kMaxDeclarations));
+      unit_.refuse_size(symbol.name, text("more than {} declarations", kMaxDeclarations));
     }
     Symbol*& known = unit_.symbols.try_emplace(symbol.name, &symbol).first->second;
     if (known == &symbol) return;

@@ -11,20 +11,13 @@ namespace {
 
 constexpr uint64_t kMostThreads = 1024;
 
-// The translator reports its limits as invalid or unsupported PTX, in these words.
-bool is_about_a_limit(std::string_view message) {
-  constexpr std::string_view kPhrases[] = {"more than ", "deeper than ", "too large", "too many dimensions",
-                                           "bytes of shared memory"};
-  return std::ranges::any_of(kPhrases,
-                             [&](auto phrase) { return message.find(phrase) != std::string_view::npos; });
-}
-
 std::pair<Kind, const char*> kind_and_remedy(const jit::Error& error) {
-  if (error.kind() == jit::Error::Kind::kCompilerFailed)
-    return {Kind::kCompilerFailed,
-            "allow it more memory or time; if it still fails, report it with the file"};
-  if (is_about_a_limit(error.what())) return {Kind::kLimit, "make the kernel or its data smaller"};
   switch (error.kind()) {
+    case jit::Error::Kind::kCompilerFailed:
+      return {Kind::kCompilerFailed,
+              "allow it more memory or time; if it still fails, report it with the file"};
+    case jit::Error::Kind::kPastLimit:
+    case jit::Error::Kind::kPastGpuLimit: return {Kind::kLimit, "make the kernel or its data smaller"};
     case jit::Error::Kind::kUnsupported:
       return {Kind::kUnsupportedInstruction,
               "only a launch of these kernels fails; avoid them, or get a build with PTX for compute_80"};

@@ -1,7 +1,5 @@
 #include "check/parallel.h"
 
-#include <sched.h>
-
 #include <atomic>
 #include <chrono>
 #include <cstdio>
@@ -10,6 +8,7 @@
 
 #include "support/files.h"
 #include "support/log.h"
+#include "support/settings.h"
 #include "support/text.h"
 
 namespace transom::check {
@@ -55,12 +54,6 @@ class Progress {
   Clock::time_point shown_;
   std::mutex mutex_;
 };
-
-unsigned usable_cpus() {
-  cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus)
-                                                       : std::thread::hardware_concurrency();
-}
 
 }  // namespace
 

@@ -15,6 +15,7 @@ namespace {
 CUresult code_of(jit::Error::Kind kind) {
   switch (kind) {
     case jit::Error::Kind::kUnresolvedSymbol: return CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND;
+    case jit::Error::Kind::kPastGpuLimit:
     case jit::Error::Kind::kUnsupported: return CUDA_ERROR_NOT_SUPPORTED;
     case jit::Error::Kind::kCompilerMissing: return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
     default: return CUDA_ERROR_INVALID_PTX;

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sched.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -14,6 +16,12 @@ std::optional<std::string> setting(const char* name) {
 }
 
 bool is_switched_on(const char* name) { return setting(name).value_or("0") != "0"; }
+
+unsigned usable_cpus() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus)
+                                                       : std::max(1L, sysconf(_SC_NPROCESSORS_ONLN));
+}
 
 std::filesystem::path library_directory() {
   Dl_info symbol;

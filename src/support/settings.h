@@ -12,6 +12,9 @@ std::optional<std::string> setting(const char* name);
 // Whether a variable is set to anything but 0.
 bool is_switched_on(const char* name);
 
+// Those that this process may run on.
+unsigned usable_cpus();
+
 // The folder with libcuda.so.1, transom-jit, the emulator, and our copy of ROCm under `rocm/`.
 std::filesystem::path library_directory();
 

@@ -1,6 +1,6 @@
-// Surveys the PTX in prebuilt programs and libraries. It is run by hand, as docs/translator.md describes.
-//   ptx-corpus check FILE...              Lowers every kernel to verified IR.
-//   ptx-corpus GPU PERCENT SEED FILE...   Compiles that share of the kernels, chosen at random.
+// Compiles a random share of the kernels in prebuilt software. It is run by hand, as docs/translator.md
+// describes.
+//   ptx-corpus GPU PERCENT SEED FILE...
 #include <algorithm>
 #include <deque>
 #include <iostream>
@@ -33,18 +33,6 @@ class Survey {
         note_failure("a module of " + path, error.what());
       }
     }
-  }
-
-  void check() {
-    for (const jit::Source& source : modules_) {
-      try {
-        for (const auto& problem : jit::check(source, "gfx1100"))
-          note_failure(problem.kernel, problem.message);
-      } catch (const jit::Error& error) {
-        note_failure("a whole module", error.what());
-      }
-    }
-    report(kernels_.size());
   }
 
   void compile(const std::string& gpu, size_t percent, unsigned seed) {
@@ -88,14 +76,10 @@ class Survey {
 
 int main(int count, char** words) try {
   const std::vector<std::string> arguments(words + 1, words + count);
-  const bool only_checks = !arguments.empty() && arguments[0] == "check";
-  const size_t first_file = only_checks ? 1 : 3;
-  if (arguments.size() <= first_file)
-    throw std::runtime_error("usage: ptx-corpus (check | GPU PERCENT SEED) FILE...");
+  if (arguments.size() < 4) throw std::runtime_error("usage: ptx-corpus GPU PERCENT SEED FILE...");
   Survey survey;
-  for (size_t index = first_file; index < arguments.size(); ++index) survey.add_file(arguments[index]);
-  only_checks ? survey.check()
-              : survey.compile(arguments[0], std::stoul(arguments[1]), std::stoul(arguments[2]));
+  for (size_t index = 3; index < arguments.size(); ++index) survey.add_file(arguments[index]);
+  survey.compile(arguments[0], std::stoul(arguments[1]), std::stoul(arguments[2]));
   return survey.has_failures() ? 1 : 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << "\n";

@@ -121,7 +121,9 @@ TEST_CASE("input past the limits is refused", "[syntax]") {
       {".entry k() { .reg .b32 a<200000000>, b<200000000>; }", "more than 268435456 registers"},
       {".entry k(.param .b8 a[40000]) {}", "more than 32764 bytes"},
   }));
-  CHECK_THAT(error_of([&] { read_whole(kHeader + source); }).what(), ContainsSubstring(message));
+  const Error error = error_of([&] { read_whole(kHeader + source); });
+  CHECK_THAT(error.what(), ContainsSubstring(message));
+  CHECK(error.kind() == Error::Kind::kPastLimit);
 }
 
 TEST_CASE("names mean their innermost declaration", "[syntax]") {

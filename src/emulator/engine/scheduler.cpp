@@ -9,6 +9,8 @@
 #include <thread>
 #include <utility>
 
+#include "support/settings.h"
+
 namespace transom::emulator {
 namespace {
 
@@ -22,11 +24,6 @@ constexpr u64 kIdleTimePerNap = 8;
 constexpr u64 kWorthSharing = 4000;
 constexpr u64 kLongestTurn = 100'000;
 constexpr unsigned kDefaultFloatControl = 0x1f80;
-
-unsigned usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 // Turns grow with the dispatch, so that a short one is soon shared, and a long one rarely takes the lock.
 u64 allowance_of(const Dispatch& dispatch) { return std::min(total(dispatch.counts), kLongestTurn); }
@@ -53,7 +50,7 @@ void Scheduler::start_threads() {
   for (const int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, own);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
   try {
-    for (const unsigned wanted = usable_cores(); threads_ < wanted; ++threads_, ++awake_threads_) {
+    for (const unsigned wanted = usable_cpus(); threads_ < wanted; ++threads_, ++awake_threads_) {
       std::thread([this] { work(); }).detach();
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.

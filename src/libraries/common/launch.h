@@ -9,7 +9,7 @@
 namespace transom::maths {
 
 // Does what the runtime would: a thread whose context is missing, or was reset, gets the first GPU's.
-CUcontext current_context();
+void ensure_context();
 
 struct Size3 {
   unsigned x = 1, y = 1, z = 1;

@@ -41,13 +41,13 @@ void copy_matrix_async(int64_t rows, int64_t columns, int64_t size, const void* 
                            .dstPitch = static_cast<size_t>(to_leading * size),
                            .WidthInBytes = static_cast<size_t>(rows * size),
                            .Height = static_cast<size_t>(columns)};
-  current_context();
+  ensure_context();
   cu::Memcpy2DAsync_v2(&copy, stream);
 }
 
 void copy_matrix(int64_t rows, int64_t columns, int64_t size, const void* from, int64_t from_leading,
                  void* to, int64_t to_leading) {
-  current_context();
+  ensure_context();
   copy_matrix_async(rows, columns, size, from, from_leading, to, to_leading, nullptr);
   cu::StreamSynchronize(nullptr);
 }

@@ -8,7 +8,7 @@ namespace transom::cublas {
 using namespace dense;
 
 struct Handle : Object {
-  Handle() { current_context(); }
+  Handle() { ensure_context(); }
 
   bool scalars_on_device() const { return pointer_mode == CUBLAS_POINTER_MODE_DEVICE; }
 

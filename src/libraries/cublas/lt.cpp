@@ -8,7 +8,7 @@ namespace transom::cublas {
 namespace {
 
 struct LtHandle : Object {
-  LtHandle() { current_context(); }
+  LtHandle() { ensure_context(); }
 };
 
 // A cuBLAS handle, from the other library, may stand for one of ours. Neither holds anything that we need.

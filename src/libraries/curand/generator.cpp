@@ -36,7 +36,7 @@ Generator::Generator(curandRngType_t type, bool on_host) : type_(type), on_host_
     case CURAND_RNG_PSEUDO_MTGP32: original_.emplace(type); break;
     default: require_type(false, "the generator's type is unknown");
   }
-  if (!on_host) maths::current_context();
+  if (!on_host) maths::ensure_context();
 }
 
 void Generator::set_stream(CUstream stream) {
@@ -205,7 +205,7 @@ void Generator::draw_original(curandStatus_t (*function)(curandGenerator_t, Valu
   if (on_host_)
     return check_original(function(original_->handle(), static_cast<Value*>(out), count, parameters...));
   CUstreamCaptureStatus capture{};
-  maths::current_context();
+  maths::ensure_context();
   cu::StreamIsCapturing(stream_, &capture);
   maths::require_supported(capture == CU_STREAM_CAPTURE_STATUS_NONE,
                            "not supported: MTGP32 in a stream capture");

@@ -9,7 +9,7 @@
 namespace transom::cusolver {
 
 struct Handle : Object {
-  Handle() { current_context(); }
+  Handle() { ensure_context(); }
 
   // Calls rocSOLVER's routine for the type, if it can: "getrf" is rocsolver_sgetrf for float.
   template <class T>

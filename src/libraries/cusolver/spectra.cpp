@@ -14,7 +14,7 @@ struct JacobiInfo : Object {
   }
 
   JacobiReport* report_for(int64_t count) {
-    current_context();
+    ensure_context();
     if (report == nullptr)
       cu::MemHostAlloc(reinterpret_cast<void**>(&report), sizeof *report, CU_MEMHOSTALLOC_PORTABLE);
     reported = count == 1;

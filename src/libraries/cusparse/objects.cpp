@@ -84,7 +84,7 @@ Field attribute_of(cusparseMatDescr_t descriptor, Field Attributes::* field) {
 }
 
 void create_handle(cusparseHandle_t* handle) {
-  maths::current_context();
+  maths::ensure_context();
   maths::create<Handle>(handle);
 }
 

@@ -125,7 +125,7 @@ RocmBridge::~RocmBridge() = default;
 bool RocmBridge::call(CUstream stream, const char* name, std::initializer_list<RocmArgument> arguments) {
   void* function = find_rocm_function(name);
   if (function == nullptr) return false;
-  maths::current_context();
+  maths::ensure_context();
   CUstreamCaptureStatus capture{};
   cu::StreamIsCapturing(stream, &capture);
   if (capture != CU_STREAM_CAPTURE_STATUS_NONE) return false;
