@@ -52,6 +52,7 @@ add_executable(transom-jit
   matrices/sites.cpp
   matrices/tiles.cpp
   matrices/units.cpp
+  matrices/versioning.cpp
   passes/addressing.cpp
   passes/arguments.cpp
   passes/device_library.cpp

@@ -9,6 +9,7 @@
 
 #include "ptx-jit/matrices/tiles.h"
 #include "ptx-jit/matrices/units.h"
+#include "ptx-jit/matrices/versioning.h"
 
 namespace transom::jit::matrices {
 namespace {
@@ -344,6 +345,7 @@ void place_matrices(llvm::Function& function, const Gpu& gpu, bool is_in_lockste
   };
   if (llvm::none_of(llvm::instructions(function), is_matrix)) return;
   for (Block& block : function) pair_products(block);
+  if (is_in_lockstep && gpu.wave_size == 64) version_loops(function);
   if (is_in_lockstep) give_exits_own_blocks(function);
   Placement(function, gpu, is_in_lockstep).run();
 }

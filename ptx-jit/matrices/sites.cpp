@@ -7,6 +7,8 @@
 namespace transom::jit::matrices {
 namespace {
 
+constexpr const char* kWholeTag = "transom.whole_wave";
+
 bool may_change_memory(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   if (call == nullptr) return instruction.mayWriteToMemory();
@@ -29,8 +31,28 @@ Sites::Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep)
       with_matrices_.insert(instruction.getParent());
     }
   }
+  for (Block* block : flow_.blocks()) {
+    if (block->getTerminator()->hasMetadata(kWholeTag)) find_guarded_blocks(block);
+  }
   shape_.rule.thread_multiple = wave_size;
   if (may_be_whole_) rely_on(function, shape_);
+}
+
+void Sites::mark_as_whole(Block& block) {
+  block.getTerminator()->setMetadata(kWholeTag, llvm::MDNode::get(block.getContext(), {}));
+}
+
+void Sites::find_guarded_blocks(Block* start) {
+  llvm::SmallVector<Block*> below;
+  flow_.dominators().getDescendants(start, below);
+  llvm::DenseSet<const Block*> parted;
+  for (Block* branch : below) {
+    if (agreement_.of_branch(branch) < wave_level_)
+      parted.insert(flow_.region(branch).begin(), flow_.region(branch).end());
+  }
+  for (const Block* block : below) {
+    if (!parted.contains(block)) guarded_.insert(block);
+  }
 }
 
 // PTX has the whole warp at a matrix instruction, and so in any block that runs only when that one does.
@@ -45,7 +67,7 @@ bool Sites::goes_with_matrices(const Block* block) const {
 }
 
 bool Sites::is_whole(const Block* block) const {
-  return may_be_whole_ && (agreement_.of_control(block) >= wave_level_ ||
+  return may_be_whole_ && (agreement_.of_control(block) >= wave_level_ || guarded_.contains(block) ||
                            (wave_level_ == warps::kWarpLevel && goes_with_matrices(block)));
 }
 

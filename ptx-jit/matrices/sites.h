@@ -15,6 +15,10 @@ class Sites {
 
   Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep);
 
+  // Notes that a block is only entered by all the lanes of a wave together.
+  static void mark_as_whole(Block& block);
+
+  bool may_be_whole() const { return may_be_whole_; }
   const warps::ControlFlow& flow() const { return flow_; }
   Moment moment_of(const llvm::Value* tile) const { return moments_.lookup(tile); }
   // Whether every lane of the wave runs a block, if any does.
@@ -30,6 +34,7 @@ class Sites {
   llvm::Instruction* after_loops(llvm::Instruction* made, const llvm::Use& use) const;
 
  private:
+  void find_guarded_blocks(Block* start);
   bool goes_with_matrices(const Block* block) const;
 
   const warps::ControlFlow flow_;
@@ -38,6 +43,7 @@ class Sites {
   const warps::Level wave_level_;
   bool may_be_whole_;
   llvm::SetVector<const Block*> with_matrices_;
+  llvm::DenseSet<const Block*> guarded_;  // Whole, as a check at run time has shown.
   llvm::DenseMap<const llvm::Value*, Moment> moments_;
 };
 

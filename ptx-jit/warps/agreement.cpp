@@ -236,6 +236,7 @@ Level Agreement::evaluate_call(const llvm::CallInst& call, Level operands) const
     case intrinsic::amdgcn_workitem_id_x:
     case intrinsic::amdgcn_mbcnt_lo:
     case intrinsic::amdgcn_ds_bpermute: return kLaneLevel;
+    case intrinsic::amdgcn_ballot: return kWaveLevel;
     case intrinsic::not_intrinsic: return call.doesNotAccessMemory() && !call.isConvergent() ? operands : 0;
     default: return operands;
   }

@@ -1,22 +1,28 @@
 // What matrix instructions become. tests/programs/ptx checks their results.
+#include <algorithm>
+
 #include "tests/ptx-jit/support.h"
 
 namespace transom::jit::testing {
 namespace {
 
-// Returns the assembly from the label of the kernel's only loop to its branch.
-std::string loop_of(const std::string& round, const std::string& gpu) {
-  const std::string code = assembly(kernel(text(R"(
+std::string looping_kernel(const std::string& round, const std::string& gpu) {
+  return assembly(kernel(text(R"(
 .reg .b32 %x<8>, %y<8>, %s<8>, %row; .shared .align 32 .b8 tiles[8192];
 ld.global.v4.b32 {{%s0, %s1, %s2, %s3}}, [%a]; ld.global.v4.b32 {{%s4, %s5, %s6, %s7}}, [%a+16];
 ld.param.u32 %r1, [b]; mov.u32 %r2, tiles; shr.u32 %r3, %r0, 5; mad.lo.u32 %r3, %r3, 512, %r2;
-mad.lo.u32 %r4, %r0, 48, %r2;
+mad.lo.u32 %r4, %r0, 48, %r2; setp.ge.u32 %p1, %r3, %r1;
 again: bar.sync 0; and.b32 %r5, %r1, 1024;
 {}
 sub.u32 %r1, %r1, 1024; setp.gt.s32 %p0, %r1, 0; @%p0 bra again;
 st.global.v4.b32 [%a], {{%s0, %s1, %s2, %s3}}; st.global.v4.b32 [%a+16], {{%s4, %s5, %s6, %s7}};)",
-                                                round)),
-                                    gpu);
+                              round)),
+                  gpu);
+}
+
+// Returns the assembly from the label of the kernel's only loop to its branch.
+std::string loop_of(const std::string& round, const std::string& gpu) {
+  const std::string code = looping_kernel(round, gpu);
   const size_t start = code.find("\n.LBB");
   return code.substr(start, code.rfind("s_cbranch") - start);
 }
@@ -44,6 +50,22 @@ TEST_CASE("a loop of products exchanges nothing between lanes", "[matrices]") {
       CHECK(occurrences(loop, "permute") + occurrences(loop, "readlane") + occurrences(loop, "cndmask") == 0);
     }
   }
+}
+
+TEST_CASE("a loop that may part two warps has a version that exchanges nothing", "[matrices]") {
+  const std::string sums = "{%s0, %s1, %s2, %s3, %s4, %s5, %s6, %s7}";
+  const std::string loops = looping_kernel(
+      "@%p1 bra skip; add.u32 %row, %r3, %r5;"
+      "wmma.load.a.sync.aligned.row.m16n16k16.shared.s8 {%x0, %x1}, [%row], 32;"
+      "wmma.load.b.sync.aligned.col.m16n16k16.shared.s8 {%y0, %y1}, [%row+2048], 32;"
+      "wmma.mma.sync.aligned.row.col.m16n16k16.s32.s8.s8.s32 " +
+          sums + ", {%x0, %x1}, {%y0, %y1}, " + sums + "; skip:",
+      "gfx942");
+  INFO(loops);
+  const auto is_plain_product = [](const std::string& block) {
+    return occurrences(block, "\tv_mfma") == 2 && occurrences(block, "permute") == 0;
+  };
+  CHECK(std::ranges::any_of(split(loops, ':'), is_plain_product));
 }
 
 TEST_CASE("a product in software is compiled once, however often it is used", "[matrices]") {

@@ -62,6 +62,28 @@ __global__ void with_wmma(Result* out, int depth, int stride) {
   for (int i = 0; i < 8; ++i) place_of(out, i) = float(sums.x[i]);
 }
 
+// The usual checks of a tile against the matrix: before the loop, or in each of its rounds.
+__constant__ int busy_warps;
+template <bool leaves_early>
+__global__ void with_bounds(Result* out, int depth, int stride) {
+  const Factors<half>& factors = own_factors<half>();
+  const bool is_inside = threadIdx.x / 32 < busy_warps;
+  if (leaves_early && !is_inside) return;
+  fragment<accumulator, 16, 16, 16, float> sums;
+  for (int i = 0; i < 8; ++i) sums.x[i] = place_of(out, i);
+#pragma unroll 3
+  for (int k = 0; k < depth; k += 16) {
+    if (!leaves_early) __syncthreads();
+    if (!is_inside || k >= stride) continue;
+    fragment<matrix_a, 16, 16, 16, half, row_major> a;
+    fragment<matrix_b, 16, 16, 16, half, col_major> b;
+    load_matrix_sync(a, &factors.a[0][k], stride);
+    load_matrix_sync(b, &factors.b_by_column[0][k], stride);
+    mma_sync(sums, a, b, sums);
+  }
+  for (int i = 0; i < 8; ++i) place_of(out, i) = sums.x[i];
+}
+
 __device__ unsigned shared(const void* pointer) { return __cvta_generic_to_shared(pointer); }
 
 __device__ void load_a(unsigned (&a)[4], const Factors<half>& factors, int k) {
@@ -123,6 +145,7 @@ struct Expectation {
   int columns;
   bool is_apart = false;
   bool is_scaled = false;
+  int busy_warps = kMostWarps;
 };
 
 void run(const char* name, void (*kernel)(Result*, int, int), int warps, Expectation expectation) {
@@ -135,7 +158,7 @@ void run(const char* name, void (*kernel)(Result*, int, int), int warps, Expecta
     const int warp = cell / kCells, row = cell / kColumns % 16, column = cell % kColumns;
     const int depth = !expectation.is_apart ? kDepth : warp == 1 ? 0 : kDepth - 16 * warp;
     float sum = initial[cell];
-    for (int k = 0; k < depth && column < expectation.columns; ++k) {
+    for (int k = 0; k < depth && warp < expectation.busy_warps && column < expectation.columns; ++k) {
       sum += a_at(warp, row, k) * b_at(warp, k, column);
       if (expectation.is_scaled && k % 16 == 15 && row >= 8 && column < 8) sum *= 2;
     }
@@ -152,6 +175,11 @@ int main() {
   run("half sums", with_wmma<half, half, col_major, false>, 2, {16});
   run("bytes", with_wmma<signed char, int, row_major, false>, 2, {16});
   run("warps apart", with_wmma<half, float, col_major, true>, 4, {16, true});
+  for (const int busy : {2, 3}) {
+    OK(cudaMemcpyToSymbol(busy_warps, &busy, sizeof busy));
+    run("bounds before", with_bounds<true>, 4, {16, false, false, busy});
+    run("bounds within", with_bounds<false>, 4, {16, false, false, busy});
+  }
   run("mma", with_mma<Twist::kNone>, 4, {24});
   run("scaling", with_mma<Twist::kScaling>, 2, {24, false, true});
   run("overwriting", with_mma<Twist::kOverwriting>, 2, {24});
