@@ -41,9 +41,8 @@ def measure_emulated(
     return {gpu: Runner(builds, gpu, is_emulated=True).measure(sides, problems) for gpu in gpus}
 
 
-def measure_real(builds: Builds, gpu: str, sides: list[str], names: list[str], scale: int) -> Results:
+def measure_times(runner: Runner, sides: list[str], names: list[str], scale: int) -> Results:
     """One problem at a time, since they are large."""
-    runner = Runner(builds, gpu, is_emulated=False)
     return {name: runner.measure(sides, {name: make_problem(name, scale)})[name] for name in names}
 
 
@@ -72,12 +71,16 @@ def check_counts(builds: Builds) -> None:
 
 
 def write_reports(
-    builds: Builds, all_results: dict[str, Results], launches: dict[str, dict[str, float]], is_emulated: bool
+    builds: Builds,
+    all_results: dict[str, Results],
+    launches: dict[str, dict[str, float]],
+    is_emulated: bool,
+    is_timed: bool,
 ) -> None:
     tables = [report.summary(gpu, results) for gpu, results in all_results.items()]
     tables += [launch_table(gpu, times) for gpu, times in launches.items()]
     print("\n".join(tables))
-    if is_emulated:
+    if not is_timed:
         tables += [report.by_class(gpu, results) for gpu, results in all_results.items()]
     rows = [
         {"name": name, "kind": BENCHMARKS[name].kind, "gpu": gpu, **row}
@@ -85,7 +88,8 @@ def write_reports(
         for name, row in results.items()
     ]
     document = {"version": RESULTS_VERSION, "emulated": is_emulated, "kernels": rows, "launch_ns": launches}
-    title = ("Executed wave instructions" if is_emulated else "Kernel time") + ", relative to native HIP"
+    title = ("Emulation time" if is_emulated else "Kernel time") if is_timed else "Executed wave instructions"
+    title += ", relative to native HIP"
     (builds.folder / "results.md").write_text("\n".join(tables))
     (builds.folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
     (builds.folder / "results.svg").write_text(report.chart(all_results, title))
@@ -96,16 +100,20 @@ def compare(builds: Builds, options: argparse.Namespace) -> None:
     names = options.kernels or list(BENCHMARKS)
     sides = [side for side in SIDES if side not in options.skip]
     real = None if options.emulate else real_gpu(builds)
-    if real:
-        all_results = {real: measure_real(builds, real, sides, names, options.scale)}
+    gpus = [real] if real else options.emulate.split(",") if options.emulate else EMULATED_GPUS
+    is_timed = bool(real) or options.time
+    if is_timed:
+        scale = options.scale or (1024 if real else 1)
+        all_results = {
+            gpu: measure_times(Runner(builds, gpu, not real, is_timed), sides, names, scale) for gpu in gpus
+        }
     else:
-        gpus = options.emulate.split(",") if options.emulate else EMULATED_GPUS
         all_results = measure_emulated(builds, gpus, sides, names)
     if "compile-time" not in options.skip:
         add_compile_times(builds, all_results)
     launching = [] if "launch-cost" in options.skip else all_results
     launches = {gpu: measure_launches(builds, gpu, is_emulated=not real) for gpu in launching}
-    write_reports(builds, all_results, launches, is_emulated=not real)
+    write_reports(builds, all_results, launches, is_emulated=not real, is_timed=is_timed)
 
 
 def parse_options() -> argparse.Namespace:
@@ -114,7 +122,10 @@ def parse_options() -> argparse.Namespace:
         "kernels", nargs="*", metavar="KERNEL", help="only these, of: " + ", ".join(BENCHMARKS)
     )
     parser.add_argument("--emulate", metavar="GPUS", help="emulate these, such as gfx1100,gfx942")
-    parser.add_argument("--scale", type=int, default=1024, help="of the problems, on a real GPU (1024)")
+    parser.add_argument(
+        "--time", action="store_true", help="time emulated GPUs too, which only tries the method"
+    )
+    parser.add_argument("--scale", type=int, help="of the timed problems: 1024 on a real GPU, else 1")
     parser.add_argument(
         "--skip", action="append", default=[], choices=["specialised", "compile-time", "launch-cost"]
     )
@@ -125,7 +136,7 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if unknown := set(options.kernels) - set(BENCHMARKS):
         parser.error(f"there is no kernel {min(unknown)}")
-    if options.scale < 1:
+    if options.scale is not None and options.scale < 1:
         parser.error("the scale must be positive")
     return options
 

@@ -53,8 +53,8 @@ def run_job(
 
 
 class Runner:
-    def __init__(self, builds: Builds, gpu: str, is_emulated: bool) -> None:
-        self.builds, self.gpu, self.is_emulated = builds, gpu, is_emulated
+    def __init__(self, builds: Builds, gpu: str, is_emulated: bool, is_timed: bool = False) -> None:
+        self.builds, self.gpu, self.is_emulated, self.is_timed = builds, gpu, is_emulated, is_timed
 
     def run(
         self, side: str, problems: dict[str, Problem], rounds: int
@@ -83,7 +83,7 @@ class Runner:
     def last_round(
         self, side: str, problems: dict[str, Problem]
     ) -> tuple[dict[str, Outcome], dict[str, Figures]]:
-        if not self.is_emulated:
+        if self.is_timed:
             outcomes, _ = self.run(side, problems, TIMED_ROUNDS)
             return outcomes, {name: {"milliseconds": o.milliseconds} for name, o in outcomes.items()}
         if side != "specialised":

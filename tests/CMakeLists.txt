@@ -39,3 +39,8 @@ add_subdirectory(stress)
 
 transom_add_test(instruction-counts Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/bench/compare.py --counts check
                  --build ${PROJECT_BINARY_DIR} --nvcc ${CUDAToolkit_NVCC_EXECUTABLE})
+# The path that a real GPU takes. It checks the results, and asserts nothing about the times.
+transom_add_test(benchmark-timing Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/bench/compare.py saxpy --time --scale 4
+                 --emulate gfx1100 --skip compile-time --skip launch-cost --build ${PROJECT_BINARY_DIR}
+                 --nvcc ${CUDAToolkit_NVCC_EXECUTABLE})
+set_tests_properties(instruction-counts benchmark-timing PROPERTIES RESOURCE_LOCK benchmark-builds)
