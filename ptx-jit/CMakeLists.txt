@@ -59,6 +59,7 @@ add_executable(transom-jit
   passes/floats.cpp
   passes/inlining.cpp
   passes/local_arrays.cpp
+  passes/long_blocks.cpp
   passes/optimise.cpp
   passes/parameter_roles.cpp
   passes/pointers.cpp

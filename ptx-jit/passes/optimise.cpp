@@ -46,9 +46,11 @@ void recover_address_spaces(llvm::Module& module, const Target& target) {
 void choose_instructions(llvm::Module& module, const Target& target) {
   run_on_functions(module, divide_long_blocks);
   // Only gfx9 has instructions for pairs of floats.
-  if (target.gpu().generation == 9)
+  if (target.gpu().generation == 9) {
     run_llvm_passes(module, target,
                     "function(slp-vectorizer,vector-combine,instcombine<no-verify-fixpoint>)");
+    run_on_functions(module, hoist_vectorised_code);
+  }
   run_llvm_passes(module, target, "function(load-store-vectorizer)");
   run_on_functions(module, [&](llvm::Function& function) {
     shorten_addresses(function, target);

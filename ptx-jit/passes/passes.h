@@ -47,6 +47,7 @@ void expose_local_arrays(llvm::Function& function);
 // Links the functions that the module calls and whose names start with `prefix`.
 void link_device_library(llvm::Module& module, llvm::StringRef prefix = {});
 void divide_long_blocks(llvm::Function& function);
+void hoist_vectorised_code(llvm::Function& function);
 void work_around_back_end(llvm::Function& function, const Gpu& gpu);
 
 // These two run all of the above, and LLVM's own passes. Between them the IR is at its plainest.

@@ -191,20 +191,6 @@ void keep_latches(llvm::Function& function, const llvm::CycleInfo& cycles) {
 
 }  // namespace
 
-// Vectorising and scheduling compare each access with all the others in its block, but stop at this barrier.
-void divide_long_blocks(llvm::Function& function) {
-  constexpr unsigned kMostAccesses = 192;
-  for (llvm::BasicBlock& block : function) {
-    unsigned accesses = 0;
-    for (llvm::Instruction& instruction : block) {
-      if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) || ++accesses % kMostAccesses != 0)
-        continue;
-      llvm::IRBuilder<> builder(&instruction);
-      builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {}, {builder.getInt32(0)});
-    }
-  }
-}
-
 void work_around_back_end(llvm::Function& function, const Gpu& gpu) {
   if (function.isDeclaration()) return;
   llvm::CycleInfo cycles;
