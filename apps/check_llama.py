@@ -2,33 +2,30 @@
 
 import json
 import os
+import pydoc_data.topics
 import re
 import subprocess
 import sys
 import zlib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gguf
 import huggingface_hub
 import numpy as np
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FILES = Path("model")
 PROMPT = "The capital of France is"
-# llama-perplexity wants twice its context, and scores the second half of each chunk.
-TEXT = (
-    "The sun rises in the east and sets in the west. There are seven days in a week, and there are twelve "
-    "months in a year. Water freezes at zero degrees Celsius and boils at one hundred degrees Celsius. "
-    "The Earth moves around the Sun, and the Moon moves around the Earth. Plants use the energy of sunlight "
-    "to turn water and carbon dioxide into sugar and oxygen. The heart pumps blood through the body, and the "
-    "lungs take in oxygen from the air. A triangle has three sides, and a square has four equal sides. The "
-    "Pacific Ocean is the largest ocean in the world, and Mount Everest is the highest mountain. "
-) * 3
-CONTEXT = 128
+# English that every Python has. The second half of each chunk is scored. Quantised products round their
+# activations, so each token's score is noisy: over 63 tokens, right results differ by 1 or 2%.
+TEXT = " ".join(pydoc_data.topics.topics["execmodel"].split())
+CONTEXT = 256
+CHUNKS = 4
 
 
-def add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
-    tokenizer = json.loads((folder / "tokenizer.json").read_text())
+def add_tokenizer(writer: gguf.GGUFWriter) -> None:
+    tokenizer = json.loads((FILES / "tokenizer.json").read_text())
     vocabulary = tokenizer["model"]["vocab"]
     tokens = sorted(vocabulary, key=vocabulary.get)
     special = {token["content"] for token in tokenizer["added_tokens"]}
@@ -38,30 +35,39 @@ def add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
     writer.add_token_types(
         [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
     )
-    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
+    gguf.SpecialVocab(FILES, load_merges=True).add_to_gguf(writer)
 
 
-def convert(output: Path) -> None:
-    """llama.cpp's own converter needs PyTorch, which is larger than all the applications together."""
-    files = ("config.json", "tokenizer.json", "model.safetensors")
-    folder = [Path(huggingface_hub.hf_hub_download(MODEL, file, local_dir="model")) for file in files][
-        0
-    ].parent
-    config = json.loads((folder / "config.json").read_text())
-    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+def start_model(output: Path, config: dict[str, Any]) -> gguf.GGUFWriter:
     writer = gguf.GGUFWriter(output, "llama")
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(heads["q_proj"])
-    writer.add_head_count_kv(heads["k_proj"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    add_tokenizer(writer, folder)
+    add_tokenizer(writer)
+    return writer
 
+
+def finish_model(writer: gguf.GGUFWriter) -> None:
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def convert(output: Path) -> None:
+    """llama.cpp's own converter needs PyTorch, which is larger than all the applications together."""
+    for file in ("config.json", "tokenizer.json", "model.safetensors"):
+        huggingface_hub.hf_hub_download(MODEL, file, local_dir=FILES)
+    config = json.loads((FILES / "config.json").read_text())
+    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    writer = start_model(output, config)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    data = (folder / "model.safetensors").read_bytes()
+    data = (FILES / "model.safetensors").read_bytes()
     start = 8 + int.from_bytes(data[:8], "little")
     for name, tensor in json.loads(data[8:start]).items():
         if name == "__metadata__":
@@ -74,17 +80,42 @@ def convert(output: Path) -> None:
             values = values.reshape(count, 2, -1, shape[1]).swapaxes(1, 2).reshape(shape)
         stored = values if len(shape) == 1 else values.astype(np.float16)
         writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish_model(writer)
+
+
+def invent_wide_heads(output: Path) -> None:
+    """One random layer, whose output comes from its attention. SmolLM2's heads fit any GPU's shared memory."""
+    heads, shared_heads, head_size, inner = 2, 1, 256, 256
+    width = heads * head_size
+    config = json.loads((FILES / "config.json").read_text())
+    config |= {"num_hidden_layers": 1, "hidden_size": width, "intermediate_size": inner}
+    config |= {"num_attention_heads": heads, "num_key_value_heads": shared_heads}
+    writer = start_model(output, config)
+    random = np.random.default_rng(1)
+    matrices = {
+        "token_embd": (config["vocab_size"], width, 2),
+        "blk.0.attn_q": (width, width, 2),
+        "blk.0.attn_k": (shared_heads * head_size, width, 1),
+        "blk.0.attn_v": (shared_heads * head_size, width, 1),
+        "blk.0.attn_output": (width, width, 30),
+        "blk.0.ffn_gate": (inner, width, 1),
+        "blk.0.ffn_up": (inner, width, 1),
+        "blk.0.ffn_down": (width, inner, 1),
+    }
+    for name, (rows, columns, gain) in matrices.items():
+        values = random.standard_normal((rows, columns), np.float32) * gain / columns**0.5
+        writer.add_tensor(f"{name}.weight", values.astype(np.float16))
+    for name in ("blk.0.attn_norm", "blk.0.ffn_norm", "output_norm"):
+        writer.add_tensor(f"{name}.weight", np.ones(width, np.float32))
+    finish_model(writer)
 
 
 def prepare() -> None:
     partial = Path("partial.gguf")
-    if not Path("F16.gguf").exists():
-        convert(partial)
-        partial.rename("F16.gguf")
+    for name, make in (("F16.gguf", convert), ("wide.gguf", invent_wide_heads)):
+        if not Path(name).exists():
+            make(partial)
+            partial.rename(name)
 
 
 class Output(NamedTuple):
@@ -122,20 +153,31 @@ def check_text(model: str) -> str:
     return json.dumps(text)
 
 
-def check_perplexity(model: str, flash_attention: str) -> str:
-    arguments = ["-m", model, "-p", TEXT, "--chunks", "1", "-fa", flash_attention]
-    arguments += ["-c", str(CONTEXT), "-b", str(CONTEXT)]
+def check_perplexity(model: str, *options: str) -> tuple[str, int]:
+    """Also counts the warnings about shared memory."""
+    arguments = ["-m", model, "-p", TEXT, *options]
     results = on_both("llama-perplexity", arguments)
     found, expected = (float(re.findall(r"PPL = (\S+)", each.stderr + each.stdout)[0]) for each in results)
     finding = f"{found:.3f}, CPU {expected:.3f}"
     if not abs(found / expected - 1) <= 0.01:
         sys.exit(finding)
-    return finding
+    return finding, results[0].stderr.count("using global memory")
+
+
+def check_shared_memory() -> str:
+    finding, warnings = check_perplexity(
+        "wide.gguf", "-fa", "on", "--chunks", "1", "-c", "32", "-b", "32", "-ub", "4"
+    )
+    if warnings != 1:
+        sys.exit(f"{finding}, with {warnings} warnings about shared memory")
+    return f"{finding}, one warning"
 
 
 def main(check: str) -> None:
     if check == "prepare":
         return prepare()
+    if check == "shared-memory":
+        return print(check_shared_memory())
     quantisation, kind = check.split("-")
     model = f"{quantisation}.gguf"
     if not Path(model).exists():
@@ -143,7 +185,8 @@ def main(check: str) -> None:
         quantise = ["llama-quantize", "F16.gguf", "partial.gguf", quantisation]
         subprocess.run(quantise, stdout=sys.stderr, check=True)
         Path("partial.gguf").rename(model)
-    print(check_text(model) if kind == "text" else check_perplexity(model, kind))
+    options = ["-fa", kind, "--chunks", str(CHUNKS), "-c", str(CONTEXT), "-b", str(CONTEXT)]
+    print(check_text(model) if kind == "text" else check_perplexity(model, *options)[0])
 
 
 main(sys.argv[1])
