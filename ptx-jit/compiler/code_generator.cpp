@@ -108,6 +108,9 @@ std::string compile_bitcode(std::string_view bitcode, const Gpu& gpu, amd_comgr_
       "-disable-promote-alloca-to-lds",  // The translator has laid out LDS.
       // After this pass, LLVM 19 takes `a - b` and `b - a` on parts of registers for the same value.
       "-amdgpu-sdwa-peephole=0",
+      // A scalar copy or a split register of spilled scalars may land before the instruction that lets lanes
+      // rejoin. Vector spills then follow it there, and miss those lanes. These two split nothing.
+      "-sgpr-regalloc=basic", "-amdgpu-prealloc-sgpr-spill-vgprs",
       // These would only repeat what nvcc and the translator have done.
       "-amdgpu-scalar-ir-passes=0", "-amdgpu-load-store-vectorizer=0"};
   // The bitcode is optimised already, and has fused all that may fuse.
