@@ -5,7 +5,7 @@ import subprocess
 
 from builds import FOLDER, Builds
 
-ROUNDS = 5
+ROUNDS = 15
 WAYS = {
     "hip": "`hipModuleLaunchKernel`",
     "driver": "`cuLaunchKernel`",

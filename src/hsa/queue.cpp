@@ -60,6 +60,7 @@ Lease& take_lease(const Gpu& gpu, Priority priority) {
 Queue::Queue(const Gpu& gpu, Priority priority, ErrorHandler on_error)
     : lease_(&take_lease(gpu, priority)),
       queue_(lease_->queue),
+      fixed_(*queue_),
       write_index_(ROCR(hsa_queue_load_write_index_relaxed)(queue_)),
       rung_index_(write_index_) {
   const std::lock_guard lock(lease_->mutex);
@@ -88,7 +89,7 @@ void Queue::confine_to(std::span<const uint32_t> unit_mask) {
 }
 
 bool Queue::has_room(uint32_t packets) {
-  const auto fits = [&] { return write_index_ + packets - seen_read_index_ < queue_->size; };
+  const auto fits = [&] { return write_index_ + packets - seen_read_index_ < fixed_.size; };
   if (!fits()) seen_read_index_ = ROCR(hsa_queue_load_read_index_scacquire)(queue_);
   return fits();
 }
@@ -96,7 +97,7 @@ bool Queue::has_room(uint32_t packets) {
 void Queue::ring() {
   if (std::exchange(rung_index_, write_index_) == write_index_) return;
   ROCR(hsa_queue_store_write_index_screlease)(queue_, write_index_);
-  ROCR(hsa_signal_store_screlease)(queue_->doorbell_signal, write_index_ - 1);
+  ROCR(hsa_signal_store_screlease)(fixed_.doorbell_signal, write_index_ - 1);
 }
 
 template <class Packet>
@@ -105,8 +106,8 @@ void Queue::publish(const Packet& packet, hsa_packet_type_t type, uint16_t setup
   const uint32_t header = type << HSA_PACKET_HEADER_TYPE | 1 << HSA_PACKET_HEADER_BARRIER |
                           HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
                           HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
-  auto* packets = static_cast<Packet*>(queue_->base_address);
-  const uint64_t last = queue_->size - 1;  // Sizes are powers of two.
+  auto* packets = static_cast<Packet*>(fixed_.base_address);
+  const uint64_t last = fixed_.size - 1;  // Sizes are powers of two.
   auto* slot = reinterpret_cast<uint32_t*>(packets + (write_index_++ & last));
   prefetch_for_writing(packets + ((write_index_ + 2) & last));
   // The packet processor owns the slot from the moment that its first word is valid.

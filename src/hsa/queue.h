@@ -50,6 +50,7 @@ class Queue {
 
   Lease* lease_;
   hsa_queue_t* queue_;
+  const hsa_queue_t fixed_;  // The original shares a cache line with the write index, which the GPU reads.
   uint64_t write_index_;
   uint64_t rung_index_;
   uint64_t seen_read_index_ = 0;  // The real one lies in a cache line that the GPU keeps taking away.
