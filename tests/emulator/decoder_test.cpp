@@ -1,6 +1,7 @@
 // Walks the opcode space of each GPU, and checks that what LLVM's disassembler knows has a meaning here.
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <random>
 #include <regex>
 #include <set>
 
@@ -74,6 +75,28 @@ TEST_CASE("every instruction that the disassembler knows is emulated or listed a
   CAPTURE(unexpected);
   CHECK(unexpected.empty());
   CHECK(emulated.size() > 700);
+}
+
+TEST_CASE("damaged code is decoded or refused", "[decoder]") {
+  const GpuModel& model = *find_gpu_model(GENERATE("gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"));
+  const KernelShape shape{&model, model.native_lanes(), 512, 256};
+  constexpr int kInstructions = 20'000;
+  std::mt19937 random(1);
+  int refused = 0;
+  for (int count = 0; count < kInstructions; ++count) {
+    std::array<u32, kLongestInstruction / 4> words{};
+    for (u32& word : words) word = count % 2 == 0 ? random() : random() & random();
+    if (count % 8 == 1) words[0] = (words[0] & 0x7ffffe00) | 0xf9;  // SDWA.
+    const Disassembly line =
+        disassemble(model, shape.lanes, {reinterpret_cast<const u8*>(words.data()), sizeof words});
+    try {
+      decode(line.text, words[0], shape);
+    } catch (const WaveError&) {
+      ++refused;
+    }
+  }
+  CHECK(refused > 0);
+  CHECK(refused < kInstructions);
 }
 
 }  // namespace

@@ -27,6 +27,15 @@ LLVMDisasmContextRef context_for(const GpuModel& model, unsigned lanes) {
   return context;
 }
 
+// LLVM 19 crashes when it prints an SDWA instruction that selects a part numbered 7, of which there is none.
+bool selects_unknown_part(const std::array<u8, kLongestInstruction>& bytes) {
+  constexpr u8 kSdwaOperand = 0xf9;
+  constexpr u8 kComparison = 0x3e;
+  if (bytes[0] != kSdwaOperand || (bytes[1] & 1) != 0 || bytes[3] >> 7 != 0) return false;
+  const auto is_unknown = [&](size_t index) { return (bytes[index] & 7) == 7; };
+  return is_unknown(6) || is_unknown(7) || (bytes[3] >> 1 != kComparison && is_unknown(5));
+}
+
 }  // namespace
 
 Disassembly disassemble(const GpuModel& model, unsigned lanes, std::span<const u8> bytes) {
@@ -35,6 +44,7 @@ Disassembly disassemble(const GpuModel& model, unsigned lanes, std::span<const u
   std::array<u8, kLongestInstruction> input{};
   const size_t available = std::min(bytes.size(), input.size());
   std::copy_n(bytes.begin(), available, input.begin());
+  if (selects_unknown_part(input)) return {};
   std::array<char, 512> output;
   output[0] = '\0';
   const size_t length = LLVMDisasmInstruction(context_for(model, lanes), input.data(), available, 0,
