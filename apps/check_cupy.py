@@ -70,6 +70,8 @@ EXPRESSIONS = {
         "xp.linalg.cholesky(spd)",
         "xp.abs(xp.linalg.qr(d)[1])",
         "xp.linalg.eigh(spd)[0]",
+        "xp.sort(xp.abs(xp.linalg.eigvals(d)))",
+        "(lambda w, v: (v * w) @ xp.linalg.inv(v))(*xp.linalg.eig(d))",
         "xp.linalg.svd(d)[1]",
         "xp.linalg.norm(d)",
     ],

@@ -84,7 +84,7 @@ def convert(output: Path) -> None:
 
 
 def invent_wide_heads(output: Path) -> None:
-    """One random layer, whose output comes from its attention. SmolLM2's heads fit any GPU's shared memory."""
+    """One random layer, whose output comes from its attention. SmolLM2's heads fit in shared memory."""
     heads, shared_heads, head_size, inner = 2, 1, 256, 256
     width = heads * head_size
     config = json.loads((FILES / "config.json").read_text())

@@ -2,6 +2,8 @@
 // all.
 #include <cusolverDn.h>
 
+#include <algorithm>
+
 #include "support.h"
 
 #define lapack_complex_float std::complex<float>
@@ -68,6 +70,49 @@ void check_svd(char type, const Numbers& a, int m, int n, const Numbers& values,
   check_orthonormal(type, v, n, n);
   if (op_v == 'N') v = product(v, identity_matrix(n), n, n, n, 'C');
   check_close(type, product(scale_columns(u, m, values), v, m, n, least, 'N', 'C'), a, 10);
+}
+
+void check_general_eigenpairs(char type, const Numbers& original, int n) {
+  const char complex_type = real_type(type) == 's' ? 'c' : 'z';
+  const Buffer a(type, original), values(complex_type, n), vectors(type, n * n), info('w', 1);
+  const Numbers input = a.read();
+  const cudaDataType own = data_type(type);
+  const auto geev = [&](cusolverEigMode_t mode, char values_type, const Buffer& results) {
+    solve('X', "geev", {nullptr, CUSOLVER_EIG_MODE_NOVECTOR,
+                        mode,    n,
+                        own,     Buffer(a),
+                        n,       data_type(values_type),
+                        results, own,
+                        nullptr, 1,
+                        own,     vectors,
+                        n,       own,
+                        nullptr, 0,
+                        nullptr, 0,
+                        info});
+    CHECK(info.read()[0] == 0.0);
+  };
+  geev(CUSOLVER_EIG_MODE_VECTOR, complex_type, values);
+  const Numbers found = values.read();
+  Numbers expected(n), v = vectors.read();
+  LAPACKE_zgeev(kColumns, 'N', 'N', n, Numbers(input).data(), n, expected.data(), nullptr, 1, nullptr, 1);
+  for (int k = 0; k < n; ++k) {
+    const auto distance = [&](Number value) { return std::abs(value - found[k]); };
+    std::swap(expected[k], *std::ranges::min_element(expected.begin() + k, expected.end(), {}, distance));
+    if (is_complex(type) || found[k].imag() <= 0) continue;
+    REQUIRE(found.at(k + 1) == std::conj(found[k]));
+    for (int i = k * n; i < (k + 1) * n; ++i) v[i + n] = std::conj(v[i] += Number(0, 1) * v[i + n]);
+  }
+  check_close(complex_type, found, expected, 20);
+  check_close(complex_type, product(input, v, n, n, n), scale_columns(v, n, found), 20);
+  for (int k = 0; k < n; ++k)
+    check_close(complex_type, product(part(v, k * n, n), part(v, k * n, n), 1, 1, n, 'C'), {1}, 5);
+  if (is_complex(type)) return;
+
+  const Buffer parts(type, 2 * n);
+  geev(CUSOLVER_EIG_MODE_NOVECTOR, type, parts);
+  Numbers joined = parts.read();
+  for (int k = 0; k < n; ++k) joined[k] += Number(0, 1) * joined[k + n];
+  check_close(complex_type, part(joined, 0, n), expected, 20);
 }
 
 }  // namespace
@@ -174,6 +219,18 @@ TEST_CASE("LU, Cholesky, QR, eigenvalues and singular values", "[typed]") {
     INFO(type);
     for (auto* check : {check_lu, check_cholesky, check_qr, check_eigenvalues, check_singular_values})
       check(type);
+  }
+}
+
+TEST_CASE("Eigenvalues of general matrices", "[typed]") {
+  for (const char type : chosen("sdcz")) {
+    INFO(type);
+    for (const int n : {1, 2, 3, 21}) check_general_eigenpairs(type, random_numbers(type, n * n), n);
+    check_general_eigenpairs(type, identity_matrix(4), 4);
+    // The usual shifts make no progress on a cyclic permutation.
+    Numbers cycle(36);
+    for (int i = 0; i < 6; ++i) cycle[6 * i + (i + 1) % 6] = 1;
+    check_general_eigenpairs(type, cycle, 6);
   }
 }
 

@@ -1,6 +1,5 @@
 // Jacobi's methods. A sweep meets every pair of columns once, in rounds of disjoint pairs, a warp for each.
-#include "libraries/common/device.cuh"
-#include "libraries/cusolver/kernels.h"
+#include "libraries/cusolver/scaling.cuh"
 
 namespace transom::cusolver {
 
@@ -46,23 +45,6 @@ TRANSOM_DEVICE T column_product(const Matrix<T>& m, int64_t p, int64_t q) {
   return warp_reduce(sum);
 }
 
-// Divides by a power of two that brings the largest element near 1, so that squares stay in range.
-template <class T>
-TRANSOM_DEVICE Real<T> normalise(const Matrix<T>& m) {
-  using R = Real<T>;
-  R most = 0, scale = 1;
-  for (int64_t index = threadIdx.x; index < m.rows * m.columns; index += blockDim.x)
-    most = larger(most, taxicab(m.data[index]));
-  most = block_reduce(most, [](R x, R y) { return larger(x, y); });
-  if (most == most / 2) return 1;  // Zero or infinite.
-  while (most / scale >= 256) scale *= 256;
-  while (most < scale) scale /= 2;
-  for (int64_t index = threadIdx.x; index < m.rows * m.columns; index += blockDim.x)
-    m.data[index] = m.data[index] / scale;
-  __syncthreads();
-  return scale;
-}
-
 template <class T>
 TRANSOM_DEVICE void swap_columns(const Matrix<T>& m, int64_t p, int64_t q) {
   for (int64_t i = threadIdx.x; i < m.rows; i += blockDim.x) {
@@ -90,15 +72,15 @@ TRANSOM_DEVICE void sort(const Matrix<Real<T>>& values, bool ascending, const Ma
 template <class T>
 TRANSOM_DEVICE void Jacobi<T>::run() const {
   using R = Real<T>;
-  constexpr R kPrecision = sizeof(R) == 4 ? __FLT_EPSILON__ : __DBL_EPSILON__;
   const int64_t member = first_member + blockIdx.y;
   const Matrix<T> m = a.member(member), v = vectors.member(member), saved = spare.member(member);
   const Matrix<R> result = values.member(member);
   const int n = m.columns;
   const R scale = normalise(m),
-          tolerance = larger<R>(limits.tolerance, kPrecision * (eigenvalues ? 1 : sqrt(R(m.rows))));
+          tolerance = larger<R>(limits.tolerance, kPrecision<R> * (eigenvalues ? 1 : sqrt(R(m.rows))));
   // Below this, an element or a column is as good as zero beside the largest.
-  const R negligible = eigenvalues ? kPrecision / n : kPrecision * kPrecision * kPrecision * kPrecision;
+  const R negligible =
+      eigenvalues ? kPrecision<R> / n : kPrecision<R> * kPrecision<R> * kPrecision<R> * kPrecision<R>;
 
   int sweeps = 0;
   R residual = 0;

@@ -59,6 +59,16 @@ struct Jacobi {
   TRANSOM_DEVICE void run() const;
 };
 
+// One block finds the eigenvalues of a general matrix, and its right eigenvectors unless `basis` has no rows.
+template <class T>
+struct Schur {
+  Matrix<T> a, vectors;
+  Matrix<Real<T>> values;                       // A column of real parts, and one of imaginary parts.
+  Matrix<Complex<Real<T>>> work, basis, spare;  // Packed. Without vectors, `spare` is one column.
+  int* info;
+  TRANSOM_DEVICE void run() const;
+};
+
 // Negates the diagonal of `signs`, an identity, wherever that of r is negative.
 template <class T>
 struct DiagonalSigns {

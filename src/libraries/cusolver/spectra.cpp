@@ -1,4 +1,4 @@
-// Symmetric eigenvalues and singular values. Every interface leads to Jacobi's method.
+// Eigenvalues and singular values. Every interface but geev leads to Jacobi's method.
 #include "libraries/cusolver/handle.h"
 
 namespace transom::cusolver {
@@ -99,6 +99,29 @@ void syevd_64(Handle& handle, cusolverDnParams_t /*options*/, cusolverEigMode_t 
   });
 }
 
+void geev_64(Handle& handle, cusolverDnParams_t /*options*/, cusolverEigMode_t left, cusolverEigMode_t right,
+             int64_t n, cudaDataType type, void* a, int64_t lda, cudaDataType values_type, void* values,
+             cudaDataType /*left_type*/, void* /*left_vectors*/, int64_t /*ldvl*/, cudaDataType vectors_type,
+             void* vectors, int64_t ldvr, cudaDataType compute, void* /*workspace*/, size_t /*bytes*/,
+             void* /*host_workspace*/, size_t /*host_bytes*/, int* info) {
+  require_supported(!wants_vectors(left), "left eigenvectors are not computed");
+  const bool with_vectors = wants_vectors(right);
+  with_one_type({type, with_vectors ? vectors_type : type, compute}, [&]<class T>(T) {
+    using R = Real<T>;
+    const bool is_interleaved = values_type == (sizeof(R) == 4 ? CUDA_C_32F : CUDA_C_64F);
+    require(is_interleaved || values_type == type, "the eigenvalues' type does not suit the matrix's");
+    const Matrix<T> input = matrix<T>(static_cast<T*>(a), n, n, lda);
+    const Matrix<R> parts = is_interleaved ? matrix<R>(static_cast<R*>(values), 2, n, 2).transposed()
+                                           : matrix<R>(static_cast<R*>(values), n, 2, larger<int64_t>(n, 1));
+    const int64_t kept = with_vectors ? n : 0;
+    const Temporary<Complex<R>> work(handle.stream, n, n), basis(handle.stream, kept, n),
+        spare(handle.stream, n, larger<int64_t>(kept, 1));
+    launch(handle.stream, blocks(1, larger<int64_t>(n, 1)),
+           Schur<T>{input, with_vectors ? matrix<T>(static_cast<T*>(vectors), n, n, ldvr) : Matrix<T>{},
+                    parts, work, basis, spare, info});
+  });
+}
+
 // a = u diag(values) adjoint(v). u and v have as many columns as are wanted, and may overlap a.
 template <class T>
 void singular(CUstream stream, const Matrix<T>& a, const Matrix<Real<T>>& values, const Matrix<T>& u,
@@ -195,6 +218,7 @@ TRANSOM_SOLVERS(gesvd, gesvd, gesvd);
 TRANSOM_SOLVERS(gesvdj, gesvdj, gesvdj);
 TRANSOM_SOLVERS(gesvdjBatched, gesvdjBatched, gesvdj_batched);
 TRANSOM_SOLVER(Xsyevd, syevd_64);
+TRANSOM_SOLVER(Xgeev, geev_64);
 TRANSOM_SOLVER(Xgesvd, gesvd_64);
 
 #define TRANSOM_JACOBI_INFO(Name, name)                                                               \
