@@ -123,7 +123,10 @@ Values loads_after_writes(const llvm::Function& kernel) {
     later.insert(llvm::succ_begin(&block), llvm::succ_end(&block));
   };
   for (const llvm::BasicBlock& block : kernel) add_from(block, llvm::find_if(block, may_write_global_memory));
-  for (size_t next = 0; next < later.size(); ++next) add_from(*later[next], later[next]->begin());
+  for (size_t visited = 0; visited < later.size();) {
+    const llvm::BasicBlock* block = later[visited++];
+    add_from(*block, block->begin());
+  }
   return loads;
 }
 
