@@ -218,7 +218,8 @@ std::vector<Instruction> decode(std::string_view line, u32 first_word, const Ker
   }
   const Syntax syntax(line, first_word, shape);
   if (bind_vector(syntax, steps)) return steps;
-  for (const auto bind : {bind_scalar, bind_control, bind_cross_lane, bind_matrix, bind_memory}) {
+  for (const auto bind :
+       {bind_scalar, bind_control, bind_cross_lane, bind_matrix, bind_scalar_load, bind_lds, bind_memory}) {
     Instruction instruction;
     if (bind(syntax, instruction)) return {instruction};
   }

@@ -64,6 +64,8 @@ inline Operand scalar_operand(u16 reg, u8 count = 1, Type type = kInt32) {
 // Each fills in the instruction and returns true, if the mnemonic is one of its family's.
 bool bind_control(const Syntax& syntax, Instruction& instruction);
 bool bind_scalar(const Syntax& syntax, Instruction& instruction);
+bool bind_scalar_load(const Syntax& syntax, Instruction& instruction);
+bool bind_lds(const Syntax& syntax, Instruction& instruction);
 bool bind_memory(const Syntax& syntax, Instruction& instruction);
 bool bind_cross_lane(const Syntax& syntax, Instruction& instruction);
 bool bind_matrix(const Syntax& syntax, Instruction& instruction);
