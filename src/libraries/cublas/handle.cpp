@@ -1,25 +1,12 @@
 // The handle's settings, and copies between host and device.
 #include "libraries/cublas/handle.h"
 
+#include "libraries/common/fields.h"
+#include "libraries/common/version.h"
 #include "libraries/cublas/library.h"
 
 namespace transom::cublas {
 namespace {
-
-template <class T, T Handle::* kSetting>
-void get_setting(Handle& handle, T* value) {
-  out(value).set(handle.*kSetting);
-}
-
-template <class T, T Handle::* kSetting, unsigned kGreatest>
-void set_setting(Handle& handle, T value) {
-  require(static_cast<unsigned>(value) <= kGreatest, "the value is unknown");
-  handle.*kSetting = value;
-}
-
-void set_stream(Handle& handle, cudaStream_t stream) { handle.stream = stream; }
-
-void get_version(cublasHandle_t /*may_be_null*/, int* value) { out(value).set(version()); }
 
 // Temporaries come from the stream's memory pool, which also works in a capture.
 void set_workspace(Handle& /*handle*/, void* workspace, size_t /*bytes*/) {
@@ -68,15 +55,15 @@ using namespace transom::cublas;
 
 TRANSOM_MATHS_EXPORT(cublasCreate_v2, create<Handle, cublasHandle_t>);
 TRANSOM_MATHS_EXPORT(cublasDestroy_v2, destroy<Handle>);
-TRANSOM_MATHS_EXPORT(cublasGetVersion_v2, get_version);
-TRANSOM_MATHS_EXPORT(cublasGetProperty, get_property);
+TRANSOM_MATHS_EXPORT(cublasGetVersion_v2, get_version_of<version>);
+TRANSOM_MATHS_EXPORT(cublasGetProperty, get_property<version, kMajorUnit>);
 TRANSOM_MATHS_EXPORT(cublasSetWorkspace_v2, set_workspace);
-TRANSOM_MATHS_EXPORT(cublasSetStream_v2, set_stream);
-TRANSOM_MATHS_EXPORT(cublasGetStream_v2, get_setting<cudaStream_t, &Handle::stream>);
+TRANSOM_MATHS_EXPORT(cublasSetStream_v2, set_field<&Handle::stream>);
+TRANSOM_MATHS_EXPORT(cublasGetStream_v2, get_field<&Handle::stream>);
 
-#define TRANSOM_SETTING(name, member, greatest)                                                  \
-  TRANSOM_MATHS_EXPORT(cublasGet##name, get_setting<decltype(Handle::member), &Handle::member>); \
-  TRANSOM_MATHS_EXPORT(cublasSet##name, set_setting<decltype(Handle::member), &Handle::member, greatest>)
+#define TRANSOM_SETTING(name, member, greatest)                      \
+  TRANSOM_MATHS_EXPORT(cublasGet##name, get_field<&Handle::member>); \
+  TRANSOM_MATHS_EXPORT(cublasSet##name, set_choice<&Handle::member, greatest>)
 TRANSOM_SETTING(PointerMode_v2, pointer_mode, CUBLAS_POINTER_MODE_DEVICE);
 TRANSOM_SETTING(AtomicsMode, atomics_mode, CUBLAS_ATOMICS_ALLOWED);
 TRANSOM_SETTING(MathMode, math_mode, 2 * CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION - 1);

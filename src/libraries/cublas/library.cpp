@@ -49,10 +49,4 @@ const char* status_description(cublasStatus_t status) { return text_of(status).d
 int version() { return maths::kSoversion == 12 ? 120901 : CUBLAS_VERSION; }
 int runtime_version() { return maths::kSoversion == 12 ? 12090 : 13000; }
 
-void get_property(libraryPropertyType property, int* value) {
-  require(property >= MAJOR_VERSION && property <= PATCH_LEVEL, "the property is unknown");
-  const int parts[] = {version() / 10000, version() / 100 % 100, version() % 100};
-  out(value).set(parts[property]);
-}
-
 }  // namespace transom::cublas

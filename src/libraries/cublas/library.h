@@ -10,6 +10,6 @@ const char* status_description(cublasStatus_t status);
 // As CUBLAS_VERSION and CUDART_VERSION count.
 int version();
 int runtime_version();
-void get_property(libraryPropertyType property, int* value);
+constexpr int kMajorUnit = 10000;
 
 }  // namespace transom::cublas

@@ -1,4 +1,5 @@
 // cuBLASLt's matmul. It has one algorithm: gemm(), and a second kernel for any epilogue.
+#include "libraries/common/version.h"
 #include "libraries/cublas/epilogue.h"
 #include "libraries/cublas/gemm_types.h"
 #include "libraries/cublas/library.h"
@@ -169,7 +170,7 @@ using namespace transom::cublas;
 
 TRANSOM_MATHS_EXPORT(cublasLtCreate, create<LtHandle, cublasLtHandle_t>);
 TRANSOM_MATHS_EXPORT(cublasLtDestroy, destroy<LtHandle>);
-TRANSOM_MATHS_EXPORT(cublasLtGetProperty, get_property);
+TRANSOM_MATHS_EXPORT(cublasLtGetProperty, get_property<version, kMajorUnit>);
 TRANSOM_MATHS_EXPORT(cublasLtMatmul, lt_matmul);
 TRANSOM_MATHS_EXPORT(cublasLtMatmulAlgoCheck, check_algorithm);
 TRANSOM_MATHS_EXPORT(cublasLtMatmulAlgoGetHeuristic, get_heuristic);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "libraries/common/entry.h"
+#include "libraries/common/version.h"
 #include "libraries/cufft/plan.h"
 
 const transom::maths::Statuses transom::maths::kStatuses = {
@@ -163,12 +164,10 @@ void reset_plan_property(Plan& plan, cufftProperty name) { property(plan, name) 
 
 // CUDA 12.9 has cuFFT 11.4.
 int version() { return maths::kSoversion == CUFFT_VER_MAJOR ? CUFFT_VERSION : 11400; }
-void get_version(int* value) { out(value).set(version()); }
 
 void get_property(libraryPropertyType type, int* value) {
   if (type < MAJOR_VERSION || type > PATCH_LEVEL) fail_with(CUFFT_INVALID_TYPE, "the property is unknown");
-  const int parts[] = {version() / 1000, version() / 100 % 10, version() % 100};
-  out(value).set(parts[type]);
+  maths::get_property<version>(type, value);
 }
 
 }  // namespace
@@ -205,7 +204,7 @@ TRANSOM_MATHS_EXPORT(cufftSetStream, set_stream);
 TRANSOM_MATHS_EXPORT(cufftSetPlanPropertyInt64, set_plan_property);
 TRANSOM_MATHS_EXPORT(cufftGetPlanPropertyInt64, get_plan_property);
 TRANSOM_MATHS_EXPORT(cufftResetPlanProperty, reset_plan_property);
-TRANSOM_MATHS_EXPORT(cufftGetVersion, get_version);
+TRANSOM_MATHS_EXPORT(cufftGetVersion, maths::get_version<version>);
 TRANSOM_MATHS_EXPORT(cufftGetProperty, get_property);
 
 }  // namespace transom::cufft

@@ -1,5 +1,6 @@
 // cuRAND's entry points.
 #include "libraries/common/entry.h"
+#include "libraries/common/version.h"
 #include "libraries/curand/generator.h"
 #include "libraries/curand/sobol.h"
 
@@ -72,13 +73,7 @@ void get_scramble_constants(Word** constants) {
   out(constants).set(sobol_arrays<Word, true>().constants.data());
 }
 
-void get_version(int* version) { out(version).set(CURAND_VERSION); }
-
-void get_property(libraryPropertyType type, int* value) {
-  require(type >= MAJOR_VERSION && type <= PATCH_LEVEL, "the property is unknown");
-  const int parts[] = {CURAND_VER_MAJOR, CURAND_VER_MINOR, CURAND_VER_PATCH};
-  out(value).set(parts[type]);
-}
+int version() { return CURAND_VERSION; }
 
 }  // namespace
 
@@ -112,7 +107,7 @@ TRANSOM_MATHS_EXPORT(curandGetDirectionVectors64,
                                            CURAND_SCRAMBLED_DIRECTION_VECTORS_64_JOEKUO6>);
 TRANSOM_MATHS_EXPORT(curandGetScrambleConstants32, get_scramble_constants<unsigned>);
 TRANSOM_MATHS_EXPORT(curandGetScrambleConstants64, get_scramble_constants<unsigned long long>);
-TRANSOM_MATHS_EXPORT(curandGetVersion, get_version);
-TRANSOM_MATHS_EXPORT(curandGetProperty, get_property);
+TRANSOM_MATHS_EXPORT(curandGetVersion, maths::get_version<version>);
+TRANSOM_MATHS_EXPORT(curandGetProperty, maths::get_property<version>);
 
 }  // namespace transom::curand
