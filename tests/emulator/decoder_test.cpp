@@ -85,7 +85,10 @@ TEST_CASE("damaged code is decoded or refused", "[decoder]") {
   int refused = 0;
   for (int count = 0; count < kInstructions; ++count) {
     std::array<u32, kLongestInstruction / 4> words{};
-    for (u32& word : words) word = count % 2 == 0 ? random() : random() & random();
+    for (u32& word : words) {
+      word = random();
+      if (count % 2 != 0) word &= random();
+    }
     if (count % 8 == 1) words[0] = (words[0] & 0x7ffffe00) | 0xf9;  // SDWA.
     const Disassembly line =
         disassemble(model, shape.lanes, {reinterpret_cast<const u8*>(words.data()), sizeof words});
