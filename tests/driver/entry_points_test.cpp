@@ -1,5 +1,7 @@
 #include <dlfcn.h>
 
+#include <cstring>
+
 #include "fixtures.h"
 
 namespace {
@@ -40,4 +42,12 @@ TEST_CASE("the driver names its errors, and refuses what it lacks") {
   CHECK(words == nullptr);
   FAILS(cuInit(1), CUDA_ERROR_INVALID_VALUE);
   FAILS(cuMulticastCreate(nullptr, nullptr), CUDA_ERROR_NOT_SUPPORTED);
+}
+
+TEST_CASE("the private table that a static cudart 13.4 demands is there") {
+  CUuuid id;
+  std::memcpy(id.bytes, "\x21\x31\x8c\x60\x97\x14\x32\x48\x8c\xa6\x41\xff\x73\x24\xc8\xf2", sizeof id.bytes);
+  const void* table = nullptr;
+  OK(cuGetExportTable(&table, &id));
+  CHECK(static_cast<CUresult (*const*)()>(table)[1]() == CUDA_ERROR_NOT_SUPPORTED);
 }

@@ -8,7 +8,7 @@
 namespace transom::driver {
 namespace {
 
-constexpr size_t kMostSlots = 32;
+constexpr size_t kMostSlots = 128;
 
 struct ExportTable {
   std::string_view id;
@@ -114,6 +114,8 @@ const void* table_with_id(std::string_view id) {
       make_table(
           "c693336e1121df11a8c368f355d89593", 4,
           {{0, slot<put_in_context>()}, {1, slot<remove_from_context>()}, {2, slot<get_from_context>()}}),
+      // From 13.4 on, the runtime will not start without this one, but has not been seen to call it.
+      make_table("21318c60971432488ca641ff7324c8f2", kMostSlots, {}),
       make_table("0ca50b8c1004929a89a7d0df10e77286", 2, {{1, slot<driver::cuCtxCreate_v2>()}}),
       make_table("263e88607cd2614392f6bbd5006dfa7e", 4,
                  {{2, slot<check_context>()}, {3, slot<acknowledge>()}}),
