@@ -9,15 +9,16 @@ from pathlib import Path
 from tables import FOLDER, GAPS, Row, read_api
 
 APIS = {"Driver": "driver", "Runtime": "runtime", "NVML": "nvml"}
-# Graphics interop is outside our scope, and the other two are not part of the documented APIs.
-UNCOUNTED_GAPS = {"graphics", "debugger"}
+# Graphics interop is outside our scope, and the other two are not part of CUDA 13.0's documented APIs.
+UNCOUNTED_GAPS = {"graphics", "debugger", "later"}
 
 
 def gaps_by_function(rows: list[Row]) -> dict[str, str | None]:
     """A function is implemented if any of its versions is."""
     versions: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        versions[row.function].append(row)
+        if row.gap != "later" or row.function not in versions:
+            versions[row.function].append(row)
     return {
         function: None if any(row.gap is None for row in group) else group[-1].gap
         for function, group in sorted(versions.items())
@@ -40,8 +41,8 @@ def page() -> str:
         "",
         "`stubs/coverage.py` writes this page from the API tables. Versions of a function count once. The",
         "counts leave out graphics interop (with external memory and semaphores), the debugger's entry",
-        "points and the `__cuda*` calls that nvcc generates. [api.md](api.md) says where behaviour differs",
-        "from CUDA's.",
+        "points, the `__cuda*` calls that nvcc generates, and what came after CUDA 13.0. [api.md](api.md)",
+        "says where behaviour differs from CUDA's.",
         "",
         "| API | Implemented | Functions | Share |",
         "|---|---|---|---|",
