@@ -3,6 +3,7 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <tuple>
 
 #include "image/bytes.h"
@@ -24,6 +25,7 @@ struct FatbinHeader {
 };
 
 struct EntryHeader {
+  static constexpr uint16_t kGroup = 0x100;
   static constexpr uint64_t kLz4 = 0x2000;
   static constexpr uint64_t kZstd = 0x8000;
   static constexpr uint64_t kOneGpu = 0x100000;
@@ -31,7 +33,7 @@ struct EntryHeader {
 
   uint16_t kind;
   uint16_t version;
-  uint32_t header_size;
+  uint32_t header_size;  // In a group's member, the offset of its bytes instead.
   uint64_t padded_size;
   uint32_t compressed_size;
   uint32_t options_offset;
@@ -44,6 +46,18 @@ struct EntryHeader {
   uint64_t decompressed_size;
 };
 static_assert(sizeof(EntryHeader) == 64);
+
+// What an entry's options_offset leads to.
+struct OptionsHeader {
+  uint32_t offset;
+  uint32_t size;
+};
+
+// What it leads to in a group. The members' headers follow.
+struct GroupHeader {
+  uint32_t member_count;
+  uint32_t size;
+};
 
 uint64_t fatbin_size(std::string_view bytes) {
   const auto header = read_at<FatbinHeader>(bytes, 0, "the fatbin's header");
@@ -60,9 +74,37 @@ Payload payload_of(const EntryHeader& header, std::string_view padded) {
           header.decompressed_size};
 }
 
-}  // namespace
+FatbinEntry entry_of(const EntryHeader& header, const Payload& payload) {
+  return {static_cast<FatbinEntry::Kind>(header.kind), header.target,
+          (header.flags & (EntryHeader::kOneGpu | EntryHeader::kOneFamily)) != 0, payload};
+}
 
-std::string Payload::read() const {
+// A member does not state its header's size. That ends with its name or its options, and a NUL.
+uint64_t member_header_size(const EntryHeader& header, std::string_view bytes) {
+  uint64_t end = sizeof header;
+  if (header.name_offset != 0) end = std::max(end, uint64_t{header.name_offset} + header.name_size + 1);
+  if (header.options_offset != 0) {
+    const auto options = read_at<OptionsHeader>(bytes, header.options_offset, "a fatbin entry's options");
+    end = std::max(end, uint64_t{options.offset} + options.size + 1);
+  }
+  return align_up(end, 8);
+}
+
+// `nvcc --concat` compresses the entries for several targets as one.
+void add_members(std::string_view table, Payload payload, std::vector<FatbinEntry>& entries) {
+  constexpr const char* kWhat = "a group of fatbin entries";
+  const auto group = read_at<GroupHeader>(table, 0, kWhat);
+  uint64_t offset = sizeof group;
+  for (uint32_t index = 0; index < group.member_count; ++index) {
+    const auto header = read_at<EntryHeader>(table, offset, kWhat);
+    payload.member = {header.header_size, header.padded_size};
+    entries.push_back(entry_of(header, payload));
+    offset += member_header_size(header, table.substr(offset));
+  }
+}
+
+std::string decompress(const Payload& payload) {
+  const auto& [stored, compression, size, member] = payload;
   if (compression == Compression::kNone) return std::string(stored);
   if (size > kLargestPayload || stored.size() > kLargestPayload) {
     throw Malformed(text("a fatbin entry claims {} bytes; the limit is {}", size, kLargestPayload));
@@ -85,6 +127,14 @@ std::string Payload::read() const {
   return bytes;
 }
 
+}  // namespace
+
+std::string Payload::read() const {
+  std::string bytes = decompress(*this);
+  if (member) bytes = std::string(slice(bytes, member->offset, member->size, "a fatbin entry"));
+  return bytes;
+}
+
 bool is_fatbin(std::string_view bytes) { return bytes.starts_with(kFatbinMagic); }
 
 std::vector<FatbinEntry> fatbin_entries(std::string_view fatbin) {
@@ -95,9 +145,13 @@ std::vector<FatbinEntry> fatbin_entries(std::string_view fatbin) {
     const auto header = read_at<EntryHeader>(rest, 0, "a fatbin entry");
     if (header.header_size < sizeof header) throw Malformed("a fatbin entry's header is too short");
     const auto padded = slice(rest, header.header_size, header.padded_size, "a fatbin entry");
-    entries.push_back({static_cast<FatbinEntry::Kind>(header.kind), header.target,
-                       (header.flags & (EntryHeader::kOneGpu | EntryHeader::kOneFamily)) != 0,
-                       payload_of(header, padded)});
+    if (header.kind == EntryHeader::kGroup) {
+      const uint32_t table_offset = std::min(header.options_offset, header.header_size);
+      add_members(rest.substr(table_offset, header.header_size - table_offset), payload_of(header, padded),
+                  entries);
+    } else {
+      entries.push_back(entry_of(header, payload_of(header, padded)));
+    }
     rest.remove_prefix(header.header_size + padded.size());
   }
   return entries;

@@ -1,6 +1,7 @@
 // Fatbins: the containers in which nvcc keeps one module's PTX and SASS for several targets.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,9 +12,14 @@ enum class Compression { kNone, kLz4, kZstd };
 
 // Bytes as they are stored, not yet decompressed.
 struct Payload {
+  struct Member {
+    uint64_t offset, size;
+  };
+
   std::string_view stored;
   Compression compression = Compression::kNone;
-  uint64_t size = 0;  // Once decompressed.
+  uint64_t size = 0;             // Once decompressed.
+  std::optional<Member> member;  // Its place in the decompressed bytes, if other entries share them.
 
   std::string read() const;
 };

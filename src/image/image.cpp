@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <utility>
 
 #include "image/code_object.h"
 #include "image/elf.h"
@@ -88,10 +89,13 @@ std::vector<Ptx> ptx_in_part(std::string_view part, unsigned capability,
   }
   const auto entries = fatbin_entries(part);
   if (const FatbinEntry* best = best_ptx(entries, capability)) return {{best->payload}};
+  const char* searched = nullptr;
   for (const FatbinEntry& entry : entries) {
     if (entry.kind != FatbinEntry::Kind::kCubin) continue;
-    if (auto texts = ptx_in_cubin(entry.payload); !texts.empty()) return texts;
     sass_targets.push_back(text("sm_{}", entry.target));
+    // A group's cubins were built alike, and reading each would decompress them all again.
+    if (std::exchange(searched, entry.payload.stored.data()) == entry.payload.stored.data()) continue;
+    if (auto texts = ptx_in_cubin(entry.payload); !texts.empty()) return texts;
   }
   return {};
 }

@@ -9,7 +9,11 @@ namespace transom::image {
 inline jit::Source source_of(const std::vector<Ptx>& texts) {
   std::vector<std::string_view> identity;
   identity.reserve(texts.size());
-  for (const Ptx& ptx : texts) identity.push_back(ptx.payload.stored);
+  for (const Ptx& ptx : texts) {
+    identity.push_back(ptx.payload.stored);
+    if (const auto& member = ptx.payload.member)
+      identity.emplace_back(reinterpret_cast<const char*>(&*member), sizeof *member);
+  }
   return {identity, [texts] {
             std::vector<std::string> read;
             read.reserve(texts.size());

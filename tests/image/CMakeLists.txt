@@ -8,6 +8,8 @@ transom_add_cuda_program(${folder}/lz4.fatbin RELEASE 12 SOURCES ${source} OPTIO
 transom_add_cuda_program(${folder}/plain.fatbin SOURCES ${source} OPTIONS -fatbin --no-compress)
 transom_add_cuda_program(${folder}/sass.fatbin SOURCES ${source} OPTIONS -fatbin -gencode arch=compute_80,code=sm_80)
 transom_add_cuda_program(${folder}/lineinfo.cubin SOURCES ${source} OPTIONS -cubin -lineinfo)
+# Made from the same source and targets by nvcc 13.5, with --concat -Xfatbin --ident=kernel -Xptxas -O2.
+configure_file(grouped.fatbin grouped.fatbin COPYONLY)
 set(images zstd.fatbin lz4.fatbin plain.fatbin sass.fatbin lineinfo.cubin)
 list(TRANSFORM images PREPEND ${folder}/)
 add_custom_target(test-images DEPENDS ${images})

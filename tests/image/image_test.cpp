@@ -1,6 +1,7 @@
 #include "image/image.h"
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <random>
 
@@ -25,6 +26,7 @@ std::string ptx_of(const std::string& bytes, unsigned capability = 89) {
 TEST_CASE("PTX comes out of each kind of image") {
   for (const auto& [name, compression] : {std::pair{"zstd.fatbin", Compression::kZstd},
                                           {"lz4.fatbin", Compression::kLz4},
+                                          {"grouped.fatbin", Compression::kZstd},
                                           {"plain.fatbin", Compression::kNone},
                                           {"lineinfo.cubin", Compression::kNone}}) {
     const std::string bytes = built(name);
@@ -35,7 +37,7 @@ TEST_CASE("PTX comes out of each kind of image") {
 }
 
 TEST_CASE("the newest PTX that the capability allows is chosen, or else the oldest") {
-  const std::string bytes = built("zstd.fatbin");
+  const std::string bytes = built(GENERATE("zstd.fatbin", "grouped.fatbin"));
   CHECK_THAT(ptx_of(bytes, 89), ContainsSubstring(".target sm_80\n"));
   CHECK_THAT(ptx_of(bytes, 120), ContainsSubstring(".target sm_90\n"));
   CHECK_THAT(ptx_of(bytes, 50), ContainsSubstring(".target sm_75\n"));
@@ -49,7 +51,7 @@ TEST_CASE("an image with only SASS names it, and the remedy") {
 TEST_CASE("a damaged file is read or refused, and nothing else") {
   std::mt19937 random(5);
   int refused = 0;
-  for (const char* name : {"zstd.fatbin", "lz4.fatbin", "lineinfo.cubin"}) {
+  for (const char* name : {"zstd.fatbin", "lz4.fatbin", "grouped.fatbin", "lineinfo.cubin"}) {
     const std::string whole = built(name);
     for (int round = 0; round < 500; ++round) {
       std::string bytes = round % 5 == 0 ? whole.substr(0, 1 + random() % whole.size()) : whole;
