@@ -67,8 +67,11 @@ void read_symbols(std::string_view elf, const std::vector<image::Section>& secti
   }
   std::map<uint64_t, std::string_view> runtime;
   for (const image::Symbol& symbol : full) {
-    if (symbol.is_defined && family_of(symbol.name) == "cuda") runtime.emplace(symbol.address, symbol.name);
+    const std::string_view family = symbol.is_defined ? family_of(symbol.name) : "";
+    if (!family.empty()) binary.definitions.emplace(symbol.name);
+    if (family == "cuda") runtime.emplace(symbol.address, symbol.name);
   }
+  binary.definitions.insert(binary.exports.begin(), binary.exports.end());
   if (!runtime.empty()) find_static_calls(sections, runtime, binary);
   binary.hides_static_calls =
       runtime.empty() && binary.has_device_code() && !binary.imports.contains("__cudaRegisterFatBinary");

@@ -29,6 +29,7 @@ struct Binary {
   std::set<std::string> exports;
   std::set<std::string> static_calls;  // Into a cudart that is linked in.
   bool hides_static_calls = false;
+  std::set<std::string> definitions;  // Exported or not.
 
   bool uses_dlopen = false;
   std::set<std::string> named_libraries;  // Strings that it may pass to dlopen.

@@ -29,6 +29,11 @@ bool is_binding(const Binary& binary) {
   return binary.is_python_module && binary.imports.size() >= kFewestImports;
 }
 
+bool is_replaced_function(const std::string& function) {
+  return std::ranges::any_of(replacements(),
+                             [&](const auto& entry) { return entry.second.functions.contains(function); });
+}
+
 // The libraries of ours that the file names, or else any: an object file names none.
 std::vector<const Replacement*> suppliers_of(const Binary& binary, std::string_view function,
                                              bool& is_linked) {
@@ -132,11 +137,36 @@ class Surveyor {
     for (const std::string& library : binary.named_libraries) {
       if (role_of(library) != Role::kOtherRelease) note_library(file, library, Severity::kWarning);
     }
+    note_static_libraries(file, binary);
     for (const std::string& function : binary.static_calls) check_function(file, binary, function, true);
     for (const std::string& function : binary.imports) {
       check_function(file, binary, function, std::ranges::any_of(closure.files, [&](const File& other) {
                        return other.node->binary && other.node->binary->exports.contains(function);
                      }));
+    }
+  }
+
+  // These keep their kernels as SASS, and cuFFT hides them. A file that names the library only forwards to
+  // it.
+  void note_static_libraries(const std::string& file, const Binary& binary) {
+    if (!binary.has_device_code()) return;
+    for (const std::string_view family : {"cublas", "cufft", "cusolver", "cusparse"}) {
+      const auto is_its = [&](const std::string& function) {
+        return family_of(function) == family && is_replaced_function(function);
+      };
+      const auto names_it = [&](const std::string& library) {
+        return library.starts_with(text("lib{}", family));
+      };
+      if (std::ranges::none_of(binary.definitions, is_its) ||
+          std::ranges::any_of(binary.named_libraries, names_it))
+        continue;
+      const std::string preload =
+          text("; or, since the file exports its functions, add Transom's {} to LD_PRELOAD",
+               join(releases_of(text("lib{}.so", family)), " or "));
+      add(Severity::kError, Kind::kUnsupportedLibrary, file,
+          text("NVIDIA's lib{} is linked statically, so Transom's does not replace it", family),
+          "get a build that uses the shared library" +
+              (!binary.is_program && std::ranges::any_of(binary.exports, is_its) ? preload : ""));
     }
   }
 
@@ -182,7 +212,7 @@ class Surveyor {
     if (!is_linked || is_defined_elsewhere) return;
     add(Severity::kError, Kind::kMissingFunction, file,
         "Transom's libraries do not have a function that is imported",
-        "get a build for CUDA 12 or 13.0 that does not use it", {function});
+        "get a build that does not use it, such as one for CUDA 12 or 13.0", {function});
   }
 
   void note_blind_spots(const std::string& file, const Binary& binary) {

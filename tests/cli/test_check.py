@@ -104,6 +104,16 @@ class Files(Case):
         (listing,) = listings
         self.assertIn("_store_", listing)
 
+    def test_entries_that_were_compressed_together_are_cached_apart(self):
+        fatbin, cache = BUILD / "tests/image/grouped.fatbin", self.folder / "cache"
+        counts = []
+        for capability in ("7.5", "8.9", "8.6"):
+            options = ("--gpu", "gfx1100", "--cache-dir", cache, "--compute-capability", capability)
+            self.assertEqual(run(TRANSOM, "precompile", *options, fatbin).returncode, 0)
+            counts.append(sum(path.is_file() for path in cache.rglob("*")))
+        self.assertLess(counts[0], counts[1])
+        self.assertEqual(counts[1], counts[2])
+
     def test_dependencies_are_followed_as_the_loader_would(self):
         deep = self.with_sass("private/libdeep.so")
         middle = self.link("private/libmiddle.so", "", deep)
@@ -126,6 +136,19 @@ class Files(Case):
         self.assertIn("libnvrtc", self.check(1, self.folder / "app")["error missing_library"]["message"])
         old = self.link("app", "int main() {}", self.link("libcudart.so.11.0", ""))
         self.assertIn("libcudart.so.12", self.check(1, old)["error unsupported_library"]["message"])
+
+    def test_a_static_maths_library_is_not_replaced(self):
+        fatbin = BUILD / "tests/image/zstd.fatbin"
+        kernels = f'asm(".pushsection .nv_fatbin, \\"a\\"; .incbin \\"{fatbin}\\"; .popsection");'
+        copy = kernels + "void cufftPlanMany() {}"
+        finding = self.check(1, self.link("libapp.so", copy))["error unsupported_library"]
+        self.assertIn("libcufft is linked statically", finding["message"])
+        self.assertIn("LD_PRELOAD", finding["remedy"])
+        finding = self.check(1, self.link("app", copy + "int main() {}"))["error unsupported_library"]
+        self.assertNotIn("LD_PRELOAD", finding["remedy"])
+        self.check(0, self.link("libapp.so", kernels + "void cufftSafeCall() {}"))
+        forwarder = '#include <dlfcn.h>\nvoid cufftPlanMany() { dlopen("libcufft.so.12", RTLD_NOW); }'
+        self.check(0, self.link("libapp.so", f"{kernels}\n{forwarder}"))
 
     def test_calls_into_a_static_runtime_are_seen(self):
         source = "void cudaGraphicsMapResources(); int main() { cudaGraphicsMapResources(); }"
