@@ -34,6 +34,7 @@ inline constexpr auto kOptions = std::to_array<Option>({
     {"--cache-dir", "TRANSOM_CACHE_DIR", "DIR", "Keep compiled kernels here instead of in the XDG cache",
      true},
     {"--compute-capability", "TRANSOM_COMPUTE_CAPABILITY", "X.Y", "Report this instead of 8.9"},
+    {"--driver-version", "TRANSOM_DRIVER_VERSION", "X.Y", "Report this CUDA version instead of 13.0"},
     {"--log", "TRANSOM_LOG", "LEVEL", "trace, debug, info, warning (the default), error or off"},
     {"--specialise", "TRANSOM_SPECIALISE", "MODE",
      "Recompile hot kernels: background (the default), wait or off"},

@@ -235,7 +235,7 @@ Example:
         ->type_name("FILE");
     command.add_option("--root", cdi_.root, "Where the host's /dev and /sys are, instead of /")
         ->type_name("DIR");
-    add_settings(command, {"--emulate", "--cache-dir", "--compute-capability", "--log"});
+    add_settings(command, {"--emulate", "--cache-dir", "--compute-capability", "--driver-version", "--log"});
     command.footer(
         R"(The devices are transom/gpu=0, 1 and so on, all, and emulated. The settings apply inside the container.
 

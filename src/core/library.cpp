@@ -6,6 +6,7 @@
 #include "core/module.h"
 #include "core/platform.h"
 #include "core/process.h"
+#include "image/elf.h"
 #include "image/source.h"
 #include "support/text.h"
 
@@ -71,6 +72,12 @@ const Library::Contents& Library::contents() {
       for (const auto& kernel : read.interface.kernels) read.kernels.emplace(kernel.name, &kernel);
       for (const auto& variable : read.interface.variables) read.variables.emplace(variable.name, &variable);
       return read;
+    } catch (const image::NoPtx& error) {
+      if (image_.parts.size() != 1 || !image::is_elf(image_.parts[0])) rethrow_as_api_error();
+      fail(CUDA_ERROR_NO_BINARY_FOR_GPU,
+           text("{}. If the program has just compiled it, it may take the driver to be too old for its PTX: "
+                "give --driver-version the version of its toolkit",
+                error.what()));
     } catch (...) {
       rethrow_as_api_error();
     }

@@ -72,6 +72,16 @@ void install_emulator(void* rocr, const std::string& gpus) {
   if (const char* cause = install(rocr, gpus.c_str())) fail(CUDA_ERROR_NO_DEVICE, cause);
 }
 
+// A variable of the form X.Y, in tenths.
+unsigned version_setting(const char* variable, const char* usual) {
+  const std::string wanted = setting(variable).value_or(usual);
+  char* rest = nullptr;
+  const unsigned long major = std::strtoul(wanted.c_str(), &rest, 10);
+  if (major < 1 || major > 99 || std::strlen(rest) != 2 || rest[0] != '.' || std::isdigit(rest[1]) == 0)
+    fail(kInvalidValue, text("{} is '{}'; it takes a value such as {}", variable, wanted, usual));
+  return static_cast<unsigned>(major * 10 + (rest[1] - '0'));
+}
+
 }  // namespace
 
 Platform choose_platform() {
@@ -116,16 +126,13 @@ std::optional<std::string> why_unusable(const hsa::Gpu& gpu) {
 }
 
 unsigned compute_capability() {
-  static const unsigned capability = [] {
-    const std::string wanted = setting("TRANSOM_COMPUTE_CAPABILITY").value_or("8.9");
-    char* rest = nullptr;
-    const unsigned long major = std::strtoul(wanted.c_str(), &rest, 10);
-    if (major < 1 || major > 99 || std::strlen(rest) != 2 || rest[0] != '.' || std::isdigit(rest[1]) == 0) {
-      fail(kInvalidValue, text("TRANSOM_COMPUTE_CAPABILITY is '{}'; it takes a value such as 8.9", wanted));
-    }
-    return static_cast<unsigned>(major * 10 + (rest[1] - '0'));
-  }();
+  static const unsigned capability = version_setting("TRANSOM_COMPUTE_CAPABILITY", "8.9");
   return capability;
+}
+
+int driver_version() {
+  static const int tenths = static_cast<int>(version_setting("TRANSOM_DRIVER_VERSION", "13.0"));
+  return tenths / 10 * 1000 + tenths % 10 * 10;
 }
 
 std::string name_of(const hsa::Gpu& gpu) { return gpu.product.empty() ? "AMD " + gpu.isa : gpu.product; }

@@ -26,6 +26,8 @@ std::optional<std::string> why_unusable(const hsa::Gpu& gpu);
 
 // What we report to applications: 89 for 8.9.
 unsigned compute_capability();
+// Likewise: 13000 for 13.0.
+int driver_version();
 
 std::string name_of(const hsa::Gpu& gpu);
 CUuuid uuid_of(const hsa::Gpu& gpu);

@@ -8,8 +8,6 @@ namespace transom::core {
 
 class Device;
 
-inline constexpr int kDriverVersion = 13000;
-
 // Only the first call does anything; later ones repeat its result.
 void initialize();
 // Throws unless the driver is initialised, in this process, and the process is not yet exiting.

@@ -1,4 +1,5 @@
 // Start-up, error names, and finding the other functions.
+#include "core/platform.h"
 #include "driver/exported.h"
 #include "support/log.h"
 
@@ -30,7 +31,7 @@ void cuInit(unsigned flags) {
   core::initialize();
 }
 
-void cuDriverGetVersion(int* version) { out(version).set(core::kDriverVersion); }
+void cuDriverGetVersion(int* version) { out(version).set(core::driver_version()); }
 
 void cuGetErrorName(CUresult code, const char** name) { describe_error(code, &stubs::ErrorCode::name, name); }
 
@@ -43,7 +44,7 @@ void cuGetProcAddress_v2(const char* name, void** address, int version, cuuint64
   const std::string_view function = &deref(name);
   out(address).set(nullptr);
   require(flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, "the flags are unknown");
-  require(version <= core::kDriverVersion, "the version is newer than this driver's");
+  require(version <= core::driver_version(), "the version is newer than this driver's");
   const bool wants_per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
   auto found = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   // The table lists a function's versions from old to new, each before its per-thread form.

@@ -75,6 +75,7 @@ class Running(WithFolder):
             (["--emulate", "gfx9000"], "gfx9000"),
             (["--emulate", "gfx803"], "gfx803"),
             (["--compute-capability", "nine"], "such as 8.9"),
+            (["--driver-version", "13"], "such as 13.0"),
             (["--stats", "/no/such/folder/stats.json"], "/no/such/folder"),
             (["--frobnicate"], "--frobnicate"),
         ):

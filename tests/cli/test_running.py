@@ -96,6 +96,20 @@ fill(subprocess.check_output(["nvcc", "--cubin", "-arch=sm_89", sys.argv[2], "-o
         result = python(DRIVER + script, CUDA13, self.folder / "fill.cu")
         self.assertEqual(result.stdout, 3 * FILLED, result.stderr)
 
+    def test_a_program_that_finds_the_driver_too_old_for_ptx_is_told_the_remedy(self):
+        script = """
+assert cuda.cuDriverGetVersion(byref(version := c_int())) == 0
+fill(open(sys.argv[1] + (".ptx" if version.value == 13040 else ".cubin"), "rb").read())
+"""
+        stem = self.folder / "fill"
+        stem.with_suffix(".cu").write_text(FILL)
+        for kind in ("ptx", "cubin"):
+            built = run("nvcc", f"--{kind}", stem.with_suffix(".cu"), "-o", stem.with_suffix(f".{kind}"))
+            self.assertEqual(built.returncode, 0, built.stderr)
+        command = ("--", sys.executable, "-c", DRIVER + script, stem)
+        self.assertRegex(emulated(*command).stderr, "only SASS.*--driver-version.*\nerror 209")
+        self.assertEqual(emulated("--driver-version", "13.4", *command).stdout, FILLED)
+
 
 class NativeCode(WithFolder):
     def write(self, code):

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/device.h"
+#include "core/platform.h"
 #include "core/process.h"
 
 namespace transom::driver {
@@ -20,7 +21,7 @@ Md2Digest answer(const Challenge& challenge) {
   const auto append = [&](const auto&... fields) {
     (message.append(reinterpret_cast<const char*>(&fields), sizeof fields), ...);
   };
-  append(core::kDriverVersion, challenge.runtime_version, getpid(), static_cast<uint32_t>(pthread_self()),
+  append(core::driver_version(), challenge.runtime_version, getpid(), static_cast<uint32_t>(pthread_self()),
          challenge.runtime_table, challenge.handshake_table, challenge.handshake_function,
          challenge.unix_seconds);
   for (const auto& device : core::devices()) {
