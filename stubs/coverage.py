@@ -34,6 +34,14 @@ def names(functions: list[str]) -> str:
     return ", ".join(f"`{function}`" for function in functions)
 
 
+def gap_table(gaps: dict[str, str | None]) -> list[str]:
+    lines = ["| Not supported | Because |", "|---|---|"]
+    for gap, reason in GAPS.items():
+        if missing := [function for function, own in gaps.items() if own == gap]:
+            lines.append(f"| {names(missing)} | {reason} |")
+    return lines
+
+
 def page() -> str:
     gaps = {title: gaps_by_function(read_api(table)) for title, table in APIS.items()}
     lines = [
@@ -53,14 +61,16 @@ def page() -> str:
     lines += [
         "",
         'A function that is not supported is still exported. It returns "not supported", and logs its name',
-        "once. So do the versions with 32-bit pointers, from before CUDA 3.2. Of NVML, only the functions",
-        "listed here are exported.",
+        "once. So do the versions with 32-bit pointers, from before CUDA 3.2.",
     ]
     for title, by_function in gaps.items():
-        lines += ["", f"## {title}", "", "| Not supported | Because |", "|---|---|"]
-        for gap, reason in GAPS.items():
-            if missing := [function for function, own in by_function.items() if own == gap]:
-                lines.append(f"| {names(missing)} | {reason} |")
+        lines += ["", f"## {title}", ""]
+        if title == "NVML":
+            lines.append(
+                "Only what finds and describes a GPU is supported. AMD's own tools monitor and manage one."
+            )
+        else:
+            lines += gap_table(by_function)
         lines += ["", f"Implemented: {names([name for name, gap in by_function.items() if gap is None])}."]
     return "\n".join(lines) + "\n"
 

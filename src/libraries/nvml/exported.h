@@ -19,9 +19,13 @@ struct MemoryV2 {
   uint64_t total, reserved, free, used;
 };
 
-struct PciInfo {
+// What every version of the structure starts with.
+struct PciPlace {
   std::array<char, 16> short_bus_id;
   uint32_t domain, bus, device, device_id, subsystem_id;
+};
+
+struct PciInfo : PciPlace {
   std::array<char, 32> bus_id;
 };
 
@@ -38,6 +42,7 @@ void nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, Device* device);
 void nvmlDeviceGetIndex(Device device, unsigned* index);
 void nvmlDeviceGetName(Device device, char* name, unsigned size);
 void nvmlDeviceGetUUID(Device device, char* uuid, unsigned size);
+void nvmlDeviceGetPciInfo_v2(Device device, PciPlace* pci);
 void nvmlDeviceGetPciInfo_v3(Device device, PciInfo* pci);
 void nvmlDeviceGetMemoryInfo(Device device, Memory* memory);
 void nvmlDeviceGetMemoryInfo_v2(Device device, MemoryV2* memory);

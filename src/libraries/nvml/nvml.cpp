@@ -133,17 +133,22 @@ void nvmlDeviceGetUUID(Device device, char* uuid, unsigned size) {
   give_text(checked(device).uuid_text.data(), uuid, size);
 }
 
-void nvmlDeviceGetPciInfo_v3(Device device, PciInfo* pci) {
+void nvmlDeviceGetPciInfo_v2(Device device, PciPlace* pci) {
   constexpr uint32_t kAmd = 0x1002;
   const GpuRecord& gpu = checked(device);
   argument(pci) = {.domain = gpu.pci_domain,
                    .bus = gpu.pci_location >> 8 & 0xff,
                    .device = gpu.pci_location >> 3 & 0x1f,
                    .device_id = gpu.chip_id << 16 | kAmd};
-  const std::string place = text("{:02X}:{:02X}.{:X}", pci->bus, pci->device, gpu.pci_location & 7);
-  give_text(text("{:04X}:{}", pci->domain & 0xffff, place), pci->short_bus_id.data(),
-            pci->short_bus_id.size());
-  give_text(text("{:08X}:{}", pci->domain, place), pci->bus_id.data(), pci->bus_id.size());
+  give_text(
+      text("{:04X}:{:02X}:{:02X}.{:X}", pci->domain & 0xffff, pci->bus, pci->device, gpu.pci_location & 7),
+      pci->short_bus_id.data(), pci->short_bus_id.size());
+}
+
+void nvmlDeviceGetPciInfo_v3(Device device, PciInfo* pci) {
+  nvmlDeviceGetPciInfo_v2(device, pci);
+  give_text(text("{:04X}{}", pci->domain >> 16, pci->short_bus_id.data()), pci->bus_id.data(),
+            pci->bus_id.size());
 }
 
 void nvmlDeviceGetMemoryInfo(Device device, Memory* memory) {

@@ -1,5 +1,6 @@
 // Checks that NVML and CUDA describe the same GPU, and that NVML leaves a forked child free to use CUDA.
 // nvcc: -lnvidia-ml
+#include <dlfcn.h>
 #include <nvml.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -39,6 +40,13 @@ int main() {
   OK(nvmlDeviceGetHandleByPciBusId(pci.busId, &same));
   OK(nvmlDeviceGetIndex(same, &number));
   EXPECT(number == 0 && pci.bus == properties.pciBusID);
+  // Programs that open the library themselves ask for first versions, and give up if any name is missing.
+  const auto first_pci_info =
+      reinterpret_cast<decltype(&nvmlDeviceGetPciInfo)>(dlsym(RTLD_DEFAULT, "nvmlDeviceGetPciInfo"));
+  nvmlPciInfo_t first{};
+  EXPECT(first_pci_info != nullptr && first_pci_info(device, &first) == NVML_SUCCESS);
+  EXPECT(first.bus == pci.bus && std::strcmp(first.busIdLegacy, pci.busId + 4) == 0 && first.busId[0] == 0);
+  EXPECT(nvmlUnitGetCount(&number) == NVML_ERROR_NOT_SUPPORTED);
   int major, minor;
   OK(nvmlDeviceGetCudaComputeCapability(device, &major, &minor));
   EXPECT(major == properties.major && minor == properties.minor);
