@@ -44,7 +44,8 @@ void cuGetProcAddress_v2(const char* name, void** address, int version, cuuint64
   const std::string_view function = &deref(name);
   out(address).set(nullptr);
   require(flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, "the flags are unknown");
-  require(version <= core::driver_version(), "the version is newer than this driver's");
+  // Newer bindings ask for everything that they know, so this is no cause for a warning.
+  if (version > core::driver_version()) fail(kInvalidValue);
   const bool wants_per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
   auto found = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   // The table lists a function's versions from old to new, each before its per-thread form.

@@ -85,16 +85,23 @@ program, link = c_void_p(), c_void_p()
 assert nvrtc.nvrtcCreateProgram(byref(program), open(sys.argv[2], "rb").read(), None, 0, None, None) == 0
 assert nvrtc.nvrtcCompileProgram(program, *options(b"-arch=sm_89")) == 0
 fill(code := result(nvrtc, "nvrtcGetCUBIN", program))
-assert linker.nvJitLinkCreate(byref(link), *options(b"-arch=sm_89")) == 0
-assert linker.nvJitLinkAddData(link, 2, code, c_size_t(len(code)), None) == 0
-assert linker.nvJitLinkComplete(link) == 0
-fill(result(linker, "nvJitLinkGetLinkedCubin", link))
 import subprocess
-fill(subprocess.check_output(["nvcc", "--cubin", "-arch=sm_89", sys.argv[2], "-o", "/dev/stdout"]))
+fill(real := subprocess.check_output(["nvcc", "-dc", "--cubin", "-arch=sm_89", sys.argv[2], "-o", "/dev/stdout"]))
+with open(saved := sys.argv[2] + "bin", "wb") as file: file.write(code)
+CUBIN, PTX = 1, 2
+for add in (
+    lambda: linker.nvJitLinkAddData(link, PTX, code, c_size_t(len(code)), None),
+    lambda: linker.nvJitLinkAddData(link, CUBIN, code, c_size_t(len(code)), None),
+    lambda: linker.nvJitLinkAddData(link, CUBIN, real, c_size_t(len(real)), None),
+    lambda: linker.nvJitLinkAddFile(link, CUBIN, saved.encode()),
+):
+    assert linker.nvJitLinkCreate(byref(link), *options(b"-arch=sm_89")) == 0
+    assert add() == linker.nvJitLinkComplete(link) == 0
+    fill(result(linker, "nvJitLinkGetLinkedCubin", link))
 """
         (self.folder / "fill.cu").write_text(FILL)
         result = python(DRIVER + script, CUDA13, self.folder / "fill.cu")
-        self.assertEqual(result.stdout, 3 * FILLED, result.stderr)
+        self.assertEqual(result.stdout, 6 * FILLED, result.stderr)
 
     def test_a_program_that_finds_the_driver_too_old_for_ptx_is_told_the_remedy(self):
         script = """
