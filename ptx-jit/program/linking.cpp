@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ptx-jit/client/digest.h"
+#include "ptx-jit/program/grid_barrier.h"
 #include "ptx-jit/program/program.h"
 #include "ptx-jit/syntax/parser.h"
 #include "support/text.h"
@@ -11,14 +12,14 @@ using ptx::Linkage;
 
 Program::Program(const std::vector<std::string_view>& texts) {
   if (texts.empty()) throw Error(Error::Kind::kInvalidPtx, "there is no PTX to translate");
-  for (const std::string_view source : texts) {
-    ptx::Unit& unit = units_.emplace_back();
-    if (texts.size() > 1) unit.title = text("PTX input {},", units_.size());
-    ptx::parse_unit(source, unit);
-    for (const ptx::Variable& variable : unit.variables) link(variable);
-    for (const ptx::Function& function : unit.functions) link(function);
-    link_aliases(unit);
-  }
+  for (const std::string_view source : texts)
+    add_unit(source, texts.size() > 1 ? text("PTX input {},", units_.size() + 1) : "");
+  const auto is_undefined = [&](std::string_view name) {
+    return !exported_.contains(name) &&
+           std::ranges::any_of(units_, [&](const ptx::Unit& unit) { return unit.symbols.contains(name); });
+  };
+  if (std::ranges::any_of(kGridBarrierFunctions, is_undefined))
+    add_unit(kGridBarrierPtx, "the grid barrier,");
 
   std::vector<std::string_view> names;
   for (const ptx::Unit& unit : units_) {
@@ -32,6 +33,15 @@ Program::Program(const std::vector<std::string_view>& texts) {
   uint64_t address = std::stoull(digest_of(names).substr(0, 7), nullptr, 16) << 32;
   for (const ptx::Function* function : functions_) addresses_[function] = address += 16;
   lay_out_variables();
+}
+
+void Program::add_unit(std::string_view source, const std::string& title) {
+  ptx::Unit& unit = units_.emplace_back();
+  if (!title.empty()) unit.title = title;
+  ptx::parse_unit(source, unit);
+  for (const ptx::Variable& variable : unit.variables) link(variable);
+  for (const ptx::Function& function : unit.functions) link(function);
+  link_aliases(unit);
 }
 
 // A visible definition beats a weak one, which beats a common one; of common ones the largest wins.

@@ -66,6 +66,7 @@ class Program {
   static KernelInterface describe_kernel(const ptx::Function& kernel, const Reach& reach);
 
  private:
+  void add_unit(std::string_view source, const std::string& title);
   void link(const ptx::Symbol& symbol);
   void link_aliases(const ptx::Unit& unit);
   void lay_out_variables();

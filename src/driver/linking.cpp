@@ -18,58 +18,12 @@ struct Link : core::ContextObject {
   std::string output;
 };
 
-// Stands in for libcudadevrt.a. The translator has the functions that launch kernels; these are the barrier
-// of a cooperative grid. Like that of cooperative groups, it counts blocks so that the last flips the top
-// bit.
-constexpr std::string_view kDeviceRuntime = R"(.version 7.0
-.target sm_70
-.address_size 64
-.weak .func (.param .b64 result) cudaCGGetIntrinsicHandle(.param .b32 scope) {
-  .reg .b32 %low, %high;
-  .reg .b64 %workspace;
-  mov.u32 %high, %envreg1;
-  mov.u32 %low, %envreg2;
-  mov.b64 %workspace, {%low, %high};
-  st.param.b64 [result], %workspace;
-  ret;
-}
-.weak .func (.param .b32 result) cudaCGSynchronize(.param .b64 handle, .param .b32 flags) {
-  .reg .pred %p;
-  .reg .b32 %x, %y, %z, %share, %before, %now;
-  .reg .b64 %workspace;
-  ld.param.b64 %workspace, [handle];
-  setp.eq.u64 %p, %workspace, 0;
-  @%p trap;
-  barrier.sync 0;
-  mov.u32 %x, %tid.x; mov.u32 %y, %tid.y; mov.u32 %z, %tid.z;
-  lop3.b32 %x, %x, %y, %z, 0xfe;
-  setp.ne.u32 %p, %x, 0;
-  @%p bra done;
-  mov.u32 %x, %nctaid.x; mov.u32 %y, %nctaid.y; mov.u32 %z, %nctaid.z;
-  mul.lo.u32 %x, %x, %y;
-  mul.lo.u32 %x, %x, %z;
-  sub.u32 %share, 0x80000001, %x;
-  mov.u32 %x, %ctaid.x; mov.u32 %y, %ctaid.y; mov.u32 %z, %ctaid.z;
-  lop3.b32 %x, %x, %y, %z, 0xfe;
-  setp.eq.u32 %p, %x, 0;
-  selp.u32 %share, %share, 1, %p;
-  atom.add.release.gpu.u32 %before, [%workspace+4], %share;
-wait:
-  ld.acquire.gpu.u32 %now, [%workspace+4];
-  xor.b32 %now, %now, %before;
-  setp.ge.s32 %p, %now, 0;
-  @%p bra wait;
-done:
-  barrier.sync 0;
-  st.param.b32 [result], 0;
-  ret;
-}
-)";
-
-// NVIDIA's device runtime is the library that makes system calls to NVIDIA's driver.
+// NVIDIA's device runtime is the library that makes system calls to NVIDIA's driver. The translator has its
+// own.
 std::string text_to_link(const image::Ptx& ptx, CUjitInputType type) {
   std::string source = ptx.read();
-  if (type == CU_JIT_INPUT_LIBRARY && source.find("__cuda_sys") != std::string::npos) source = kDeviceRuntime;
+  if (type == CU_JIT_INPUT_LIBRARY && source.find("__cuda_sys") != std::string::npos)
+    source = ".version 7.0\n.target sm_70\n.address_size 64\n";
   return source;
 }
 

@@ -153,8 +153,7 @@ TEST_CASE_METHOD(InContext, "the linker joins PTX into an image that can be stor
   CHECK(tripled_by(stored.data()) == 42);
 }
 
-TEST_CASE_METHOD(InContext,
-                 "the linker takes the device runtime's library, which Numba's grid barrier needs") {
+TEST_CASE_METHOD(InContext, "the device runtime's grid barrier works, whether or not its library is linked") {
   std::string ptx = R"(.version 7.0 .target sm_70 .address_size 64
       .extern .func (.param .b64 handle) cudaCGGetIntrinsicHandle(.param .b32 scope);
       .extern .func (.param .b32 status) cudaCGSynchronize(.param .b64 handle, .param .b32 flags);
@@ -177,11 +176,13 @@ TEST_CASE_METHOD(InContext,
   OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, ptx.data(), ptx.size(), "meet", 0, nullptr, nullptr));
   OK(cuLinkAddFile(link, CU_JIT_INPUT_LIBRARY, DEVICE_RUNTIME_LIBRARY, 0, nullptr, nullptr));
   OK(cuLinkComplete(link, &image, nullptr));
-  CUdeviceptr cells = to_device<int>({0, 1000});
-  void* parameters[] = {&cells};
-  OK(cuLaunchCooperativeKernel(load_function(static_cast<char*>(image), "meet"), 4, 1, 1, 96, 1, 1, 0,
-                               nullptr, parameters));
-  CHECK(to_host<int>(cells, 2)[1] == 4 * 96);
+  // A cubin from nvJitLink keeps only the program's own PTX.
+  for (const char* code : {static_cast<char*>(image), ptx.data()}) {
+    CUdeviceptr cells = to_device<int>({0, 1000});
+    void* parameters[] = {&cells};
+    OK(cuLaunchCooperativeKernel(load_function(code, "meet"), 4, 1, 1, 96, 1, 1, 0, nullptr, parameters));
+    CHECK(to_host<int>(cells, 2)[1] == 4 * 96);
+  }
 }
 
 TEST_CASE_METHOD(InContext, "a linked image of version 1 loads") {
