@@ -188,6 +188,40 @@ void check_qr(char type) {
   }
 }
 
+TEST_CASE("cuBLAS's batched QR and least squares", "[typed]") {
+  for (const char type : chosen("sdcz")) {
+    const int m = 9, n = 4, size = m * n, columns = 2;
+    Numbers values = random_numbers(type, 3 * size);
+    std::fill_n(values.begin() + 2 * size + m, m, 0);
+    const Buffer factored(type, values), tau(type, 2 * n), a(type, values), b(type, 3 * m * columns),
+        info('w', 3);
+    const Numbers right_sides = b.read();
+    int refused = 1;
+    const auto gels = [&](int rows, int leading) {
+      return call(typed("cublas", type, "gelsBatched"),
+                  {blas_handle(), CUBLAS_OP_N, rows, n, columns, a.pointers(3, size), leading,
+                   b.pointers(3, m * columns), m, &refused, info, 3});
+    };
+    CHECK(gels(n - 1, m) == CUBLAS_STATUS_NOT_SUPPORTED);
+    CHECK(gels(m, m - 1) == CUBLAS_STATUS_INVALID_VALUE);
+    CHECK(refused == -6);
+    REQUIRE(gels(m, m) == 0);
+    REQUIRE(call(typed("cublas", type, "geqrfBatched"),
+                 {blas_handle(), m, n, factored.pointers(2, size), m, tau.pointers(2, n), &refused, 2}) == 0);
+    CHECK(refused == 0);
+    CHECK(info.read() == Numbers{0, 0, 2});
+    for (int member = 0; member < 2; ++member) {
+      Numbers qr = part(values, member * size, size), spent = qr, expected_tau(n);
+      Numbers x = part(right_sides, member * m * columns, m * columns);
+      LAPACKE_zgeqrf(kColumns, m, n, qr.data(), m, expected_tau.data());
+      LAPACKE_zgels(kColumns, 'N', m, n, columns, spent.data(), m, x.data(), m);
+      check_close(type, part(factored.read(), member * size, size), qr, 2);
+      check_close(type, part(tau.read(), member * n, n), expected_tau, 2);
+      check_close(type, part(b.read(), member * m * columns, m * columns), x, 10);
+    }
+  }
+}
+
 void check_eigenvalues(char type) {
   const std::string stem = is_complex(type) ? "heev" : "syev";
   for (const int n : {1, 6, 19}) {

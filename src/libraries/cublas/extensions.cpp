@@ -1,4 +1,4 @@
-// What cuBLAS adds to BLAS: sums, diagonal products, packing, and batches of small LU problems.
+// What cuBLAS adds to BLAS: sums, diagonal products, packing, and batches of small LU and QR problems.
 #include "libraries/cublas/handle.h"
 
 namespace transom::cublas {
@@ -80,6 +80,36 @@ void matinv_batched(Handle& handle, int n, const T* const* a, int lda, T* const*
   invert_lu(handle, factors, {pivots.data, n}, to);
 }
 
+template <class T>
+void geqrf_batched(Handle& handle, int m, int n, T* const* a, int lda, T* const* tau, int* info_on_host,
+                   int count) {
+  out(info_on_host).set(m < 0 ? -1 : n < 0 ? -2 : lda < larger(m, 1) ? -4 : count < 0 ? -7 : 0);
+  const int steps = smaller(m, n);
+  factor_qr(handle.stream, matrix<T>(a, m, n, lda).batch(batch_count(count)),
+            matrix<T>(tau, steps, 1, larger(steps, 1)));
+}
+
+template <class T>
+void gels_batched(Handle& handle, cublasOperation_t operation, int m, int n, int columns, T* const* a,
+                  int lda, T* const* c, int ldc, int* info_on_host, int* info, int count) {
+  out(info_on_host)
+      .set(m < 0                ? -2
+           : n < 0              ? -3
+           : columns < 0        ? -4
+           : lda < larger(m, 1) ? -6
+           : ldc < larger(m, 1) ? -8
+                                : 0);
+  const Matrix<T> factors = matrix<T>(a, m, n, lda).batch(batch_count(count));
+  const Matrix<T> x = matrix<T>(c, m, columns, ldc).batch(count), r = factors.block(0, 0, n, n).upper();
+  require_supported(!transposes(operation) && m >= n,
+                    "as in cuBLAS, A cannot be transposed, or wider than it is tall");
+  const Temporary<T> tau(handle.stream, n, 1, count);
+  factor_qr(handle.stream, factors, tau);
+  reflect(handle.stream, factors, tau, true, x);
+  solve_triangle(handle.stream, r, x.block(0, 0, n, columns));
+  if (info != nullptr) launch_batch(handle.stream, {{1}, {1}}, count, FindZeroPivot<T>{r, info});
+}
+
 }  // namespace
 }  // namespace transom::cublas
 
@@ -93,3 +123,5 @@ TRANSOM_EXPORT_FOUR(cublas, getrfBatched, getrf_batched);
 TRANSOM_EXPORT_FOUR(cublas, getrsBatched, getrs_batched);
 TRANSOM_EXPORT_FOUR(cublas, getriBatched, getri_batched);
 TRANSOM_EXPORT_FOUR(cublas, matinvBatched, matinv_batched);
+TRANSOM_EXPORT_FOUR(cublas, geqrfBatched, geqrf_batched);
+TRANSOM_EXPORT_FOUR(cublas, gelsBatched, gels_batched);

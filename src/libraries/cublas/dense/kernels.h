@@ -72,6 +72,24 @@ struct FindZeroPivot {
   TRANSOM_DEVICE void run() const;
 };
 
+// As LAPACK's larfg: one block turns column j, from the diagonal down, into a reflector 1 - tau v adjoint(v).
+template <class T>
+struct MakeReflector {
+  Matrix<T> a, tau;
+  int64_t j;
+  int64_t first_member = 0;
+  TRANSOM_DEVICE void run() const;
+};
+
+// c = Q c or adjoint(Q) c, where Q is the product of the reflectors. A block has one column.
+template <class T>
+struct Reflect {
+  Matrix<T> reflectors, tau, c;
+  bool adjoint;
+  int64_t first_member = 0;
+  TRANSOM_DEVICE void run() const;
+};
+
 // The element with the greatest size, and of those the first.
 template <class R>
 struct Greatest {

@@ -112,4 +112,21 @@ void solve_lu(CUstream stream, const Matrix<T>& factors, bool transposed, Pivots
   if (transposed) exchange();
 }
 
+template <class T>
+void reflect(CUstream stream, const Matrix<T>& reflectors, const Matrix<T>& tau, bool adjoint,
+             const Matrix<T>& c) {
+  if (!c.empty())
+    launch_batch(stream, blocks(c.columns, c.rows), c.count, Reflect<T>{reflectors, tau, c, adjoint});
+}
+
+// Householder QR of a batch. `tau` is a column for each member.
+template <class T>
+void factor_qr(CUstream stream, const Matrix<T>& a, const Matrix<T>& tau) {
+  for (int64_t j = 0; j < smaller(a.rows, a.columns); ++j) {
+    launch_batch(stream, blocks(1, a.rows - j), a.count, MakeReflector<T>{a, tau, j});
+    reflect(stream, a.block(j, j, a.rows - j, 1), tau.block(j, 0, 1, 1), true,
+            a.block(j, j + 1, a.rows - j, a.columns - j - 1));
+  }
+}
+
 }  // namespace transom::dense
