@@ -133,6 +133,27 @@ TEST_CASE("Batched products, geam, dgmm and packing", "[typed]") {
   }
 }
 
+TEST_CASE("The Ex functions of level 1 take 16-bit vectors") {
+  for (const char type : {'h', 'b'}) {
+    const cudaDataType stored = data_type(type);
+    const Buffer x(type, Numbers{3, 9, 4, 9, 12}), y(type, Numbers{1, 2, -3}), result(type, Numbers{7, 7});
+    const float alpha = 0.5;
+    cublasHandle_t handle = blas_handle();
+    CHECK(cublasDotEx(handle, 3, x.at(), stored, 2, y.at(), stored, -1, result.at(), stored, CUDA_R_32F) ==
+          0);
+    CHECK(result.read() == Numbers{-9 + 8 + 12, 7});
+    cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE);
+    CHECK(cublasNrm2Ex(handle, 3, x.at(), stored, 2, result.at(1), stored, CUDA_R_32F) == 0);
+    cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST);
+    CHECK(result.read() == Numbers{11, 13});
+    CHECK(cublasAxpyEx(handle, 3, &alpha, CUDA_R_32F, y.at(), stored, 1, x.at(), stored, -2, CUDA_R_32F) ==
+          0);
+    CHECK(x.read() == Numbers{1.5, 9, 5, 9, 12.5});
+    CHECK(cublasScalEx(handle, 2, &alpha, CUDA_R_32F, y.at(), stored, 2, CUDA_R_32F) == 0);
+    CHECK(y.read() == Numbers{0.5, 2, -1.5});
+  }
+}
+
 TEST_CASE("Batched LU, solving and inversion", "[typed]") {
   for (const char type : chosen("sdcz")) {
     const int n = 6, size = n * n;

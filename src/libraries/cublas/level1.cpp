@@ -58,22 +58,35 @@ void rotmg(Handle& handle, T* d1, T* d2, T* x1, const T* y1, T* parameters) {
 }
 
 template <class T>
-void reduce(Handle& handle, Reduction how, const Matrix<T>& x, const Matrix<T>& y, void* result, int size) {
-  require(result != nullptr, "the result's pointer is null");
+void reduce_on_device(CUstream stream, Reduction how, const Matrix<T>& x, const Matrix<T>& y, void* result,
+                      int size) {
   constexpr uint64_t kLeastPerBlock = 8 * kBlockSize, kMostBlocks = 1024;
   const unsigned shares = smaller(divide_up(x.rows, kLeastPerBlock), kMostBlocks);
-  const Temporary<Partial<T>> partials(handle.stream, shares > 1 ? shares : 0, 1);
-  const Scratch for_host(handle.stream, handle.scalars_on_device() ? 0 : size);
+  const Temporary<Partial<T>> partials(stream, shares > 1 ? shares : 0, 1);
   ReduceVectors<T> kernel{how, x, y, nullptr, partials.data, size};
   if (shares > 1) {
-    launch(handle.stream, {{shares}}, kernel);
+    launch(stream, {{shares}}, kernel);
     kernel.earlier = partials.data, kernel.x.rows = shares;
   }
-  kernel.result = handle.scalars_on_device() ? result : for_host.as<void>();
-  launch(handle.stream, blocks(1, kernel.x.rows), kernel);
-  if (handle.scalars_on_device()) return;
-  copy_bytes(handle.stream, result, kernel.result, size);
+  kernel.result = result;
+  launch(stream, blocks(1, kernel.x.rows), kernel);
+}
+
+// Has `compute` leave a result on the device, and brings it to where the pointer mode wants it.
+template <class Compute>
+void deliver(Handle& handle, void* result, int size, Compute compute) {
+  require(result != nullptr, "the result's pointer is null");
+  if (handle.scalars_on_device()) return compute(result);
+  const Scratch for_host(handle.stream, size);
+  compute(for_host.as<void>());
+  copy_bytes(handle.stream, result, for_host.as<void>(), size);
   cu::StreamSynchronize(handle.stream);
+}
+
+template <class T>
+void reduce(Handle& handle, Reduction how, const Matrix<T>& x, const Matrix<T>& y, void* result, int size) {
+  deliver(handle, result, size,
+          [&](void* on_device) { reduce_on_device(handle.stream, how, x, y, on_device, size); });
 }
 
 template <class T, bool kConjugate = false>
@@ -94,8 +107,55 @@ void require_alike(cudaDataType first, Types... others) {
   require_supported(((first == others) && ...), "the data types differ");
 }
 
+bool is_narrow(cudaDataType type) { return type == CUDA_R_16F || type == CUDA_R_16BF; }
+
+// Vectors of 16-bit numbers are worked on as copies in float.
+class Widened : public Temporary<float> {
+ public:
+  Widened(CUstream stream, cudaDataType type, const void* narrow, int64_t n, int64_t increment)
+      : Temporary(stream, larger<int64_t>(n, 0), 1),
+        stream_(stream),
+        type_(type),
+        narrow_(narrow),
+        increment_(increment) {}
+
+  float* load() const { return convert(true), data; }
+  void store() const { convert(false); }
+
+ private:
+  void convert(bool widens) const {
+    const auto as = [&]<class T>(T) {
+      launch(stream_, cover(rows),
+             ConvertVector<T>{vector<T>(static_cast<const T*>(narrow_), rows, increment_), data, widens});
+    };
+    if (rows != 0) type_ == CUDA_R_16F ? as(Half{}) : as(Bfloat16{});
+  }
+
+  CUstream stream_;
+  cudaDataType type_;
+  const void* narrow_;
+  int64_t increment_;
+};
+
+void reduce_narrow(Handle& handle, Reduction how, const Widened& x, const Widened& y, cudaDataType type,
+                   void* result) {
+  x.load();
+  if (&y != &x) y.load();
+  deliver(handle, result, sizeof(Half), [&](void* on_device) {
+    const Widened total(handle.stream, type, on_device, 1, 1);
+    reduce_on_device<float>(handle.stream, how, x, y, total.data, sizeof(float));
+    total.store();
+  });
+}
+
 void scal_ex(Handle& handle, int64_t n, const void* alpha, cudaDataType alpha_type, void* x,
              cudaDataType type, int64_t incx, cudaDataType execution_type) {
+  if (is_narrow(type)) {
+    require_alike(CUDA_R_32F, alpha_type, execution_type);
+    const Widened wide(handle.stream, type, x, incx > 0 ? n : 0, incx);
+    scal(handle, wide.rows, static_cast<const float*>(alpha), wide.load(), 1);
+    return wide.store();
+  }
   require_alike(type, alpha_type, execution_type);
   with_type(type,
             [&]<class T>(T) { scal(handle, n, static_cast<const T*>(alpha), static_cast<T*>(x), incx); });
@@ -104,7 +164,14 @@ void scal_ex(Handle& handle, int64_t n, const void* alpha, cudaDataType alpha_ty
 void axpy_ex(Handle& handle, int64_t n, const void* alpha, cudaDataType alpha_type, const void* x,
              cudaDataType type, int64_t incx, void* y, cudaDataType y_type, int64_t incy,
              cudaDataType execution_type) {
-  require_alike(type, alpha_type, y_type, execution_type);
+  require_alike(type, y_type);
+  if (is_narrow(type)) {
+    require_alike(CUDA_R_32F, alpha_type, execution_type);
+    const Widened wide_x(handle.stream, type, x, n, incx), wide_y(handle.stream, type, y, n, incy);
+    axpy(handle, n, static_cast<const float*>(alpha), wide_x.load(), 1, wide_y.load(), 1);
+    return wide_y.store();
+  }
+  require_alike(type, alpha_type, execution_type);
   with_type(type, [&]<class T>(T) {
     axpy(handle, n, static_cast<const T*>(alpha), static_cast<const T*>(x), incx, static_cast<T*>(y), incy);
   });
@@ -114,7 +181,12 @@ template <bool kConjugate>
 void dot_ex(Handle& handle, int64_t n, const void* x, cudaDataType type, int64_t incx, const void* y,
             cudaDataType y_type, int64_t incy, void* result, cudaDataType result_type,
             cudaDataType execution_type) {
-  require_alike(type, y_type, result_type, execution_type);
+  require_alike(type, y_type, result_type);
+  require_alike(execution_type, is_narrow(type) ? CUDA_R_32F : type);
+  if (is_narrow(type)) {
+    return reduce_narrow(handle, Reduction::kDot, {handle.stream, type, x, n, incx},
+                         {handle.stream, type, y, n, incy}, type, result);
+  }
   with_type(type, [&]<class T>(T) {
     dot<T, kConjugate>(handle, n, static_cast<const T*>(x), incx, static_cast<const T*>(y), incy,
                        static_cast<T*>(result));
@@ -123,6 +195,11 @@ void dot_ex(Handle& handle, int64_t n, const void* x, cudaDataType type, int64_t
 
 void nrm2_ex(Handle& handle, int64_t n, const void* x, cudaDataType type, int64_t incx, void* result,
              cudaDataType result_type, cudaDataType /*execution_type*/) {
+  if (is_narrow(type)) {
+    require_alike(type, result_type);
+    const Widened wide(handle.stream, type, x, incx > 0 ? n : 0, incx);
+    return reduce_narrow(handle, Reduction::kNorm, wide, wide, type, result);
+  }
   with_type(type, [&]<class T>(T) {
     require_alike(result_type, sizeof(Real<T>) == 4 ? CUDA_R_32F : CUDA_R_64F);
     measure<T, Reduction::kNorm>(handle, n, static_cast<const T*>(x), incx, static_cast<Real<T>*>(result));

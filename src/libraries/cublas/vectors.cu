@@ -57,6 +57,17 @@ TRANSOM_DEVICE void ReduceVectors<T>::run() const {
   }
 }
 
+template <class T>
+TRANSOM_DEVICE void ConvertVector<T>::run() const {
+  for (int64_t i = grid_thread(); i < narrow.rows; i += grid_threads()) {
+    if (widens) {
+      wide[i] = static_cast<float>(narrow.member(0)(i, 0));
+    } else {
+      narrow.member(0)(i, 0) = static_cast<T>(wide[i]);
+    }
+  }
+}
+
 }  // namespace transom::cublas
 
 TRANSOM_KERNEL_IN_FOUR_TYPES(transom::cublas::UpdateVectors);
@@ -64,3 +75,5 @@ TRANSOM_KERNEL_IN_FOUR_TYPES(transom::cublas::ReduceVectors);
 TRANSOM_KERNEL_IN_FOUR_TYPES(transom::cublas::MakeRotation);
 TRANSOM_KERNEL(transom::cublas::MakeModifiedRotation<float>);
 TRANSOM_KERNEL(transom::cublas::MakeModifiedRotation<double>);
+TRANSOM_KERNEL(transom::cublas::ConvertVector<transom::maths::Half>);
+TRANSOM_KERNEL(transom::cublas::ConvertVector<transom::maths::Bfloat16>);

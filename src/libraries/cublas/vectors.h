@@ -36,6 +36,15 @@ struct ReduceVectors {
   TRANSOM_DEVICE void run() const;
 };
 
+// Between a vector of 16-bit numbers and packed floats.
+template <class T>
+struct ConvertVector {
+  Matrix<T> narrow;
+  float* wide;
+  bool widens;
+  TRANSOM_DEVICE void run() const;
+};
+
 // The last two run wherever the pointer mode puts their operands.
 
 // rotg.
