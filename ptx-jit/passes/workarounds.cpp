@@ -72,6 +72,16 @@ void wait_for_write_back(llvm::Instruction& instruction, const Gpu& gpu) {
   if (fence != nullptr && fence->getOrdering() == AtomicOrdering::Monotonic) instruction.eraseFromParent();
 }
 
+// LLVM sinks a load into a later block unless something that may store follows it, and takes neither a fence
+// nor a barrier for that. This counts as a store in machine code alone, so uniform loads may still be scalar.
+void keep_loads_before(llvm::FenceInst& fence) {
+  if (!llvm::isReleaseOrStronger(fence.getOrdering())) return;
+  llvm::IRBuilder<> builder(&fence);
+  auto* signature = llvm::FunctionType::get(builder.getVoidTy(), false);
+  builder.CreateCall(llvm::InlineAsm::get(signature, "", "~{memory}", true))
+      ->setOnlyAccessesInaccessibleMemory();
+}
+
 // LLVM cannot see this value, or take two of them for the same, but knows that it is uniform.
 llvm::Value* hidden_zero(llvm::IRBuilder<>& builder, unsigned bits) {
   auto* signature = llvm::FunctionType::get(builder.getIntNTy(bits), false);
@@ -199,6 +209,7 @@ void work_around_back_end(llvm::Function& function, const Gpu& gpu) {
   keep_latches(function, cycles);
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     keep_positive_zero(instruction);
+    if (auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction)) keep_loads_before(*fence);
     if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
       is_approximation(*call) ? hide_constant_operand(*call) : use_saturating_conversion(*call);
     } else if (instruction.isIntDivRem() && !instruction.getType()->isVectorTy()) {

@@ -250,6 +250,23 @@ TEST_CASE("a release waits for its write-back even when the wave has nothing els
   }
 }
 
+TEST_CASE("a load stays before a barrier or a fence, though only a later branch uses it", "[memory-model]") {
+  // With no divergent branch, nothing else ties a load to its block.
+  const std::string use =
+      "ld.param.u64 %d0, [b]; setp.eq.u64 %p0, %d0, 0; @%p0 bra done; st.global.u32 [%b], %r3; done:";
+  for (const MemoryModel& model : kModels) {
+    const std::string branch = "s_cbranch.*";
+    std::vector<OrderingCase> cases;
+    for (const char* order : {"bar.sync 0;", "bar.warp.sync -1;", "fence.acq_rel.cta;", "membar.gl;"}) {
+      cases.push_back(
+          {text("ld.shared.u32 %r3, [%r0]; {} {}", order, use), {"ds_(read|load)_b32.*", branch}});
+      cases.push_back(
+          {text("ld.global.u32 %r3, [%a+64]; {} {}", order, use), {"global_load.* offset:64", branch}});
+    }
+    check_orderings(model, cases);
+  }
+}
+
 TEST_CASE("a load after an acquiring fence avoids the scalar cache", "[memory-model]") {
   const std::string ptx =
       kernel("ld.param.u64 %d0, [a]; fence.acq_rel.gpu; ld.global.u32 %r1, [%d0]; st.global.u32 [%b], %r1;");
