@@ -62,6 +62,27 @@ __global__ void with_wmma(Result* out, int depth, int stride) {
   for (int i = 0; i < 8; ++i) place_of(out, i) = float(sums.x[i]);
 }
 
+// More sums than a wave has registers. The compiler cannot tell that all are the same.
+__global__ void with_many_sums(Result* out, int depth, int stride) {
+  constexpr int kDown = 8, kAcross = 4;
+  const Factors<half>& factors = own_factors<half>();
+  fragment<accumulator, 16, 16, 16, float> sums[kDown * kAcross];
+  for (auto& sum : sums) fill_fragment(sum, 0);
+#pragma unroll 2
+  for (int k = 0; k < depth; k += 16) {
+    fragment<matrix_a, 16, 16, 16, half, row_major> a[kDown];
+    fragment<matrix_b, 16, 16, 16, half, col_major> b[kAcross];
+    for (int i = 0; i < kDown; ++i) load_matrix_sync(a[i], &factors.a[0][k + i * (stride - kDepth)], stride);
+    for (int i = 0; i < kAcross; ++i)
+      load_matrix_sync(b[i], &factors.b_by_column[0][k + i * (stride - kDepth)], stride);
+#pragma unroll
+    for (int i = 0; i < kDown * kAcross; ++i) mma_sync(sums[i], a[i % kDown], b[i / kDown], sums[i]);
+  }
+#pragma unroll
+  for (int i = 0; i < 8 * kDown * kAcross; ++i)
+    place_of(out, i % 8) += sums[i / 8].x[i % 8] / (kDown * kAcross);
+}
+
 // The usual checks of a tile against the matrix: before the loop, or in each of its rounds.
 __constant__ int busy_warps;
 template <bool leaves_early>
@@ -175,6 +196,7 @@ int main() {
   run("half sums", with_wmma<half, half, col_major, false>, 2, {16});
   run("bytes", with_wmma<signed char, int, row_major, false>, 2, {16});
   run("warps apart", with_wmma<half, float, col_major, true>, 4, {16, true});
+  run("many sums", with_many_sums, 1, {16});
   for (const int busy : {2, 3}) {
     OK(cudaMemcpyToSymbol(busy_warps, &busy, sizeof busy));
     run("bounds before", with_bounds<true>, 4, {16, false, false, busy});
