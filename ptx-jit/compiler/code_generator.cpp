@@ -111,6 +111,7 @@ std::string compile_bitcode(std::string_view bitcode, const Gpu& gpu, amd_comgr_
       // A scalar copy or a split register of spilled scalars may land before the instruction that lets lanes
       // rejoin. Vector spills then follow it there, and miss those lanes. These two split nothing.
       "-sgpr-regalloc=basic", "-amdgpu-prealloc-sgpr-spill-vgprs",
+      "-disable-postra-machine-sink",  // It loses a register's value when it moves copies between blocks.
       "-cgpp-huge-func=200",  // Below this many blocks, CodeGenPrepare starts again after some changes.
       // These would only repeat what nvcc and the translator have done.
       "-amdgpu-scalar-ir-passes=0", "-amdgpu-load-store-vectorizer=0"};
