@@ -32,6 +32,8 @@ endfunction()
 # Headers and their templates take most of the time, so each folder's sources compile as one unit.
 function(transom_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+  # A launch builds small structures word by word, and a vector load of one would wait for those stores.
+  target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize -fno-plt)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)

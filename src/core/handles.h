@@ -65,9 +65,18 @@ typename T::Handle publish(const std::shared_ptr<T>& object) {
   return handle_of(*object);
 }
 
+// Null for another kind. Every launch asks, and an exact match is the quickest to see.
+template <class T>
+std::shared_ptr<T> as_kind(std::shared_ptr<Object>&& object) {
+  const Object* plain = object.get();
+  if (plain != nullptr && &typeid(*plain) == &typeid(T))
+    return std::static_pointer_cast<T>(std::move(object));
+  return std::dynamic_pointer_cast<T>(std::move(object));
+}
+
 template <class T>
 std::shared_ptr<T> try_find(typename T::Handle handle) {
-  return std::dynamic_pointer_cast<T>(find_object(std::bit_cast<uint64_t>(handle)));
+  return as_kind<T>(find_object(std::bit_cast<uint64_t>(handle)));
 }
 
 template <class T>

@@ -104,9 +104,9 @@ void Module::on_retire() {
 }
 
 std::shared_ptr<Function> find_function(CUfunction handle, const std::shared_ptr<Context>& context) {
-  const auto object = find_object(reinterpret_cast<uint64_t>(handle));
+  auto object = find_object(reinterpret_cast<uint64_t>(handle));
   if (object && typeid(*object) == typeid(Kernel)) {
-    const auto kernel = std::static_pointer_cast<Kernel>(object);
+    const auto kernel = std::static_pointer_cast<Kernel>(std::move(object));
     const auto& wanted = context ? context : current_context();
     auto function = std::static_pointer_cast<Function>(find_object(kernel->last_function));
     if (function && function->context.get() == &wanted->home()) return function;
@@ -114,7 +114,7 @@ std::shared_ptr<Function> find_function(CUfunction handle, const std::shared_ptr
     kernel->last_function = function->id();
     return function;
   }
-  auto function = std::dynamic_pointer_cast<Function>(object);
+  auto function = as_kind<Function>(std::move(object));
   if (!function)
     fail_on_handle(reinterpret_cast<uint64_t>(handle), Function::kNoun, CUDA_ERROR_INVALID_HANDLE);
   return function;

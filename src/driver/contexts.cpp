@@ -102,7 +102,8 @@ void cuCtxGetFlags(unsigned* flags) { out(flags).set(current_context()->flags); 
 void cuCtxSetFlags(unsigned flags) { current_context()->set_flags(flags); }
 
 void cuCtxGetId(CUcontext handle, unsigned long long* id) {
-  out(id).set(core::context_or_current(handle)->serial);
+  // The runtime asks before each launch, so the current context is not copied.
+  out(id).set(handle == nullptr ? core::current_context()->serial : core::context_or_current(handle)->serial);
 }
 
 void cuCtxGetApiVersion(CUcontext handle, unsigned* version) {

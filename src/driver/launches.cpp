@@ -5,7 +5,7 @@
 namespace transom::driver {
 namespace {
 
-void launch(CUfunction handle, core::KernelLaunch request, CUstream stream_handle, void** parameters,
+void launch(CUfunction handle, core::KernelLaunch&& request, CUstream stream_handle, void** parameters,
             void** extra) {
   const auto stream = stream_for(stream_handle);
   request.function = core::find_function(handle, stream->context);
@@ -39,7 +39,7 @@ void cuLaunchKernelEx(const CUlaunchConfig* configuration, CUfunction function, 
   for (const CUlaunchAttribute& attribute : array_of(given.attrs, given.numAttrs)) {
     if (CUevent event = core::apply_attribute(attribute, request)) events.push_back(event);
   }
-  launch(function, request, given.hStream, parameters, extra);
+  launch(function, std::move(request), given.hStream, parameters, extra);
   for (CUevent event : events) driver::cuEventRecord(event, given.hStream);
 }
 

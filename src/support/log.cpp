@@ -16,12 +16,15 @@ namespace {
 
 constexpr size_t kMostRemembered = 1000;
 
-Level threshold() {
+// Kept out of threshold(), which every call of the API passes through.
+[[gnu::noinline]] Level chosen_level() {
   constexpr std::array kNames{"trace", "debug", "info", "warning", "error", "off"};
-  static const Level level = [&] {
-    const auto* found = std::ranges::find(kNames, setting("TRANSOM_LOG").value_or(""));
-    return found == kNames.end() ? Level::kWarning : static_cast<Level>(found - kNames.begin());
-  }();
+  const auto* found = std::ranges::find(kNames, setting("TRANSOM_LOG").value_or(""));
+  return found == kNames.end() ? Level::kWarning : static_cast<Level>(found - kNames.begin());
+}
+
+Level threshold() {
+  static const Level level = chosen_level();
   return level;
 }
 

@@ -86,7 +86,8 @@ assert nvrtc.nvrtcCreateProgram(byref(program), open(sys.argv[2], "rb").read(), 
 assert nvrtc.nvrtcCompileProgram(program, *options(b"-arch=sm_89")) == 0
 fill(code := result(nvrtc, "nvrtcGetCUBIN", program))
 import subprocess
-fill(real := subprocess.check_output(["nvcc", "-dc", "--cubin", "-arch=sm_89", sys.argv[2], "-o", "/dev/stdout"]))
+nvcc = ["nvcc", "-dc", "--cubin", "-arch=sm_89", sys.argv[2], "-o", "/dev/stdout"]
+fill(real := subprocess.check_output(nvcc))
 with open(saved := sys.argv[2] + "bin", "wb") as file: file.write(code)
 CUBIN, PTX = 1, 2
 for add in (
