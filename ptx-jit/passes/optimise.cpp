@@ -1,6 +1,7 @@
 // nvcc has already optimised the PTX, so LLVM's default pipelines would mostly cost time. What runs here
 // removes what lowering adds, and undoes what only suits NVIDIA's hardware.
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/IR/CycleInfo.h>
 #include <llvm/IR/Intrinsics.h>
 #include <llvm/Support/Error.h>
 
@@ -60,6 +61,16 @@ void choose_instructions(llvm::Module& module, const Target& target) {
   run_llvm_passes(module, target, "function(early-cse,adce)");
 }
 
+bool has_irreducible_loop(llvm::Function& function) {
+  if (function.isDeclaration()) return false;
+  llvm::CycleInfo cycles;
+  cycles.compute(function);
+  return llvm::any_of(function, [&](const llvm::BasicBlock& block) {
+    const llvm::Cycle* cycle = cycles.getCycle(&block);
+    return cycle != nullptr && !cycle->isReducible();
+  });
+}
+
 }  // namespace
 
 void optimise(llvm::Module& module, const Target& target, const Specialisation& specialisation) {
@@ -100,6 +111,10 @@ void prepare_for_back_end(llvm::Module& module, const Target& target) {
   link_device_library(module);
   target.set_attributes(module);
   run_llvm_passes(module, target, "globaldce,amdgpu-attributor");
+  // The back end would give such a loop a header with several latches, and then lose a predicate of that
+  // header.
+  if (llvm::any_of(module, has_irreducible_loop))
+    run_llvm_passes(module, target, "function(lower-switch,fix-irreducible,loop-simplify)");
   for (llvm::Function& function : module) work_around_back_end(function, target.gpu());
 }
 

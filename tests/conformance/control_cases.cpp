@@ -42,6 +42,11 @@ constexpr Case kControlCases[] = {
     {"@p bra done", "dab:u32", nested_rounds, NESTED_LOOPS "setp.ge.u32 p, d, u;",
      "sub.s32 t, t, 1; setp.lt.s32 q, t, 0; @q bra outer; st.volatile.u32 [global_cell], t; bra inner; "
      "done:"},
+    // A loop with two ways in, whose exit depends on the way taken.
+    {"@p bra head", "dab:u32",
+     [](const Point& x) -> Expected { return x.b.bits % 2 == 0 ? x.a.bits : 5 * x.a.bits + 1; },
+     "mov.u32 d, a; and.b32 t, b, 1; setp.ne.u32 p, t, 0; mov.pred q, 1;",
+     "side: mov.pred q, 0; head: @q bra body; bra done; body: mad.lo.u32 d, d, 5, 1; bra side; done:"},
     {"brx.idx t, targets", "dab:u32",
      [](const Point& x) -> Expected { return x.a.bits + std::array{1, 111, 11, 1}[x.b.bits % 4]; },
      "mov.u32 d, a; and.b32 t, b, 3; targets: .branchtargets third, first, second, third;",
