@@ -57,14 +57,16 @@ void lower_add_carry(Context& c) {
 }
 void lower_multiply_add_carry(Context& c) { add_with_carry(c, product(c), c.source(3), false); }
 
-// Dividing by zero gives an unspecified value in PTX, but in LLVM it would void the code around it.
+// Dividing by zero gives an unspecified value in PTX, so nvcc moves divisions above the tests that guard
+// them. LLVM would take the division as proof that the divisor is not zero, and drop the test.
 void lower_divide(Context& c) {
   const Expr a = c.source(1);
   const Expr b = c.source(2);
   if (b.known() == 0) return c.result(a.like(-1));
   if (a.is_signed() && b.known() && b.known() == b.like(-1).known())
     return c.result(c.is("div") ? -a : a.like(0));
-  c.result(a.with(c.builder().CreateFreeze((c.is("div") ? a / b : a % b).ir())));
+  const Expr divisor = b.known() ? b : b.apply(intrinsic::umax, {1});
+  c.result(a.with(c.builder().CreateFreeze((c.is("div") ? a / divisor : a % divisor).ir())));
 }
 
 void lower_absolute(Context& c) { c.result(absolute(c.source(1))); }

@@ -34,6 +34,8 @@ Expected integer_division(const Point& x) {
   return x.is("div") ? x.a.integer() / x.b.integer() : x.a.integer() % x.b.integer();
 }
 
+Expected guarded_division(const Point& x) { return x.b.bits == 0 ? Expected(x.a.bits) : integer_division(x); }
+
 // Of operands that the optimiser knows to be short, which it divides by other methods.
 template <unsigned kBits, bool kIsSignExtended>
 Expected short_division(const Point& x) {
@@ -85,6 +87,10 @@ constexpr Case kIntegerCases[] = {
     {"(div|rem).(u64|s64) d, w, v", "dab:0", short_division<32, true>, "cvt.s64.s32 w, a; cvt.s64.s32 v, b;"},
     {"(div|rem).(u64|s64) d, w, v", "dab:0", short_division<32, false>,
      "cvt.u64.u32 w, a; cvt.u64.u32 v, b;"},
+    // nvcc moves a division above the test that guards it, which must still see a zero.
+    {"(div|rem).($word) t, a, b", "dab:0", guarded_division, "", "setp.eq.b32 p, b, 0; selp.b32 d, a, t, p;"},
+    {"(div|rem).(u64|s64) w, a, b", "dab:0", guarded_division, "",
+     "setp.eq.b64 p, b, 0; selp.b64 d, a, w, p;"},
     {"div.u64 d, w, 1000", "da:0",
      [](const Point& x) -> Expected { return uint64_t(int32_t(x.a.bits)) / 1000; }, "cvt.s64.s32 w, a;"},
     {"abs.($signed) d, a", "da:0",
