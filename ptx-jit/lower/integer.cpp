@@ -65,7 +65,7 @@ void lower_divide(Context& c) {
   if (b.known() == 0) return c.result(a.like(-1));
   if (a.is_signed() && b.known() && b.known() == b.like(-1).known())
     return c.result(c.is("div") ? -a : a.like(0));
-  const Expr divisor = b.known() ? b : b.apply(intrinsic::umax, {1});
+  const Expr divisor = b.known() ? b : maximum(b.as_unsigned(), 1);
   c.result(a.with(c.builder().CreateFreeze((c.is("div") ? a / divisor : a % divisor).ir())));
 }
 
