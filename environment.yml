@@ -8,10 +8,10 @@ dependencies:
   - rocr-runtime=6.3.3
   - hip-runtime-amd=6.3.3
   - rocm-device-libs=6.4.3
-  - llvmdev=19
-  - clang=19
-  - clang-tools=19
-  - lld=19
+  - llvmdev=22
+  - clang=22
+  - clang-tools=22
+  - lld=22
   - gxx=14
   - cmake
   - ninja
@@ -34,7 +34,7 @@ dependencies:
   - openblas
   - fftw
   - libarchive=*=lgpl*
-  - compiler-rt=19
+  - compiler-rt=22
   - sysroot_linux-64=2.28
   - python=3.12
   - jsonschema
