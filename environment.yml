@@ -20,6 +20,7 @@ dependencies:
   - catch2
   - cli11
   - nlohmann_json
+  - zlib
   - zstd
   - zstd-static
   - lz4-c-static=1.9.4
