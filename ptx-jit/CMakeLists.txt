@@ -76,7 +76,10 @@ add_executable(transom-jit
   warps/state_machine.cpp)
 set_target_properties(transom-jit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR})
 target_include_directories(transom-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(transom-jit PRIVATE transom-ptx LLVM amd_comgr)
+# comgr brings an older LLVM of its own, so ours is static and exports nothing.
+target_link_libraries(transom-jit PRIVATE transom-ptx LLVMAMDGPUCodeGen LLVMAMDGPUAsmParser LLVMPasses LLVMLinker amd_comgr)
+target_link_options(transom-jit PRIVATE -fuse-ld=lld LINKER:--gc-sections LINKER:--as-needed
+                    LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/compiler/exports.map)
 target_compile_definitions(transom-jit PRIVATE TRANSOM_VERSION="${PROJECT_VERSION}")
 # Nearly all of a compilation's time is spent inside LLVM, so optimising this code further gains nothing.
 target_compile_options(transom-jit PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)

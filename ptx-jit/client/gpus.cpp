@@ -12,8 +12,6 @@ constexpr uint32_t kLds = 64 * 1024;
 constexpr Gpu kGpus[] = {
     // name     lanes LDS  generation registers granule waves timer
     {"gfx90a",  64,   kLds,  9,        512,       8,     8,    40},
-    {"gfx940",  64,   kLds,  9,        512,       8,     8,    10},
-    {"gfx941",  64,   kLds,  9,        512,       8,     8,    10},
     {"gfx942",  64,   kLds,  9,        512,       8,     8,    10},
     {"gfx1030", 32,   kLds, 10,       1024,      16,    16,    10},
     {"gfx1031", 32,   kLds, 10,       1024,      16,    16,    10},

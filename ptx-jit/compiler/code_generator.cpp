@@ -1,6 +1,7 @@
 #include "ptx-jit/compiler/code_generator.h"
 
 #include <amd_comgr/amd_comgr.h>
+#include <llvm-c/Core.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -73,53 +74,46 @@ std::string first_error(const std::string& log) {
   return start == std::string::npos ? "no reason given" : log.substr(start, log.find('\n', start) - start);
 }
 
-struct Step {
-  amd_comgr_action_kind_t action;
-  amd_comgr_data_kind_t input;
-  const char* input_name;
-  amd_comgr_data_kind_t output;
-};
-
-std::string run_step(const Step& step, std::string_view bytes, const Gpu& gpu,
-                     std::vector<const char*> options) {
-  choose_temporary_folder(bytes.size());
-  const Data input(amd_comgr_create_data, step.input);
-  require_comgr(amd_comgr_set_data(*input, bytes.size(), bytes.data()));
-  require_comgr(amd_comgr_set_data_name(*input, step.input_name));
+std::string link_code_object(std::string_view object) {
+  // comgr wants a GPU that it knows, but the linker takes the real one from the object.
+  constexpr const char* kAnyIsa = "amdgcn-amd-amdhsa--gfx90a";
+  choose_temporary_folder(object.size());
+  const Data input(amd_comgr_create_data, AMD_COMGR_DATA_KIND_RELOCATABLE);
+  require_comgr(amd_comgr_set_data(*input, object.size(), object.data()));
+  require_comgr(amd_comgr_set_data_name(*input, "kernel.o"));
   const DataSet inputs(amd_comgr_create_data_set);
   require_comgr(amd_comgr_data_set_add(*inputs, *input));
 
   const ActionInfo info(amd_comgr_create_action_info);
-  require_comgr(amd_comgr_action_info_set_isa_name(*info, text("amdgcn-amd-amdhsa--{}", gpu.name).c_str()));
-  require_comgr(amd_comgr_action_info_set_option_list(*info, options.data(), options.size()));
+  require_comgr(amd_comgr_action_info_set_isa_name(*info, kAnyIsa));
   require_comgr(amd_comgr_action_info_set_logging(*info, true));
   const DataSet outputs(amd_comgr_create_data_set);
-  if (amd_comgr_do_action(step.action, *info, *inputs, *outputs) != AMD_COMGR_STATUS_SUCCESS) {
+  if (amd_comgr_do_action(AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE, *info, *inputs, *outputs) !=
+      AMD_COMGR_STATUS_SUCCESS) {
     throw Error(Error::Kind::kCompilerFailed,
-                text("comgr could not generate code: {}",
+                text("comgr could not link the code: {}",
                      first_error(first_of_kind(outputs, AMD_COMGR_DATA_KIND_LOG))));
   }
-  return first_of_kind(outputs, step.output);
+  return first_of_kind(outputs, AMD_COMGR_DATA_KIND_EXECUTABLE);
 }
 
-std::string compile_bitcode(std::string_view bitcode, const Gpu& gpu, amd_comgr_action_kind_t action,
-                            amd_comgr_data_kind_t output) {
-  constexpr const char* kBackEndOptions[] = {
-      "-disable-promote-alloca-to-lds",  // The translator has laid out LDS.
-      // After this pass, LLVM 19 takes `a - b` and `b - a` on parts of registers for the same value.
-      "-amdgpu-sdwa-peephole=0",
-      // A scalar copy or a split register of spilled scalars may land before the instruction that lets lanes
-      // rejoin. Vector spills then follow it there, and miss those lanes. These two split nothing.
-      "-sgpr-regalloc=basic", "-amdgpu-prealloc-sgpr-spill-vgprs",
-      "-disable-postra-machine-sink",  // It loses a register's value when it moves copies between blocks.
-      "-cgpp-huge-func=200",  // Below this many blocks, CodeGenPrepare starts again after some changes.
-      // These would only repeat what nvcc and the translator have done.
-      "-amdgpu-scalar-ir-passes=0", "-amdgpu-load-store-vectorizer=0"};
-  // The bitcode is optimised already, and has fused all that may fuse.
-  std::vector options{
-      "-O2", "-Xclang", "-disable-llvm-passes", "-ffp-contract=on", "-nogpulib", "-mcode-object-version=5"};
-  for (const char* option : kBackEndOptions) options.insert(options.end(), {"-mllvm", option});
-  return run_step({action, AMD_COMGR_DATA_KIND_BC, "kernel.bc", output}, bitcode, gpu, options);
+std::string emit(llvm::Module& module, const passes::Target& target, LLVMCodeGenFileType type) {
+  std::string errors;
+  LLVMContextSetDiagnosticHandler(
+      llvm::wrap(&module.getContext()),
+      [](LLVMDiagnosticInfoRef diagnostic, void* first) {
+        auto& message = *static_cast<std::string*>(first);
+        if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError && message.empty())
+          message = LLVMGetDiagInfoDescription(diagnostic);
+      },
+      &errors);
+  char* refusal = nullptr;
+  LLVMMemoryBufferRef buffer = nullptr;
+  if (LLVMTargetMachineEmitToMemoryBuffer(target.machine(), llvm::wrap(&module), type, &refusal, &buffer) != 0)
+    errors = refusal;
+  if (!errors.empty())
+    throw Error(Error::Kind::kCompilerFailed, text("LLVM could not generate code: {}", errors));
+  return {LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
 }
 
 std::map<std::string, uint32_t> read_register_counts(std::string_view code_object) {
@@ -146,18 +140,14 @@ std::map<std::string, uint32_t> read_register_counts(std::string_view code_objec
 
 }  // namespace
 
-MachineCode generate_code_object(std::string_view bitcode, const Gpu& gpu) {
-  const std::string object = compile_bitcode(bitcode, gpu, AMD_COMGR_ACTION_CODEGEN_BC_TO_RELOCATABLE,
-                                             AMD_COMGR_DATA_KIND_RELOCATABLE);
-  MachineCode code{run_step({AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE, AMD_COMGR_DATA_KIND_RELOCATABLE,
-                             "kernel.o", AMD_COMGR_DATA_KIND_EXECUTABLE},
-                            object, gpu, {})};
+MachineCode generate_code_object(llvm::Module& module, const passes::Target& target) {
+  MachineCode code{link_code_object(emit(module, target, LLVMObjectFile))};
   code.vector_registers = read_register_counts(code.bytes);
   return code;
 }
 
-MachineCode generate_assembly(std::string_view bitcode, const Gpu& gpu) {
-  return {compile_bitcode(bitcode, gpu, AMD_COMGR_ACTION_CODEGEN_BC_TO_ASSEMBLY, AMD_COMGR_DATA_KIND_SOURCE)};
+MachineCode generate_assembly(llvm::Module& module, const passes::Target& target) {
+  return {emit(module, target, LLVMAssemblyFile)};
 }
 
 std::string code_generator_version() {

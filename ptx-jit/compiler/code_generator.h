@@ -1,10 +1,10 @@
-// Turns optimised bitcode into machine code. comgr does it, and this is all that the rest knows of comgr.
+// Turns optimised IR into machine code. LLVM makes it; comgr links it and reads its metadata.
 #pragma once
 #include <map>
 #include <string>
 #include <string_view>
 
-#include "ptx-jit/client/translator.h"
+#include "ptx-jit/passes/target.h"
 
 namespace transom::jit {
 
@@ -13,8 +13,8 @@ struct MachineCode {
   std::map<std::string, uint32_t> vector_registers;  // By kernel. Empty for assembly.
 };
 
-MachineCode generate_code_object(std::string_view bitcode, const Gpu& gpu);
-MachineCode generate_assembly(std::string_view bitcode, const Gpu& gpu);
+MachineCode generate_code_object(llvm::Module& module, const passes::Target& target);
+MachineCode generate_assembly(llvm::Module& module, const passes::Target& target);
 std::string code_generator_version();
 
 }  // namespace transom::jit

@@ -1,6 +1,5 @@
 #include "ptx-jit/compiler/tasks.h"
 
-#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Verifier.h>
 
@@ -101,9 +100,8 @@ Translation translate_program(Program& program, const Request& request, bool kee
     translation.bytes = std::move(output);
     return translation;
   }
-  llvm::WriteBitcodeToFile(*module, stream);
-  MachineCode code = request.output == Output::kAssembly ? generate_assembly(output, gpu)
-                                                         : generate_code_object(output, gpu);
+  MachineCode code = request.output == Output::kAssembly ? generate_assembly(*module, target)
+                                                         : generate_code_object(*module, target);
   translation.bytes = std::move(code.bytes);
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels)) {
     resources.vector_registers = code.vector_registers[name];

@@ -92,7 +92,7 @@ void collect_uses(Value* word, std::vector<llvm::Use*>& uses) {
 
 // LLVM agrees only if the function leaves room for two waves, which halves its registers.
 void forgo_accumulation_registers(llvm::Function& function) {
-  function.addFnAttr("amdgpu-no-agpr");
+  function.addFnAttr("amdgpu-agpr-alloc", "0");
   function.addFnAttr("amdgpu-waves-per-eu", "2");
 }
 
@@ -323,7 +323,7 @@ class Placement {
 
   // Among those uses are the phis that ours have replaced. They die, along with what is made for them here.
   void serve_other_uses(const Fragment& sums, Instruction* product) {
-    Instruction* made = product != nullptr ? product : sums.join()->getFirstNonPHI();
+    Instruction* made = product != nullptr ? product : &*sums.join()->getFirstNonPHIIt();
     llvm::DenseMap<const Block*, Exprs> changed;
     for (const auto [index, word] : llvm::enumerate(sums.words)) {
       std::vector<llvm::Use*> uses;

@@ -103,7 +103,7 @@ llvm::Instruction* Sites::after_loops(llvm::Instruction* made, const llvm::Use& 
        block = flow_.dominators().getNode(block)->getIDom()->getBlock()) {
     const llvm::Cycle* loop = flow_.cycle_of(block);
     if ((loop == nullptr || loop->contains(made->getParent())) && is_whole(block)) {
-      return block->getFirstNonPHI();
+      return &*block->getFirstNonPHIIt();
     }
   }
   return made;

@@ -30,7 +30,7 @@ void hoist_vector_arithmetic(llvm::BasicBlock& block) {
     for (const llvm::Value* operand : instruction.operands())
       place = std::max(place, ready_after.lookup(operand));
     ready_after[&instruction] = place;
-    if (place < fixed.size()) instruction.moveBefore(fixed[place]);
+    if (place < fixed.size()) instruction.moveBefore(fixed[place]->getIterator());
   }
 }
 

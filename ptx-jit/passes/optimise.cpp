@@ -105,7 +105,7 @@ void optimise(llvm::Module& module, const Target& target, const Specialisation& 
 void prepare_for_back_end(llvm::Module& module, const Target& target) {
   choose_instructions(module, target);
   if (llvm::Function* trap = module.getFunction(kTrapPlaceholder)) {
-    trap->replaceAllUsesWith(llvm::Intrinsic::getDeclaration(&module, llvm::Intrinsic::trap));
+    trap->replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(&module, llvm::Intrinsic::trap));
     trap->eraseFromParent();
   }
   link_device_library(module);

@@ -65,7 +65,7 @@ bool bypass_casts_to_generic(llvm::Function& function) {
   }
   for (llvm::CallInst* cast : casts) {
     Instruction* kept = cast->clone();
-    kept->insertBefore(cast);
+    kept->insertBefore(cast->getIterator());
     cast->replaceUsesWithIf(kept, wants_generic);
     retarget(cast, cast->getArgOperand(0));
   }

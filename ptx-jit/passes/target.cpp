@@ -1,5 +1,6 @@
 #include "ptx-jit/passes/target.h"
 
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 
 namespace transom::jit::passes {
@@ -13,6 +14,12 @@ Target::Target(const Gpu& gpu) : gpu_(gpu) {
   LLVMInitializeAMDGPUTargetInfo();
   LLVMInitializeAMDGPUTarget();
   LLVMInitializeAMDGPUTargetMC();
+  LLVMInitializeAMDGPUAsmPrinter();
+  LLVMInitializeAMDGPUAsmParser();
+  constexpr const char* kOptions[] = {"transom-jit", "-disable-promote-alloca-to-lds", "-amdgpu-sdwa-peephole=0",
+      "-sgpr-regalloc=basic", "-amdgpu-prealloc-sgpr-spill-vgprs", "-disable-postra-machine-sink",
+      "-cgpp-huge-func=200", "-amdgpu-scalar-ir-passes=0", "-amdgpu-load-store-vectorizer=0"};
+  LLVMParseCommandLineOptions(std::size(kOptions), kOptions, nullptr);
   machine_ = LLVMCreateTargetMachine(LLVMGetTargetFromName("amdgcn"), kTriple, std::string(gpu.name).c_str(),
                                      "", LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
 }
@@ -21,7 +28,7 @@ Target::~Target() { LLVMDisposeTargetMachine(machine_); }
 
 std::unique_ptr<llvm::Module> Target::create_module(llvm::LLVMContext& context) const {
   auto module = std::make_unique<llvm::Module>("ptx", context);
-  module->setTargetTriple(kTriple);
+  module->setTargetTriple(llvm::Triple(kTriple));
   LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine_);
   LLVMSetModuleDataLayout(llvm::wrap(module.get()), layout);
   LLVMDisposeTargetData(layout);

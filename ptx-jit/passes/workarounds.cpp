@@ -195,7 +195,7 @@ void keep_latches(llvm::Function& function, const llvm::CycleInfo& cycles) {
   }
   for (auto [latch, entry] : edges) {
     if (latch->getSingleSuccessor() == nullptr) latch = llvm::SplitBlockPredecessors(entry, {latch}, "");
-    llvm::IRBuilder<>(latch->getTerminator()).CreateIntrinsic(llvm::Intrinsic::sideeffect, {}, {});
+    llvm::IRBuilder<>(latch->getTerminator()).CreateIntrinsic(llvm::Intrinsic::sideeffect, {});
   }
 }
 

@@ -41,7 +41,7 @@ class Merger {
     for (llvm::Function* function : functions) {
       cut_calls(*function);
       if (!function->doesNotRecurse()) put_frame_on_stack(*function);
-      for (AllocaInst* variable : variables_of(*function)) variable->moveBefore(&kernel_.front().front());
+      for (AllocaInst* variable : variables_of(*function)) variable->moveBefore(kernel_.front().begin());
     }
     for (llvm::Function* function : functions) {
       join(callees_[function]);
@@ -147,7 +147,7 @@ class Merger {
     constexpr uint32_t kScratchSizeInPacket = 24;
     stack_pointer_ = new_variable(builder_.getInt32Ty());
     builder_.SetInsertPoint(kernel_.front().getTerminator());
-    llvm::Value* packet = builder_.CreateIntrinsic(llvm::Intrinsic::amdgcn_dispatch_ptr, {}, {});
+    llvm::Value* packet = builder_.CreateIntrinsic(llvm::Intrinsic::amdgcn_dispatch_ptr, {});
     llvm::Value* end = builder_.CreateLoad(
         builder_.getInt32Ty(), builder_.CreatePtrAdd(packet, builder_.getInt32(kScratchSizeInPacket)));
     builder_.CreateStore(builder_.CreateAnd(end, -kFrameAlignment), stack_pointer_);

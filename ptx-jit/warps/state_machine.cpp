@@ -45,7 +45,7 @@ class StateMachine {
     reason_ = new_variable(builder_.getInt32Ty());
     members_ = new_variable(builder_.getInt32Ty());
     result_ = new_variable(builder_.getInt32Ty());
-    for (Block* block : stops.yields) cut_before(block->getFirstNonPHI());
+    for (Block* block : stops.yields) cut_before(&*block->getFirstNonPHIIt());
     for (llvm::CallInst* call : stops.waits) {
       cut_at_collective(stops.waits.size() <= kMostBypasses ? *bypass_if_complete(*call) : *call);
     }
@@ -104,8 +104,8 @@ class StateMachine {
     llvm::PHINode* result = builder_.CreatePHI(call.getType(), 2);
     call.replaceAllUsesWith(result);
     Instruction* at_once = call.clone();
-    at_once->insertBefore(complete);
-    call.moveBefore(incomplete);
+    at_once->insertBefore(complete->getIterator());
+    call.moveBefore(incomplete->getIterator());
     result->addIncoming(at_once, complete->getParent());
     result->addIncoming(&call, incomplete->getParent());
     return &call;
@@ -241,7 +241,7 @@ class StateMachine {
     Block* round = new_block("round");
     builder_.SetInsertPoint(round);
     // Emits nothing, but keeps LLVM from copying this block to make a second way into the loop.
-    builder_.CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {}, {});
+    builder_.CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {});
     const Expr state = load(state_);
     const Expr reason = load(reason_);
     const Expr goes_on = choose_lanes(state, reason);
