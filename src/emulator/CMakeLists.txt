@@ -14,7 +14,7 @@ set_source_files_properties(${isa_sources} PROPERTIES COMPILE_OPTIONS
 target_include_directories(transom-emulator-isa SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # By path: LLVM's own targets would add zlib and zstd, which the disassembler does not use.
 foreach(part AMDGPUDisassembler AMDGPUDesc AMDGPUUtils AMDGPUInfo MCDisassembler CodeGenTypes Core Remarks
-             BitstreamReader MC BinaryFormat TargetParser Support Demangle)
+             BitstreamReader MC DebugInfoDWARFLowLevel BinaryFormat TargetParser Support Demangle)
   target_link_libraries(transom-emulator-isa PUBLIC $<TARGET_FILE:LLVM${part}>)
 endforeach()
 target_link_libraries(transom-emulator-isa PUBLIC transom-support)

@@ -16,7 +16,8 @@ struct Mapping {
   u8* host = nullptr;
   bool writable = false;
   bool fine_grained = false;
-  u16 slack = 0;  // What is mapped beyond `size`, if that is only an allocation's, for TRANSOM_MEMCHECK.
+  bool local = false;  // It is in this GPU's own VRAM, not across the link to the host.
+  u16 slack = 0;       // What is mapped beyond `size`, if that is only an allocation's, for TRANSOM_MEMCHECK.
 
   bool holds(u64 first, u64 bytes) const { return first - address < size && bytes <= address + size - first; }
   // For what the compiler widens from the program's own accesses: scalar loads, and atomics on parts of a

@@ -56,7 +56,7 @@ class ProgramMaker {
   }
 
  private:
-  bool is_recent() const { return shape_.model->generation() >= 11; }
+  bool is_recent() const { return shape_.model->encoding >= Encoding::kGfx11; }
   u32 vector_register() { return below(2) == 0 ? below(12) * 2 : below(25); }
   u32 scalar_register() {
     return std::array{below(4) * 2, below(4) * 2, below(8), 106U, 106U, 126U}[below(below(8) == 0 ? 6 : 5)];
@@ -68,7 +68,7 @@ class ProgramMaker {
   u32 sometimes(u32 mask) { return below(4) == 0 ? random_() & mask : 0; }
 
   std::array<u32, 4> random_words() {
-    const bool cdna = shape_.model->is_cdna();
+    const bool cdna = shape_.model->encoding == Encoding::kGfx9;
     const u32 to = vector_register();
     const u32 from = vector_register();
     const u32 pair = (source() | source() << 9 | (below(2) * source()) << 18 | sometimes(0xf8000000));

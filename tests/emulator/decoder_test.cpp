@@ -24,7 +24,7 @@ constexpr const char* kMissing =
     "s_barrier_(init|join|leave)|s_get_barrier_state|s_wakeup_barrier|"
     "s_cbranch_(._fork|join)|s_subvector_loop.*|s_setvskip|s_rfe.*|s_set(halt|kill)|s_sendmsghalt|s_endpgm_.*"
     "|"
-    "s_code_end|v_illegal";
+    "s_alloc_vgpr|s_code_end|v_illegal";
 
 // First words that reach every opcode field.
 std::vector<u32> first_words() {

@@ -21,7 +21,7 @@ struct Gpu {
   u32 id() const { return kFirstId + index; }
   Footprint capacity() const {
     const unsigned units = model.units_per_processor();
-    return {kSimdsPerProcessor * Footprint::kWholeSimd, units * kWorkgroupLdsLimit, units * 16};
+    return {kSimdsPerProcessor * Footprint::kWholeSimd, units * model.lds_bytes, units * 16};
   }
 
   const GpuModel& model;

@@ -55,9 +55,9 @@ std::string kernel_name(const Mapping& mapping, u64 descriptor) {
 }
 
 KernelShape shape_of(const GpuModel& model, const KernelDescriptor& descriptor) {
-  constexpr u16 kWave32 = 1 << 10;
-  const unsigned lanes = !model.is_cdna() && (descriptor.properties & kWave32) != 0 ? 32 : 64;
-  const unsigned granule = model.is_cdna() || lanes == 32 ? 8 : 4;
+  constexpr u16 kWantsWave32 = 1 << 10;
+  const unsigned lanes = model.has(kWave32) && (descriptor.properties & kWantsWave32) != 0 ? 32 : 64;
+  const unsigned granule = lanes == model.native_lanes() ? 8 : 4;
   return {&model, lanes, ((descriptor.resources1 & 63) + 1) * granule,
           ((descriptor.resources3 & 63) + 1) * 4};
 }
@@ -69,7 +69,7 @@ Kernel::Kernel(const GpuModel& model, u64 address, Tlb& tlb)
       name(kernel_name(tlb.find(address), address)),
       program(shape_of(model, descriptor)) {
   // ROCr's own kernels have an older descriptor, with other flags in this field.
-  if (model.is_cdna() && name != kBuiltinKernelName) preloaded_dwords = descriptor.preload & 127;
+  if (model.has(kArgumentPreload) && name != kBuiltinKernelName) preloaded_dwords = descriptor.preload & 127;
   // Firmware that preloads arguments skips the code that stands in for it.
   entry = address + descriptor.entry_offset + (preloaded_dwords != 0 ? 256 : 0);
 }

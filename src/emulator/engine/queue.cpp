@@ -28,7 +28,6 @@ enum FirmwareCode : i64 {
 };
 
 constexpr u32 kLargestWorkgroup = 1024;
-constexpr u32 kLdsGranule = 512;
 constexpr u8 kIndirectBufferFormat = 1;
 
 template <class T>
@@ -83,16 +82,16 @@ void measure(Dispatch& dispatch) {
     if (size[axis] > 1 || dispatch.grid()[axis] > 1) throw Failure{kInvalidDimensions};
   }
   if (threads > kLargestWorkgroup) throw Failure{kGroupTooLarge};
-  if (dispatch.packet.group_segment_size > kWorkgroupLdsLimit) throw Failure{kInvalidGroupMemory};
   const KernelShape& shape = dispatch.kernel->program.shape();
   const GpuModel& model = *shape.model;
+  if (dispatch.packet.group_segment_size > model.lds_bytes) throw Failure{kInvalidGroupMemory};
   const unsigned registers =
-      round_up(shape.vector_registers * shape.lanes / model.native_lanes(), model.register_granule);
-  const unsigned per_simd = std::min(model.waves_per_simd, model.register_file / registers);
+      round_up(shape.vector_registers * shape.lanes / model.native_lanes(), model.vector_file.granule);
+  const unsigned per_simd = std::min(model.waves_per_simd, model.vector_file.size / registers);
   const unsigned waves = dispatch.waves_per_group = (threads + shape.lanes - 1) / shape.lanes;
   if (waves > per_simd * kSimdsPerProcessor) throw Failure{kOutOfRegisters};
   dispatch.footprint = {waves * (Footprint::kWholeSimd / per_simd),
-                        round_up(dispatch.packet.group_segment_size, kLdsGranule), waves > 1 ? 1U : 0U};
+                        round_up(dispatch.packet.group_segment_size, model.lds_granule), waves > 1 ? 1U : 0U};
 }
 
 }  // namespace
@@ -228,7 +227,7 @@ bool Queue::obtain_scratch(Dispatch& dispatch, Tlb& tlb) {
   scratch_state_ = ScratchState::kReady;
   const u32 ring = descriptor_.compute_tmpring_size;
   const u32 slots = ring & 0xfff;
-  const u32 slot_bytes = (ring >> 12) * (gpu_.model.generation() >= 11 ? 256 : 1024);
+  const u32 slot_bytes = (ring >> 12) * (gpu_.model.has(kFineScratchGranule) ? 256 : 1024);
   const unsigned lanes = dispatch.kernel->program.shape().lanes;
   if (slots < dispatch.waves_per_group || slot_bytes < u64{dispatch.packet.private_segment_size} * lanes) {
     // ROCr finds the packet by the read index, and frees the scratch that the queue has.

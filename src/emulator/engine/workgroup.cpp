@@ -21,7 +21,7 @@ constexpr size_t kStorageAlignment = 64;
 u32 initial_mode(const GpuModel& model, u32 resources1) {
   const u32 float_mode = resources1 >> 12 & 0xff;
   const u32 saturate = (resources1 >> 26 & 1) * kModeSaturateHalf;
-  if (model.generation() >= 12) return float_mode | saturate;
+  if (!model.has(kIeeeModeBits)) return float_mode | saturate;
   return float_mode | saturate | (resources1 >> 21 & 1) * kModeClampNan | (resources1 >> 23 & 1) * kModeIeee;
 }
 
@@ -106,7 +106,7 @@ void Workgroup::set_arguments(Wave& wave) const {
   }
   const u32 system = kernel.descriptor.resources2;
   next = system >> 1 & 31;
-  if (state_.model->generation() >= 12) {
+  if (state_.model->has(kArchitectedGroupIds)) {
     wave.scalars[kTtmp + 9] = id_[0];
     wave.scalars[kTtmp + 7] = (id_[1] & 0xffff) | id_[2] << 16;
     wave.scalars[kTtmp + 8] = wave.index << 25;
@@ -116,7 +116,7 @@ void Workgroup::set_arguments(Wave& wave) const {
   push(system >> 10, static_cast<u32>(wave_count_) | wave.index << 20 | (wave.index == 0 ? 1U << 31 : 0));
   const bool has_scratch = !scratch_slots.empty();
   const u64 scratch = has_scratch ? u64{scratch_slots[wave.index]} * dispatch_->scratch_per_wave : 0;
-  if (state_.model->architected_scratch) {
+  if (state_.model->has(kArchitectedScratch)) {
     wave.set_scalar(kFlatScratch, has_scratch ? queue.scratch_backing_memory_location + scratch : 0);
   } else {
     push(system, static_cast<u32>(scratch));
@@ -129,7 +129,7 @@ void Workgroup::set_thread_ids(Wave& wave) const {
   const u32 active = std::min(wave.lanes(), size[0] * size[1] * size[2] - first);
   wave.set_scalar(kExec, ~u64{0} >> (64 - active));
   const u32 extra_axes = dispatch_->kernel->descriptor.resources2 >> 11 & 3;
-  const bool packed = state_.model->packed_thread_ids;
+  const bool packed = state_.model->has(kPackedThreadIds);
   u32 x = first % size[0];
   u32 y = first / size[0] % size[1];
   u32 z = first / size[0] / size[1];

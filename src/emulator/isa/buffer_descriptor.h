@@ -11,7 +11,7 @@ struct BufferDescriptor {
       : base(wave.scalar<u64>(reg) << 16 >> 16),
         stride(wave.scalars[reg + 1] >> 16 & 0x3fff),
         records(wave.scalars[reg + 2]),
-        swizzled(wave.scalars[reg + 1] >> (wave.group->model->generation() >= 11 ? 30 : 31) != 0),
+        swizzled(wave.scalars[reg + 1] >> (wave.group->model->encoding >= Encoding::kGfx11 ? 30 : 31) != 0),
         adds_lane((wave.scalars[reg + 3] >> 23 & 1) != 0),
         index_stride(8 << (wave.scalars[reg + 3] >> 21 & 3)) {}
 

@@ -110,12 +110,12 @@ bool bind_wait(const Syntax& syntax, Instruction& instruction) {
   unsigned vector = Scoreboard::kNoWait;
   unsigned lds = Scoreboard::kNoWait;
   unsigned scalar = Scoreboard::kNoWait;
-  if (syntax.mnemonic() == "s_waitcnt" && syntax.generation() >= 11) {
+  if (syntax.mnemonic() == "s_waitcnt" && syntax.model().encoding >= Encoding::kGfx11) {
     vector = bits >> 10;
     lds = scalar = bits >> 4 & 63;
   } else if (syntax.mnemonic() == "s_waitcnt") {
     vector = (bits & 15) | (bits >> 14 << 4);
-    lds = scalar = bits >> 8 & (syntax.generation() == 9 ? 15 : 63);
+    lds = scalar = bits >> 8 & (syntax.model().encoding == Encoding::kGfx9 ? 15 : 63);
   } else if (syntax.is_any({"s_waitcnt_vmcnt", "s_wait_loadcnt"})) {
     vector = bits & 63;
   } else if (syntax.mnemonic() == "s_waitcnt_lgkmcnt") {
@@ -163,12 +163,13 @@ u32 hardware_register(const Wave& wave, u32 id) {
       return wave.scalars[kScc] | u32{wave.exec() == 0} << 9 | u32{wave.mask(kVcc) == 0} << 10;
     case kTrapStatusRegister:
     case kRdnaQueueIdRegister: return 0;
-    case kCdnaIdRegister: return model.is_cdna() ? slot | simd << 4 | wave.group->processor << 8 : 0;
+    case kCdnaIdRegister:
+      return model.encoding == Encoding::kGfx9 ? slot | simd << 4 | wave.group->processor << 8 : 0;
     case kAperturesRegister: return kLdsAperture >> 48 << 16 | kScratchAperture >> 48;
-    case kFlatScratchLowRegister: return model.is_cdna() ? 0 : wave.scalars[kFlatScratch];
+    case kFlatScratchLowRegister: return model.encoding == Encoding::kGfx9 ? 0 : wave.scalars[kFlatScratch];
     case kFlatScratchHighRegister: return wave.scalars[kFlatScratch + 1];
     case kRdnaIdRegister: return slot | simd << 8 | wave.group->processor << 10;
-    case kCyclesRegister: return nanoseconds() & (model.generation() >= 12 ? 0xffffffff : 0xfffff);
+    case kCyclesRegister: return nanoseconds() & (model.has(kWideCycleCounter) ? 0xffffffff : 0xfffff);
     case kCyclesHighRegister: return nanoseconds() >> 32;
     default: reject("the emulator does not know this hardware register");
   }
@@ -193,7 +194,7 @@ void run_set_register(Wave& wave, const Instruction& instruction) {
   const u32 value = (hardware_register(wave, field.id) & ~field.mask) | inserted;
   if (field.id == kModeRegister) wave.mode = value;
   const bool flat_scratch = field.id == kFlatScratchLowRegister || field.id == kFlatScratchHighRegister;
-  if (flat_scratch && !wave.group->model->architected_scratch) {
+  if (flat_scratch && !wave.group->model->has(kArchitectedScratch)) {
     wave.scalars[kFlatScratch + field.id - kFlatScratchLowRegister] = value;
   }
 }

@@ -28,8 +28,12 @@ void run_write_lane(Wave& wave, const Instruction& instruction) {
 }
 
 void run_swap(Wave& wave, const Instruction& instruction) {
+  const auto part = [&](const Operand& operand, unsigned lane) {
+    return reinterpret_cast<u8*>(&wave.lane(operand.reg, lane)) + operand.shift / 8;
+  };
   for_each_lane(wave.exec(), [&](unsigned lane) {
-    std::swap(wave.lane(instruction.destination.reg, lane), wave.lane(instruction.sources[0].reg, lane));
+    u8* first = part(instruction.destination, lane);
+    std::swap_ranges(first, first + instruction.destination.width / 8, part(instruction.sources[0], lane));
   });
 }
 
@@ -57,15 +61,16 @@ void run_gather(Wave& wave, const Instruction& instruction) {
 }
 
 // On RDNA, each half of a wave64 permutes on its own.
-u32 permute_reach(const Wave& wave) { return wave.group->model->is_cdna() ? 63 : 31; }
+u32 permute_reach(const Wave& wave) { return wave.group->model->native_lanes() - 1; }
 
 // Warp shuffles are common enough to deserve a loop of their own.
 void run_backward_permute(Wave& wave, const Instruction& instruction) {
   const u64 exec = wave.exec();
+  const u64 readable = (instruction.control & kFetchInactive) != 0 ? ~u64{0} : exec;
   Rows<2> values;
   for (unsigned half = 0; half < wave.half_count; ++half) {
     fill_row(values.lanes + half * kRow, 0);
-    copy_lanes(values.lanes + half * kRow, wave.row(half, instruction.sources[1].reg), exec >> 32 * half);
+    copy_lanes(values.lanes + half * kRow, wave.row(half, instruction.sources[1].reg), readable >> 32 * half);
   }
   const u32 reach = permute_reach(wave);
   for (unsigned half = 0; half < wave.half_count; ++half) {
@@ -136,12 +141,14 @@ bool bind_cross_lane(const Syntax& syntax, Instruction& instruction) {
       {"v_readfirstlane_b32", run_read_first_lane},
       {"v_writelane_b32", run_write_lane},
       {"v_swap_b32", run_swap},
+      {"v_swap_b16", run_swap},
       {"v_permlane16_b32", run_gather<selected_lane<0>>},
       {"v_permlanex16_b32", run_gather<selected_lane<16>>},
       {"v_permlane16_var_b32", run_gather<variable_lane<0>>},
       {"v_permlanex16_var_b32", run_gather<variable_lane<16>>},
       {"v_permlane64_b32", run_swap_halves},
       {"ds_bpermute_b32", run_backward_permute},
+      {"ds_bpermute_fi_b32", run_backward_permute},
       {"ds_permute_b32", run_scatter},
       {"ds_swizzle_b32", run_gather<swizzled_lane>},
   };
@@ -155,7 +162,7 @@ bool bind_cross_lane(const Syntax& syntax, Instruction& instruction) {
   if (syntax.mnemonic().starts_with("ds_")) {
     instruction.category = kLdsMemory;
     instruction.counters = kLdsCounter;
-    instruction.control = kZeroInactive;
+    instruction.control = syntax.has_part("fi") ? kFetchInactive : kZeroInactive;
     instruction.offset = syntax.immediate();
   } else {
     instruction.category = kVectorAlu;

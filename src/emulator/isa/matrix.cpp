@@ -289,7 +289,7 @@ void apply_broadcasts(const Syntax& syntax, MatrixLayout& layout) {
 }
 
 Element named_element(std::string_view name, const Syntax& syntax, bool is_signed) {
-  const bool ocp = syntax.generation() >= 12;
+  const bool ocp = syntax.model().has(kOcpByteFloats);
   const std::pair<std::string_view, Element> elements[] = {
       {"f64", Element::kF64},
       {"f32", Element::kF32},
@@ -340,7 +340,7 @@ bool bind_matrix(const Syntax& syntax, Instruction& instruction) {
     lay_out_cdna(syntax, *layout);
     apply_broadcasts(syntax, *layout);
   } else {
-    (syntax.generation() >= 12 ? lay_out_rdna4 : lay_out_rdna3)(syntax, *layout);
+    (syntax.model().has(kDuplicatedMatrices) ? lay_out_rdna3 : lay_out_rdna4)(syntax, *layout);
   }
   const unsigned half_rows = syntax.shape().vector_registers + kSpareRows;
   for (std::vector<Place>& places : layout->places) {

@@ -43,7 +43,7 @@ void access_global(const Access& access, u64 base, const u32* offsets) {
         access.only(rest & lanes_within(offsets, offsets[lane] - below, offsets[lane] + above));
     rest &= ~part.mask;
     if (access.instruction.float_atomic && mapping.fine_grained &&
-        !access.wave.group->model->coherent_float_atomics) {
+        !access.wave.group->model->has(kFabricFloatAtomics)) {
       access_nothing(part);
     } else {
       part.apply(mapping.at(address) - offsets[lane], offsets);
@@ -189,7 +189,7 @@ void read_buffer_operands(const Syntax& syntax, Instruction& instruction) {
   instruction.sources[kBase] = syntax.source(2);
   instruction.sources[kSecond] = syntax.source(3);
   // Where scratch is not architected, LLVM reaches it through buffers.
-  const bool scratch = !syntax.shape().model->architected_scratch && !syntax.has_part("atomic");
+  const bool scratch = !syntax.model().has(kArchitectedScratch) && !syntax.has_part("atomic");
   instruction.category = scratch ? kScratchMemory : kGlobalMemory;
 }
 
@@ -227,8 +227,7 @@ bool bind_memory(const Syntax& syntax, Instruction& instruction) {
   }
   instruction.form = kPlain;
   instruction.offset = static_cast<i32>(syntax.number("offset"));
-  // From RDNA on, what returns nothing has a counter of its own.
-  if (returns_value(syntax) || syntax.shape().model->is_cdna()) instruction.counters |= kVectorCounter;
+  if (returns_value(syntax) || !syntax.model().has(kStoreCounter)) instruction.counters |= kVectorCounter;
   return bind_transfer(syntax, instruction);
 }
 

@@ -110,7 +110,7 @@ Pair<Word> modify_result(const Instruction& instruction, const GpuModel& model, 
     const bool flush = (mode_field(mode, kModeDenormals, operand.type) & kKeepOutputs) == 0;
     if (instruction.clamp || instruction.output_scale != 0) {
       constexpr float kScales[] = {1, 2, 4, 0.5};
-      const bool modeless = model.generation() >= 12;
+      const bool modeless = !model.has(kIeeeModeBits);
       const bool scales = flush && (modeless || (mode & kModeIeee) == 0);
       value = scale_and_clamp(instruction, scales ? kScales[instruction.output_scale] : 1,
                               modeless || (mode & kModeClampNan) != 0, value);

@@ -135,7 +135,7 @@ Operand Syntax::parse_register(std::string_view text) const {
   Operand operand{.kind = Operand::kVector};
   unsigned base = 0;
   if (unwrap(text, "", ".h")) operand.shift = 16;
-  unwrap(text, "", ".l");
+  if (operand.shift != 0 || unwrap(text, "", ".l")) operand.width = 16;
   if (unwrap(text, "ttmp", "")) {
     operand.kind = Operand::kScalar;
     base = kTtmp;
@@ -163,6 +163,7 @@ Operand Syntax::source(size_t index, Type type) const {
   const bool sign_extend = unwrap(text, "sext(", ")");
   const bool negate = unwrap(text, "neg(", ")") || (!is_number(text) && unwrap(text, "-", ""));
   const bool absolute = unwrap(text, "|", "|");
+  unwrap(text, "lit(", ")");  // A literal that could have been an inline constant.
   const auto* named = std::ranges::find(kNamedConstants, text, &std::pair<std::string_view, u64>::first);
   Operand operand{.kind = Operand::kConstant};
   if (named != std::end(kNamedConstants)) {

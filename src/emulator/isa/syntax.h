@@ -25,7 +25,7 @@ class Syntax {
   Syntax(std::string_view line, u32 first_word, const KernelShape& shape);
 
   const KernelShape& shape() const { return shape_; }
-  unsigned generation() const { return shape_.model->generation(); }
+  const GpuModel& model() const { return *shape_.model; }
   u16 immediate() const { return static_cast<u16>(first_word_); }
 
   // Without the suffixes that name an encoding.

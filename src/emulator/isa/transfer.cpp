@@ -312,7 +312,7 @@ bool bind_atomic(const Syntax& syntax, Instruction& instruction) {
   instruction.bytes = wide ? 8 : 4;
   std::string key = atomic_key(syntax, instruction.bytes);
   instruction.float_atomic = !lds && (key.find(" f") != std::string::npos || key.starts_with("pk_"));
-  if (key == "add f4" && !lds && !syntax.shape().model->coherent_float_atomics) key = "flushed_add f4";
+  if (key == "add f4" && !lds && !syntax.model().has(kDenormalAtomicAdd)) key = "flushed_add f4";
   const auto found = table->find(key);
   if (found == table->end()) return false;
   instruction.combine = found->second;
@@ -364,7 +364,7 @@ bool bind_transfer(const Syntax& syntax, Instruction& instruction) {
   if (syntax.has_part("d16")) {
     value.width = 16;
     value.shift = syntax.has_part("hi") ? 16 : 0;
-    value.preserve = true;
+    value.preserve = !syntax.model().has(kSramEcc);
   }
   constexpr Transfer kLoads[] = {load_dwords<1>, load_dwords<2>, load_dwords<3>, load_dwords<4>};
   constexpr Transfer kStores[] = {store_dwords<1>, store_dwords<2>, store_dwords<3>, store_dwords<4>};

@@ -204,7 +204,7 @@ void add_dot_products(VectorTable& table) {
       dot_row<i32, 4, true, true>("dot8_i32_iu4_3 dot8_i32_i4 dot8c_i32_i4"),
       {"dot2_f32_f16 dot2c_f32_f16 dot2acc_f32_f16", "fppf", kHalfDot},
       {"dot2_f16_f16", "hpph", kHalfDot},
-      {"dot2_f32_bf16", "fuuf", on<u32, u32, float>(kBfloatDot)},
+      {"dot2_f32_bf16 dot2c_f32_bf16 dot2acc_f32_bf16", "fuuf", on<u32, u32, float>(kBfloatDot)},
       {"dot2_bf16_bf16", "wuuw", on<u32, u32, u32>([](auto a, auto b, auto c) {
          const auto sum = kBfloatDot(a, b, as<float>(c << 16));
          const auto bits = as<u32>(sum);

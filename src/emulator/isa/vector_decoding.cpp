@@ -25,7 +25,7 @@ const VectorOperation* find_operation(const Syntax& syntax) {
   replace_once(name, "_nc_", "_");
   replace_once(name, "cmpx_", "cmp_");
   const size_t byte_float = std::min(name.find("fp8"), name.find("bf8"));
-  if (byte_float != std::string::npos && syntax.generation() >= 12) name.insert(byte_float, "ocp");
+  if (byte_float != std::string::npos && syntax.model().has(kOcpByteFloats)) name.insert(byte_float, "ocp");
   if (syntax.has_part("iu8") || syntax.has_part("iu4"))
     name += "_" + std::to_string(syntax.list("neg_lo") & 3);
   return vector_table().find(name);
@@ -38,7 +38,7 @@ void select_half(Operand& operand, bool high) {
 
 // On CDNA, the 16-bit instructions that have no op_sel clear the upper half of their result.
 bool keeps_upper_half(const Syntax& syntax, size_t source_count) {
-  if (!syntax.shape().model->is_cdna()) return true;
+  if (syntax.model().has(kKeepsUpperHalves)) return true;
   if (syntax.has_part("legacy")) return false;
   return source_count > 2 || syntax.is_any({"v_add_i16", "v_sub_i16"}) ||
          syntax.mnemonic().starts_with("v_cvt_pk_");
@@ -74,6 +74,7 @@ void read_operands(const Syntax& syntax, std::string_view signature, Instruction
     } else if (type != kLaneIndex) {
       source = instruction.destination;
     }
+    if (type == kLaneMask && source.kind == Operand::kVector) reject("a mask cannot be in a vector register");
     source.type = type;
     if (is_narrow(type)) source.width = 16;
   }
@@ -94,6 +95,7 @@ void apply_selections(const Syntax& syntax, Instruction& instruction) {
   if (is_narrow(result.type) && ((high >> instruction.control & 1) != 0 || syntax.has_part("mixhi"))) {
     select_half(result, true);
   }
+  if (syntax.has_part("fmac")) instruction.sources[2].shift = result.shift;
   if (syntax.has_part("hi") && syntax.mnemonic().starts_with("s_")) select_half(instruction.sources[0], true);
   if (syntax.mnemonic().starts_with("v_cvt_pk_f32_") && (high & 1) != 0)
     select_half(instruction.sources[0], true);

@@ -53,7 +53,7 @@ std::string gpu_properties(const GpuModel& model, size_t index) {
       {"cu_per_simd_array", units},
       {"max_waves_per_simd", model.waves_per_simd},
       {"max_slots_scratch_cu", 32},
-      {"lds_size_in_kb", kWorkgroupLdsLimit >> 10},
+      {"lds_size_in_kb", model.lds_bytes >> 10},
       {"wave_front_size", model.native_lanes()},
       {"gfx_target_version", model.version},
       {"vendor_id", 0x1002},
@@ -100,7 +100,7 @@ TopologyFiles topology_files(const std::vector<const GpuModel*>& gpus) {
           {{"cpu_cores_count", cores}, {"simd_count", 0}, {"caches_count", 0}, {"cpu_core_id_base", 0}}));
   for (size_t index = 0; index < gpus.size(); ++index) {
     // Instinct cards always have a large BAR; Radeons need not.
-    const HeapType heap = gpus[index]->is_cdna() ? kVisibleVram : kPrivateVram;
+    const HeapType heap = gpus[index]->has(kLargeBar) ? kVisibleVram : kPrivateVram;
     add_node(files, index + 1, nodes, Gpu::kFirstId + index, heap, kVramBytes,
              gpu_properties(*gpus[index], index));
     add_caches(files, index);
