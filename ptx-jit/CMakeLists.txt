@@ -61,7 +61,6 @@ add_executable(transom-jit
   passes/local_arrays.cpp
   passes/long_blocks.cpp
   passes/optimise.cpp
-  passes/parameter_roles.cpp
   passes/pointers.cpp
   passes/target.cpp
   passes/workarounds.cpp

@@ -23,10 +23,9 @@ void fields(auto& io, ModuleInterface& m) {
   io(m.target, m.device_bytes, m.managed_bytes, m.alignment, m.kernels, m.variables, m.relocations);
 }
 void fields(auto& io, BlockRule& b) { io(b.row_multiple, b.thread_multiple, b.is_one_row); }
-void fields(auto& io, ParameterRoles& p) { io(p.common_inputs, p.outputs); }
 void fields(auto& io, KernelResources& k) {
   io(k.vector_registers, k.waves_per_simd, k.max_threads, k.uses_messages, k.uses_heap, k.launches_kernels,
-     k.blocks, k.parameters);
+     k.blocks);
 }
 void fields(auto& io, Translation& t) { io(t.bytes, t.kernels); }
 void fields(auto& io, KernelProblem& p) { io(p.kernel, p.kind, p.message); }

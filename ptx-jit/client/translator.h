@@ -143,13 +143,6 @@ struct BlockRule {
   }
 };
 
-// The offsets of parameters that seem to be pointers.
-struct ParameterRoles {
-  // Only read: through the read-only cache, before any write, and at addresses that ignore blockIdx.x.
-  std::vector<uint32_t> common_inputs;
-  std::vector<uint32_t> outputs;
-};
-
 // What a launch needs to know beyond the code object's symbol `NAME.kd`.
 struct KernelResources {
   uint32_t vector_registers = 0;
@@ -159,7 +152,6 @@ struct KernelResources {
   bool uses_heap = false;
   bool launches_kernels = false;
   BlockRule blocks;  // Any other block needs code that is specialised for its shape.
-  ParameterRoles parameters;
 };
 
 struct Translation {

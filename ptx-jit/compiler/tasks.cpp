@@ -85,10 +85,8 @@ Translation translate_program(Program& program, const Request& request, bool kee
   }
   verify_module(*module);
   passes::optimise(*module, target, request.specialisation);
-  for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels)) {
+  for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels))
     resources.blocks = warps::relied_on(*module->getFunction(name));
-    resources.parameters = passes::find_parameter_roles(*module->getFunction(name));
-  }
   passes::prepare_for_back_end(*module, target);
   lower::mark_accesses_with_lines(*module);
 

@@ -34,8 +34,6 @@ struct ArgumentRead {
 std::vector<ArgumentRead> argument_reads(llvm::Function& kernel);
 uint64_t segment_words(const llvm::Function& kernel);
 
-ParameterRoles find_parameter_roles(llvm::Function& kernel);
-
 // Replaces a kernel's reads of the kernarg segment with the values that the caller has promised.
 void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
 

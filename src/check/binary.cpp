@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <span>
 
 #include "check/libraries.h"
+#include "image/capability.h"
 #include "image/code_object.h"
 #include "image/elf.h"
 #include "image/source.h"
@@ -27,10 +29,18 @@ Module copy_module(std::vector<image::Ptx> texts) {
   return {std::move(source), bytes};
 }
 
-void read_modules(std::string_view bytes, unsigned capability, Binary& binary) {
+void read_modules(std::string_view bytes, std::optional<unsigned> requested, Binary& binary) {
+  binary.capability = requested.value_or(image::capability_for_file(bytes));
+  const auto capabilities = requested ? std::span<const unsigned>(&*requested, 1) : image::kCapabilities;
   for (const image::Image& image : image::images_in_file(bytes)) {
     try {
-      binary.modules.push_back(copy_module(image::choose_ptx(image, capability)));
+      std::optional<Module> module;
+      for (const unsigned capability : capabilities) {
+        if (capability < binary.capability) continue;
+        if (!module || image::has_several_targets(image))
+          module = copy_module(image::choose_ptx(image, capability));
+        binary.modules[capability].push_back(*module);
+      }
     } catch (const image::NoPtx& error) {
       const std::vector<std::string> kernels = image::sass_kernels(image);
       binary.sass_kernels.insert(kernels.begin(), kernels.end());
@@ -100,7 +110,7 @@ bool looks_like_code(std::string_view name, std::string_view head) {
   return !image::is_ptx_text(head) || (name.ends_with(".ptx") && (has(".version") || starts_with_comment));
 }
 
-Binary inspect(std::string_view bytes, unsigned capability) {
+Binary inspect(std::string_view bytes, std::optional<unsigned> capability) {
   if (image::is_code_object(bytes)) return {};  // It needs no translation.
   Binary binary{.is_host_code = image::is_elf(bytes) && !image::is_cubin(bytes)};
   read_modules(bytes, capability, binary);

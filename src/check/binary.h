@@ -1,5 +1,7 @@
 // What one file needs and holds, kept after its bytes are gone.
 #pragma once
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -34,9 +36,10 @@ struct Binary {
   bool uses_dlopen = false;
   std::set<std::string> named_libraries;  // Strings that it may pass to dlopen.
 
-  std::vector<Module> modules;
-  std::set<std::string> sass_kernels;  // Of the modules that have no PTX.
-  std::string no_ptx;                  // What the first of those has instead.
+  unsigned capability = 0;  // What a process that had no other device code would be told.
+  std::map<unsigned, std::vector<Module>> modules;  // As each capability that may be reported chooses them.
+  std::set<std::string> sass_kernels;               // Of the modules that have no PTX.
+  std::string no_ptx;                               // What the first of those has instead.
 
   bool has_device_code() const { return !modules.empty() || !no_ptx.empty(); }
 };
@@ -44,7 +47,7 @@ struct Binary {
 // Whether a file that nobody has named is worth inspecting.
 bool looks_like_code(std::string_view name, std::string_view head);
 
-// Throws image::Malformed.
-Binary inspect(std::string_view bytes, unsigned capability);
+// The capability is the user's choice, if there is one. Throws image::Malformed.
+Binary inspect(std::string_view bytes, std::optional<unsigned> capability);
 
 }  // namespace transom::check

@@ -4,6 +4,7 @@
 
 #include "check/parallel.h"
 #include "image/bytes.h"
+#include "image/capability.h"
 #include "support/text.h"
 
 namespace transom::check {
@@ -54,7 +55,9 @@ void check_limits(const jit::KernelInterface& kernel, const jit::Gpu& gpu, std::
 
 void analyse(Analysis& analysis, const jit::Gpu* gpu) try {
   const jit::Source& source = analysis.module->source;
-  analysis.kernels = jit::describe(source).kernels;
+  jit::ModuleInterface interface = jit::describe(source);
+  analysis.target = interface.target;
+  analysis.kernels = std::move(interface.kernels);
   if (gpu == nullptr || analysis.kernels.empty()) return;
   for (const jit::KernelInterface& kernel : analysis.kernels) check_limits(kernel, *gpu, analysis.findings);
   for (const jit::KernelProblem& problem : jit::check(source, std::string(gpu->name)))
@@ -69,6 +72,17 @@ void analyse(Analysis& analysis, const jit::Gpu* gpu) try {
       {Severity::kError, Kind::kUnreadable,
        text("there is not enough memory for a module of {} bytes", analysis.module->bytes),
        "allow more memory, or use fewer --jobs"});
+}
+
+Finding too_late_a_target(const Analysis& analysis, const CudaFile& file) {
+  Finding finding{Severity::kError,
+                  Kind::kNoPtx,
+                  text("the module's PTX is for compute_{}, and the GPU reports compute capability {}",
+                       analysis.target, image::capability_text(file.capability)),
+                  "run the program with " + image::capability_flag(analysis.target),
+                  {file.name}};
+  for (const jit::KernelInterface& kernel : analysis.kernels) finding.names.insert(kernel.name);
+  return finding;
 }
 
 }  // namespace
@@ -91,7 +105,7 @@ Analyses analyse_modules(const std::vector<Survey>& surveys, const jit::Gpu* gpu
   std::multimap<uint64_t, Analysis*, std::greater<>> by_size;
   for (const Survey& survey : surveys) {
     for (const CudaFile& file : survey.files) {
-      for (const Module& module : file.binary->modules) {
+      for (const Module& module : file.modules()) {
         const auto [entry, is_new] = analyses.try_emplace(module.source.digest, &module);
         if (is_new) by_size.emplace(module.bytes, &entry->second);
       }
@@ -104,14 +118,17 @@ Analyses analyse_modules(const std::vector<Survey>& surveys, const jit::Gpu* gpu
 }
 
 void record_kernels(const Analyses& analyses, Survey& survey) {
-  for (const auto& [name, binary] : survey.files) {
+  for (const CudaFile& file : survey.files) {
+    const auto& [name, binary, capability] = file;
     // With separate compilation, the linked SASS repeats the kernels of the objects' PTX.
     std::set<std::string> only_sass = binary->sass_kernels;
-    for (const Module& module : binary->modules) {
+    for (const Module& module : file.modules()) {
       const Analysis& analysis = analyses.at(module.source.digest);
       ++survey.modules;
       survey.kernels += analysis.kernels.size();
       for (const jit::KernelInterface& kernel : analysis.kernels) only_sass.erase(kernel.name);
+      if (analysis.target > capability && !analysis.kernels.empty())
+        survey.findings.add(too_late_a_target(analysis, file));
       for (Finding finding : analysis.findings) {
         finding.files = {name};
         survey.findings.add(std::move(finding));

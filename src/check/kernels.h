@@ -11,6 +11,7 @@ namespace transom::check {
 
 struct Analysis {
   const Module* module;
+  unsigned target = 0;
   std::vector<jit::KernelInterface> kernels;
   std::vector<Finding> findings;  // They name no file.
 };

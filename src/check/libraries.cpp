@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "check/mapping.h"
 #include "image/elf.h"
 #include "loader/soname.h"
 #include "support/files.h"
+#include "support/mapping.h"
 #include "support/settings.h"
 
 namespace transom::check {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "image/capability.h"
 #include "support/printable.h"
 #include "support/text.h"
 
@@ -57,14 +58,19 @@ std::string counted(size_t count, std::string_view noun) {
   return text("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string capability_of(const Survey& survey) {
+  return survey.files.empty() ? "" : image::capability_text(survey.capability());
+}
+
 std::string headline(const Survey& survey, const std::string& gpu) {
   const Verdict verdict = survey.findings.verdict();
   if (verdict == Verdict::kUnreadable) return "cannot be read";
   if (verdict == Verdict::kWillRun && survey.files.empty())
     return survey.replaced.empty() ? "no CUDA code found" : "Transom replaces its CUDA libraries";
-  return text("{} on {} ({} with PTX, {} using CUDA)",
+  return text("{} on {} ({} with PTX, {} using CUDA){}",
               verdict == Verdict::kWillRun ? "will run" : "will not run", gpu,
-              counted(survey.kernels, "kernel"), counted(survey.files.size(), "file"));
+              counted(survey.kernels, "kernel"), counted(survey.files.size(), "file"),
+              survey.files.empty() ? "" : ", as compute capability " + capability_of(survey));
 }
 
 // Its input has been through printable().
@@ -166,6 +172,7 @@ std::string Report::json() const {
                       {"verdict", label(survey.findings.verdict())},
                       {"files", printable_all(files)},
                       {"replaced_libraries", printable_all(survey.replaced)},
+                      {"compute_capability", capability_of(survey)},
                       {"modules", survey.modules},
                       {"kernels", survey.kernels},
                       {"findings", findings}});

@@ -31,7 +31,7 @@ struct Closure {
 
 class Resolver {
  public:
-  explicit Resolver(unsigned capability);
+  explicit Resolver(std::optional<unsigned> capability);
 
   // Makes a tree's libraries known. The place must outlive the resolver.
   void add(const Place& place);
@@ -42,7 +42,7 @@ class Resolver {
   std::optional<File> open(const Place& place, const std::string& path);
   std::optional<File> find(const std::string& name, const File& user, const std::vector<File>& rpath_owners);
 
-  unsigned capability_;
+  std::optional<unsigned> capability_;
   Place host_;
   std::vector<std::string> library_path_;
   std::vector<std::string> system_folders_;

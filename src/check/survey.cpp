@@ -119,12 +119,21 @@ class Surveyor {
           text("{} was not found, so it is not checked", library),
           "install it, put its folder on LD_LIBRARY_PATH, or name its package as a further input");
     }
+    unsigned capability = 0;
+    for (const File& file : closure.files) {
+      if (file.node->binary) capability = std::max(capability, file.node->binary->capability);
+    }
     for (const File& file : closure.files) {
       if (!file.node->error.empty()) note_error(file, Severity::kError);
       const Binary* binary = file.node->binary.get();
-      if (binary == nullptr || !seen_.insert(binary).second) continue;
+      if (binary == nullptr) continue;
+      if (!seen_.insert(binary).second) {
+        const auto known = std::ranges::find(survey_.files, file.node->binary, &CudaFile::binary);
+        if (known != survey_.files.end()) known->capability = std::max(known->capability, capability);
+        continue;
+      }
       if (uses_cuda(*binary)) {
-        survey_.files.push_back({name_of(file), file.node->binary});
+        survey_.files.push_back({name_of(file), file.node->binary, capability});
         examine(name_of(file), *binary, closure);
       }
       if (uses_cuda(*binary) || file.node == input_ || !binary->has_sections)
@@ -264,7 +273,11 @@ void gather_places(const Node& node, const std::string& name, std::deque<Place>&
 
 }  // namespace
 
-std::vector<Survey> survey(const std::vector<std::string>& inputs, unsigned capability) {
+unsigned Survey::capability() const {
+  return files.empty() ? 0 : std::ranges::max_element(files, {}, &CudaFile::capability)->capability;
+}
+
+std::vector<Survey> survey(const std::vector<std::string>& inputs, std::optional<unsigned> capability) {
   Resolver resolver(capability);
   std::vector<File> files;
   std::vector<std::deque<Place>> places(inputs.size());

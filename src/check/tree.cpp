@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 
 #include "check/libraries.h"
-#include "check/mapping.h"
 #include "image/archive.h"
 #include "image/image.h"
 #include "loader/soname.h"
 #include "support/files.h"
+#include "support/mapping.h"
 #include "support/text.h"
 
 namespace transom::check {
@@ -37,7 +37,7 @@ bool is_wanted_archive(std::string_view head) {
 
 class Reader {
  public:
-  explicit Reader(unsigned capability) : capability_(capability) {}
+  explicit Reader(std::optional<unsigned> capability) : capability_(capability) {}
 
   Node read_host_path(const fs::path& path, std::string_view name, Named named) const try {
     const fs::file_status status = fs::status(path);
@@ -146,7 +146,7 @@ class Reader {
     return node_of(std::move(tree));
   }
 
-  unsigned capability_;
+  std::optional<unsigned> capability_;
 };
 
 }  // namespace
@@ -181,7 +181,7 @@ std::map<std::string, Node>::const_iterator Tree::find(std::string_view path) co
   return nodes.find(reached);
 }
 
-Node read_path(const fs::path& path, Named named, unsigned capability) {
+Node read_path(const fs::path& path, Named named, std::optional<unsigned> capability) {
   return Reader(capability).read_host_path(path, path.filename().string(), named);
 }
 

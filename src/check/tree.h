@@ -37,7 +37,7 @@ struct Tree {
 enum class Named { kNo, kYes };
 
 // Reads a file or a folder. What goes wrong is left in the node that it concerns.
-Node read_path(const std::filesystem::path& path, Named named, unsigned capability);
+Node read_path(const std::filesystem::path& path, Named named, std::optional<unsigned> capability);
 
 // The names under which saved images keep their manifests and layers.
 bool is_image_part(std::string_view path);

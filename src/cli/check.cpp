@@ -9,7 +9,7 @@ int check_inputs(const CheckOptions& options) {
   const jit::Gpu& gpu = gpu_named(options.gpu);
   if (options.json && options.junit == "-")
     throw std::runtime_error("--json and --junit cannot both go to standard output");
-  check::Report report{options.gpu, check::survey(options.inputs, core::compute_capability())};
+  check::Report report{options.gpu, check::survey(options.inputs, core::requested_capability())};
   const check::Analyses analyses = check::analyse_modules(report.surveys, &gpu, options.jobs);
   for (check::Survey& survey : report.surveys) check::record_kernels(analyses, survey);
 

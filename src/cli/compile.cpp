@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "core/platform.h"
+#include "image/capability.h"
 #include "image/source.h"
 #include "support/files.h"
 #include "support/log.h"
@@ -19,12 +20,13 @@ struct Job {
 std::vector<Job> find_jobs(std::string_view bytes, const std::vector<std::string>& wanted) {
   const std::vector<image::Image> images = image::images_in_file(bytes);
   if (images.empty()) throw image::NoPtx("the file has no CUDA code");
+  const unsigned capability = core::requested_capability().value_or(image::capability_for_file(bytes));
   std::vector<Job> jobs;
   std::optional<image::NoPtx> only_sass;
   std::set<std::string> missing(wanted.begin(), wanted.end());
   for (const image::Image& image : images) {
     try {
-      Job job{image::source_of(image, core::compute_capability())};
+      Job job{image::source_of(image, capability)};
       for (const jit::KernelInterface& kernel : jit::describe(job.source).kernels) {
         if (wanted.empty() || missing.erase(kernel.name) != 0) job.kernels.push_back(kernel.name);
       }

@@ -65,7 +65,7 @@ std::string prepend(std::vector<std::string> ours, const char* variable, char se
 }
 
 void check_options() {
-  core::compute_capability();
+  core::requested_capability();
   core::driver_version();
   core::specialisation_settings();
   if (const auto path = setting("TRANSOM_OVERRIDE")) {

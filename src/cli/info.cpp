@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/environment.h"
 #include "core/platform.h"
+#include "image/capability.h"
 #include "ptx-jit/client/translator.h"
 #include "support/printable.h"
 #include "support/settings.h"
@@ -55,8 +56,10 @@ int print_info() {
   };
   print_row("Transom", text("{} in {}", TRANSOM_VERSION, library_directory().string()));
   attempt([] {
-    print_row("Reports", text("compute capability {}.{}", core::compute_capability() / 10,
-                              core::compute_capability() % 10));
+    const auto requested = core::requested_capability();
+    print_row("Reports",
+              "compute capability " + (requested ? image::capability_text(*requested)
+                                                 : "8.9, or 12.0 or 12.1 if a program's PTX needs that"));
   });
   attempt([] { print_row("Compiler", jit::compiler_version()); });
   attempt([] { print_row("Cache", describe_cache()); });

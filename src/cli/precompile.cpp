@@ -43,7 +43,8 @@ std::set<const jit::Gpu*> chosen_gpus(const std::vector<std::string>& names) {
 // What Transom's libraries launch on a program's behalf. A library's own dependencies count too.
 check::Survey own_kernels(const std::vector<check::Survey>& surveys) {
   const auto own = std::make_shared<check::Binary>();
-  own->modules.push_back({jit::Source(core::transfer_ptx())});
+  std::vector<check::Module>& modules = own->modules[own->capability];
+  modules.push_back({jit::Source(core::transfer_ptx())});
   std::vector<std::string> pending;
   for (const check::Survey& survey : surveys)
     pending.insert(pending.end(), survey.replaced.begin(), survey.replaced.end());
@@ -56,7 +57,7 @@ check::Survey own_kernels(const std::vector<check::Survey>& surveys) {
     for (const image::Section& section : image::elf_sections(bytes)) {
       if (section.name != "transom_ptx") continue;
       for (std::string& ptx : split(section.bytes, '\0')) {
-        if (!ptx.empty()) own->modules.push_back({jit::Source(std::move(ptx))});
+        if (!ptx.empty()) modules.push_back({jit::Source(std::move(ptx))});
       }
     }
   }
@@ -74,12 +75,12 @@ std::vector<Compilation> plan(const std::vector<check::Survey>& surveys, const c
     return parts.empty() || name == core::kTransferName || std::ranges::any_of(parts, matches);
   };
   for (const check::Survey& survey : surveys) {
-    for (const auto& [file, binary] : survey.files) {
-      for (const check::Module& module : binary->modules) {
+    for (const check::CudaFile& file : survey.files) {
+      for (const check::Module& module : file.modules()) {
         if (!planned.insert(module.source.digest).second) continue;
         for (const jit::KernelInterface& kernel : analyses.at(module.source.digest).kernels) {
           if (!is_wanted(kernel.name)) continue;
-          for (const jit::Gpu* gpu : gpus) compilations.push_back({&module.source, &kernel, gpu, &file});
+          for (const jit::Gpu* gpu : gpus) compilations.push_back({&module.source, &kernel, gpu, &file.name});
         }
       }
     }
@@ -129,7 +130,7 @@ int precompile(const PrecompileOptions& options) {
   // Every user trusts root's entries, and an image is built by root to be run by others.
   if (geteuid() == 0) umask(022);
 
-  std::vector<check::Survey> surveys = check::survey(options.inputs, core::compute_capability());
+  std::vector<check::Survey> surveys = check::survey(options.inputs, core::requested_capability());
   if (std::ranges::any_of(surveys, [](const check::Survey& survey) { return !survey.files.empty(); }))
     surveys.push_back(own_kernels(surveys));
   const check::Analyses analyses = check::analyse_modules(surveys, nullptr, options.jobs);

@@ -3,6 +3,7 @@ add_library(transom-platform STATIC platform.cpp memory/transfer_ptx.cpp)
 target_link_libraries(transom-platform PUBLIC transom-hsa transom-jit-client)
 
 add_library(transom-core STATIC
+  capability.cpp
   child_launches.cpp
   context.cpp
   current_context.cpp
@@ -23,8 +24,8 @@ add_library(transom-core STATIC
   native_code.cpp
   nested_work.cpp
   occupancy.cpp
-  overwritten_inputs.cpp
   process.cpp
+  quirks.cpp
   shared_event.cpp
   stream.cpp
   stream_set.cpp

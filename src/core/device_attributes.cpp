@@ -1,7 +1,7 @@
 #include <climits>
 
+#include "core/capability.h"
 #include "core/device.h"
-#include "core/platform.h"
 #include "support/api_error.h"
 #include "support/text.h"
 
@@ -111,9 +111,10 @@ int Device::attribute(CUdevice_attribute attribute) const {
     case ATTRIBUTE(MULTIPROCESSOR_COUNT): return multiprocessors.count;
     case ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR): return multiprocessors.waves * wave_size;
     case ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR): return multiprocessors.blocks;
-    case ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR): return multiprocessors.shared_bytes;
+    case ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR): return shared_memory_limits().per_multiprocessor;
     case ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR): return multiprocessors.registers;
-    case ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN): return shared_bytes_per_block;
+    case ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN): return shared_memory_limits().per_block;
+    case ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK): return shared_memory_limits().reserved_per_block;
     case ATTRIBUTE(CLOCK_RATE): return gpu.clock_mhz * 1000;
     case ATTRIBUTE(MEMORY_CLOCK_RATE): return gpu.memory_clock_mhz * 1000;
     case ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH): return gpu.memory_bus_bits;

@@ -1,8 +1,10 @@
 #include "core/kernel.h"
 
+#include "core/capability.h"
 #include "core/host_threads.h"
 #include "core/platform.h"
 #include "core/process.h"
+#include "core/quirks.h"
 #include "support/text.h"
 
 namespace transom::core {
@@ -27,7 +29,10 @@ KernelCode load(const Device& device, const std::string& name, jit::Translation 
 }  // namespace
 
 Kernel::Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& interface)
-    : library(std::move(library)), interface(interface), on_device_(devices().size()) {}
+    : library(std::move(library)),
+      interface(interface),
+      quirk(find_quirk(interface.name)),
+      on_device_(devices().size()) {}
 
 KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uint32_t> block) const {
   jit::Translation translation;
@@ -50,6 +55,8 @@ const KernelCode& Kernel::code(const Device& device, SharedIn place) {
       require(place == SharedIn::kLds, "native code cannot have more shared memory than the GPU has");
       return native->code(device, interface);
     }
+    if (quirk != nullptr && library->interface().target < quirk->min_target)
+      fail(CUDA_ERROR_NOT_SUPPORTED, quirk->reason);
     KernelCode compiled = compile(device, place, {});
     if (place == SharedIn::kGlobal) {
       log::warning(
@@ -124,7 +131,9 @@ int Kernel::attribute(CUfunction_attribute attribute, const Device& device, cons
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return usual_code(device).resources.max_threads;
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return usual_code(device).symbol.private_bytes;
-    case CU_FUNC_ATTRIBUTE_NUM_REGS: return usual_code(device).resources.vector_registers;
+    // Programs divide by this, and look it up in tables that end at NVIDIA's limit.
+    case CU_FUNC_ATTRIBUTE_NUM_REGS:
+      return std::clamp(usual_code(device).resources.vector_registers, 1U, 255U);
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return interface.static_shared_bytes;
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return constant_bytes(library->interface());
     // CUB chooses its tuning from this, so it must be the target that the PTX was compiled for.
@@ -142,8 +151,12 @@ int Kernel::attribute(CUfunction_attribute attribute, const Device& device, cons
 
 void Kernel::set_attribute(CUfunction_attribute attribute, int value, KernelSettings& own) const {
   if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
-    if (value < 0 || uint64_t{interface.static_shared_bytes} + value > kMostSharedBytes) {
-      fail(kInvalidValue, text("{} cannot have {} bytes of dynamic shared memory", interface.name, value));
+    const uint32_t limit = shared_memory_limits().per_block;
+    if (value < 0 || uint64_t{interface.static_shared_bytes} + value > limit) {
+      fail(kInvalidValue,
+           text("{} cannot have {} bytes of dynamic shared memory: it has {} static ones, and the "
+                "compute capability allows {} in all (--compute-capability 9.0 allows the most)",
+                interface.name, value, interface.static_shared_bytes, limit));
     }
     own.max_dynamic_shared_bytes = value;
   } else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {

@@ -6,9 +6,7 @@
 
 namespace transom::core {
 
-// The most that any NVIDIA GPU offers. Applications assume it from the compute capability, whatever limit
-// we report, so launches up to it run with their shared memory in global memory.
-inline constexpr uint32_t kMostSharedBytes = 227 << 10;
+struct Quirk;
 
 enum class SharedIn { kLds, kGlobal };
 
@@ -44,6 +42,7 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
 
   const std::shared_ptr<Library> library;
   const jit::KernelInterface& interface;
+  const Quirk* const quirk;  // Null for most kernels.
   // The function that last stood for it, which a launch can find without locks.
   std::atomic<uint64_t> last_function = 0;
 

@@ -5,7 +5,7 @@
 #include "core/child_launches.h"
 #include "core/kernel_times.h"
 #include "core/occupancy.h"
-#include "core/overwritten_inputs.h"
+#include "core/quirks.h"
 #include "support/arithmetic.h"
 #include "support/lifetime.h"
 #include "support/recording.h"
@@ -142,8 +142,8 @@ void dispatch_translated(Stream& stream, const KernelLaunch& launch, const Kerne
     dispatch.resource = spill;
   }
   CopiedInput copied;
-  if (overwrites_input(launch, code.resources.parameters)) {
-    copied = copy_overwritten_input(stream, launch, code.resources.parameters);
+  if (needs_copied_input(launch)) {
+    copied = copy_input(stream, launch);
     dispatch.resource = std::make_shared<std::pair<Resource, Resource>>(dispatch.resource, copied.copy);
   }
   const auto children = code.resources.launches_kernels ? child_launch_buffer(stream) : nullptr;
@@ -243,7 +243,7 @@ std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) 
   const KernelCode& code = kernel.code_for_block(device, SharedIn::kLds, launch.block);
   const jit::KernelResources& needs = code.resources;
   if (code.native != nullptr || code.symbol.has_dynamic_stack || needs.uses_messages || needs.uses_heap ||
-      needs.launches_kernels || overwrites_input(launch, needs.parameters))
+      needs.launches_kernels || needs_copied_input(launch))
     return std::nullopt;
 
   const abi::LaunchArguments arguments = fixed_arguments(launch);

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "core/capability.h"
 #include "core/module.h"
-#include "core/platform.h"
 #include "core/process.h"
 #include "image/elf.h"
 #include "image/source.h"
@@ -49,7 +49,7 @@ Library::Library(image::Image image, Bytes bytes) : image_(std::move(image)) {
 
 // A background compilation may come after the application has taken back a borrowed image.
 jit::Source Library::guarded_source() {
-  jit::Source source = image::source_of(image_, compute_capability());
+  jit::Source source = image::source_of(core::choose_ptx(image_));
   source.read = [this, read = std::move(source.read)] {
     const std::shared_lock lock(image_mutex_);
     require(!is_unloaded_, "the module has been unloaded");
@@ -68,6 +68,7 @@ const Library::Contents& Library::contents() {
       } else {
         read.source = guarded_source();
         read.interface = jit::describe(read.source);
+        admit_target(image_, read.interface.target);
       }
       for (const auto& kernel : read.interface.kernels) read.kernels.emplace(kernel.name, &kernel);
       for (const auto& variable : read.interface.variables) read.variables.emplace(variable.name, &variable);

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "core/capability.h"
 #include "support/arithmetic.h"
 
 namespace transom::core {
@@ -21,6 +22,10 @@ uint32_t resident_blocks(Function& function, uint32_t block_threads, size_t dyna
   uint64_t blocks = std::min<uint64_t>(unit.blocks, waves / divide_up(block_threads, device.wave_size));
   const uint64_t lds_bytes = code.symbol.group_bytes + (place == SharedIn::kLds ? dynamic_shared_bytes : 0);
   if (lds_bytes != 0) blocks = std::min(blocks, unit.shared_bytes / align_up(lds_bytes, kSharedGranule));
+  // Nor more than the shared memory that the device reports would hold.
+  const SharedMemoryLimits reported = shared_memory_limits();
+  if (const uint64_t bytes = kernel.interface.static_shared_bytes + dynamic_shared_bytes; bytes != 0)
+    blocks = std::min(blocks, reported.per_multiprocessor / (bytes + reported.reserved_per_block));
   // Global memory would hold more, but the application sized its grid for a block that fills a
   // multiprocessor.
   return place == SharedIn::kGlobal ? std::min<uint64_t>(blocks, 1) : blocks;
@@ -41,9 +46,7 @@ BestBlock best_block(Function& function, uint32_t most_threads,
 }
 
 size_t available_dynamic_shared(Function& function, uint32_t blocks, uint32_t block_threads) {
-  const Device& device = function.context->device;
-  const uint32_t fixed = function.kernel->usual_code(device).symbol.group_bytes;
-  const auto sizes = std::views::iota(0U, device.shared_bytes_per_block - fixed + 1);
+  const auto sizes = std::views::iota(0U, shared_memory_limits().per_block + 1);
   const auto first_too_large = std::ranges::partition_point(
       sizes, [&](uint32_t bytes) { return resident_blocks(function, block_threads, bytes) >= blocks; });
   require(first_too_large != sizes.begin(), "that many blocks never fit in a multiprocessor");

@@ -125,8 +125,10 @@ std::optional<std::string> why_unusable(const hsa::Gpu& gpu) {
   return text("Transom cannot generate code for {}", gpu.isa);
 }
 
-unsigned compute_capability() {
-  static const unsigned capability = version_setting("TRANSOM_COMPUTE_CAPABILITY", "8.9");
+std::optional<unsigned> requested_capability() {
+  constexpr const char* kVariable = "TRANSOM_COMPUTE_CAPABILITY";
+  static const auto capability =
+      setting(kVariable) ? std::optional(version_setting(kVariable, "8.9")) : std::nullopt;
   return capability;
 }
 

@@ -24,9 +24,9 @@ void start_platform(const Platform& platform, hsa::FaultHandler on_fault);
 // Why we cannot use a GPU, if we cannot.
 std::optional<std::string> why_unusable(const hsa::Gpu& gpu);
 
-// What we report to applications: 89 for 8.9.
-unsigned compute_capability();
-// Likewise: 13000 for 13.0.
+// The compute capability that the user has chosen, if any: 89 for 8.9.
+std::optional<unsigned> requested_capability();
+// What we report to applications: 13000 for 13.0.
 int driver_version();
 
 std::string name_of(const hsa::Gpu& gpu);

@@ -83,7 +83,7 @@ void on_exit() {
 }
 
 void start() {
-  compute_capability();
+  requested_capability();
   driver_version();
   specialisation_settings();
   // A child has none of ROCr's threads, and the kernel driver does not know it.

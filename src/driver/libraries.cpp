@@ -1,3 +1,4 @@
+#include "core/capability.h"
 #include "driver/exported.h"
 #include "driver/jit_options.h"
 
@@ -24,6 +25,7 @@ CUlibrary load_library(const JitOptions& options, Library::Bytes bytes,
   options.report_on([&] {
     const image::Image image = read();
     library = std::make_shared<Library>(image, bytes);
+    core::expect_module(image);
     if (!std::ranges::all_of(image.parts, image::is_fatbin)) library->interface();
   });
   return publish(library);
@@ -65,7 +67,7 @@ void cuLibraryGetKernelCount(unsigned* count, CUlibrary library) {
 
 void cuLibraryEnumerateKernels(CUkernel* handles, unsigned count, CUlibrary library) {
   const auto& kernels = core::find<Library>(library)->interface().kernels;
-  for (size_t index = 0; CUkernel & handle : array_of(handles, std::min<size_t>(count, kernels.size()))) {
+  for (size_t index = 0; CUkernel& handle : array_of(handles, std::min<size_t>(count, kernels.size()))) {
     driver::cuLibraryGetKernel(&handle, library, kernels[index++].name.c_str());
   }
 }

@@ -1,5 +1,5 @@
 // The linker gathers PTX. Its output is that PTX in one image, which is linked again when it is loaded.
-#include "core/platform.h"
+#include "core/capability.h"
 #include "driver/exported.h"
 #include "driver/jit_options.h"
 
@@ -43,7 +43,7 @@ void cuLinkAddData_v2(CUlinkState handle, CUjitInputType type, void* data, size_
   const std::lock_guard lock(link->mutex);
   link->options.report_on([&] {
     JitOptions(count, options, values).report_on([&] {
-      for (const image::Ptx& ptx : image::choose_ptx(image_in(bytes), core::compute_capability()))
+      for (const image::Ptx& ptx : core::choose_ptx(image_in(bytes)))
         link->texts.push_back(text_to_link(ptx, type));
     });
   });

@@ -13,7 +13,6 @@
 namespace transom::image {
 namespace {
 
-constexpr std::string_view kFatbinMagic = "\x50\xed\x55\xba";
 // The largest module seen in real software has 28 MB.
 constexpr uint64_t kLargestPayload = uint64_t{1} << 30;
 
@@ -75,8 +74,10 @@ Payload payload_of(const EntryHeader& header, std::string_view padded) {
 }
 
 FatbinEntry entry_of(const EntryHeader& header, const Payload& payload) {
-  return {static_cast<FatbinEntry::Kind>(header.kind), header.target,
-          (header.flags & (EntryHeader::kOneGpu | EntryHeader::kOneFamily)) != 0, payload};
+  auto scope = FatbinEntry::Scope::kLaterGpus;
+  if ((header.flags & EntryHeader::kOneFamily) != 0) scope = FatbinEntry::Scope::kFamily;
+  if ((header.flags & EntryHeader::kOneGpu) != 0) scope = FatbinEntry::Scope::kOneGpu;
+  return {static_cast<FatbinEntry::Kind>(header.kind), header.target, scope, payload};
 }
 
 // A member does not state its header's size. That ends with its name or its options, and a NUL.
@@ -173,18 +174,16 @@ std::string_view fatbin_at(const char* start) {
   return {start, size};
 }
 
-const FatbinEntry* best_ptx(const std::vector<FatbinEntry>& entries, unsigned capability) {
-  // Specialised PTX comes last, since it exists to use instructions that AMD's GPUs lack.
-  const auto rank = [&](const FatbinEntry& entry) {
-    const bool is_newer = entry.target > capability;
-    return std::tuple(entry.is_specialised, is_newer, is_newer ? entry.target : capability - entry.target);
-  };
-  const FatbinEntry* best = nullptr;
-  for (const FatbinEntry& entry : entries) {
-    if (entry.kind == FatbinEntry::Kind::kPtx && (best == nullptr || rank(entry) < rank(*best)))
-      best = &entry;
-  }
-  return best;
+void sort_by_preference(std::vector<FatbinEntry>& entries, unsigned capability) {
+  using Scope = FatbinEntry::Scope;
+  std::ranges::stable_sort(entries, {}, [&](const FatbinEntry& entry) {
+    const bool is_later = entry.target > capability;
+    const bool is_for_others = (entry.scope == Scope::kOneGpu && entry.target != capability) ||
+                               (entry.scope == Scope::kFamily && entry.target / 10 != capability / 10);
+    // Of two with one __CUDA_ARCH__, the wider has fewer instructions that AMD's GPUs lack.
+    return std::tuple(is_later, is_for_others, is_later ? entry.target : capability - entry.target,
+                      entry.scope);
+  });
 }
 
 }  // namespace transom::image

@@ -8,6 +8,8 @@
 
 namespace transom::image {
 
+inline constexpr std::string_view kFatbinMagic = "\x50\xed\x55\xba";
+
 enum class Compression { kNone, kLz4, kZstd };
 
 // Bytes as they are stored, not yet decompressed.
@@ -25,10 +27,11 @@ struct Payload {
 };
 
 struct FatbinEntry {
-  enum class Kind { kPtx = 1, kCubin = 2 };  // There are others, such as LTO IR.
+  enum class Kind { kPtx = 1, kCubin = 2 };           // There are others, such as LTO IR.
+  enum class Scope { kLaterGpus, kFamily, kOneGpu };  // As in compute_120, compute_120f and compute_120a.
   Kind kind;
-  unsigned target;      // 80 for sm_80 or compute_80.
-  bool is_specialised;  // For one GPU or family, as in compute_90a.
+  unsigned target;  // 80 for sm_80 or compute_80.
+  Scope scope;
   Payload payload;
 };
 
@@ -41,7 +44,8 @@ std::vector<std::string_view> split_fatbins(std::string_view bytes);
 // The extent of a fatbin that is known only by its address.
 std::string_view fatbin_at(const char* start);
 
-// The PTX that a GPU of this compute capability would get; failing that, the nearest above. Null if none.
-const FatbinEntry* best_ptx(const std::vector<FatbinEntry>& entries, unsigned capability);
+// First come those that CUDA lets a GPU of this compute capability have, the newest first; then those for an
+// earlier GPU or family alone; then those for later GPUs, the nearest first.
+void sort_by_preference(std::vector<FatbinEntry>& entries, unsigned capability);
 
 }  // namespace transom::image

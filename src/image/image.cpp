@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "image/code_object.h"
@@ -79,20 +80,21 @@ std::vector<Ptx> ptx_in_cubin(const Payload& cubin) {
 }
 
 // Also notes in `sass_targets` what a fatbin has instead of PTX.
-std::vector<Ptx> ptx_in_part(std::string_view part, unsigned capability,
-                             std::vector<std::string>& sass_targets) {
+std::vector<Ptx> ptx_in_part(std::string_view part, unsigned capability, std::set<unsigned>& sass_targets) {
   if (part.starts_with(kLinkedMagic)) return linked_texts(part);
   if (is_ptx_text(part)) return {{{part}}};
   if (is_elf(part)) {
     if (!is_cubin(part)) throw Malformed("the image is an ELF file, but not a cubin");
     return ptx_in_cubin({part});
   }
-  const auto entries = fatbin_entries(part);
-  if (const FatbinEntry* best = best_ptx(entries, capability)) return {{best->payload}};
+  auto entries = fatbin_entries(part);
+  sort_by_preference(entries, capability);
+  const auto best = std::ranges::find(entries, FatbinEntry::Kind::kPtx, &FatbinEntry::kind);
+  if (best != entries.end()) return {{best->payload}};
   const char* searched = nullptr;
   for (const FatbinEntry& entry : entries) {
     if (entry.kind != FatbinEntry::Kind::kCubin) continue;
-    sass_targets.push_back(text("sm_{}", entry.target));
+    sass_targets.insert(entry.target);
     // A group's cubins were built alike, and reading each would decompress them all again.
     if (std::exchange(searched, entry.payload.stored.data()) == entry.payload.stored.data()) continue;
     if (auto texts = ptx_in_cubin(entry.payload); !texts.empty()) return texts;
@@ -174,17 +176,28 @@ std::string Ptx::read() const {
 
 std::vector<Ptx> choose_ptx(const Image& image, unsigned capability) {
   std::vector<Ptx> chosen;
-  std::vector<std::string> sass_targets;
+  std::set<unsigned> sass_targets;
   for (const std::string_view part : image.parts) {
     std::ranges::copy(ptx_in_part(part, capability, sass_targets), std::back_inserter(chosen));
   }
   if (chosen.empty()) {
+    std::vector<std::string> sass;
+    for (const unsigned target : sass_targets) sass.push_back(text("sm_{}", target));
     throw NoPtx(
         text("the module has no PTX, only SASS{}, which runs on NVIDIA GPUs alone; get a build that "
              "embeds PTX (nvcc -gencode arch=compute_80,code=compute_80)",
-             sass_targets.empty() ? "" : " for " + join(sass_targets, ", ")));
+             sass.empty() ? "" : " for " + join(sass, ", ")));
   }
   return chosen;
+}
+
+bool has_several_targets(const Image& image) {
+  return std::ranges::any_of(image.parts, [](std::string_view part) {
+    if (!is_fatbin(part)) return false;
+    const auto entries = fatbin_entries(part);
+    const auto texts = std::ranges::count(entries, FatbinEntry::Kind::kPtx, &FatbinEntry::kind);
+    return (texts != 0 ? texts : std::ssize(entries)) > 1;
+  });
 }
 
 std::vector<std::string> sass_kernels(const Image& image) {

@@ -41,6 +41,8 @@ struct Ptx {
 
 // The best PTX of each part that has any. Throws NoPtx rather than return nothing.
 std::vector<Ptx> choose_ptx(const Image& image, unsigned capability);
+// Whether the capability may change that choice.
+bool has_several_targets(const Image& image);
 
 // The kernels for which the image has SASS.
 std::vector<std::string> sass_kernels(const Image& image);

@@ -1,4 +1,19 @@
-foreach(suite cli running)
+# lib80-120.so holds PTX for compute_80 and compute_120, and so on.
+function(add_architecture_library name runtime)
+  string(REGEX REPLACE "([0-9]+a?)-?" "-gencode=arch=compute_\\1,code=compute_\\1;" targets ${name})
+  set(library ${CMAKE_CURRENT_BINARY_DIR}/lib${name}.so)
+  transom_add_cuda_program(${library} SOURCES architecture.cu
+                           OPTIONS -shared -Xcompiler -fPIC,-fvisibility=protected -cudart ${runtime} ${targets})
+  target_sources(architecture-libraries PRIVATE ${library})
+endfunction()
+add_custom_target(architecture-libraries)
+add_dependencies(tests architecture-libraries)
+add_architecture_library(80-120 static)
+add_architecture_library(90 static)
+add_architecture_library(90a shared)
+add_architecture_library(121 shared)
+
+foreach(suite cli running capability)
   transom_add_test(${suite} Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py ${PROJECT_BINARY_DIR}
                    ${CUDAToolkit_LIBRARY_DIR} ${TRANSOM_CUDA12_ROOT}/targets/x86_64-linux/lib)
 endforeach()

@@ -13,7 +13,9 @@ constexpr unsigned kCapability = 89;
 
 void read_binary(std::string_view bytes) try {
   if (image::is_code_object(bytes)) image::read_code_object(bytes);
-  for (const check::Module& module : check::inspect(bytes, kCapability).modules) module.source.read();
+  for (const auto& [capability, modules] : check::inspect(bytes, std::nullopt).modules) {
+    for (const check::Module& module : modules) module.source.read();
+  }
 } catch (const image::Malformed&) {  // NOLINT(bugprone-empty-catch)
 }
 

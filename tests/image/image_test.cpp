@@ -5,6 +5,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <random>
 
+#include "image/capability.h"
 #include "support/files.h"
 #include "support/settings.h"
 
@@ -43,6 +44,24 @@ TEST_CASE("the newest PTX that the capability allows is chosen, or else the olde
   CHECK_THAT(ptx_of(bytes, 50), ContainsSubstring(".target sm_75\n"));
 }
 
+TEST_CASE("PTX for one GPU or family is preferred only where CUDA would run it") {
+  using enum FatbinEntry::Scope;
+  const auto first = [](unsigned capability) {
+    constexpr auto kPtx = FatbinEntry::Kind::kPtx;
+    std::vector<FatbinEntry> entries{{kPtx, 80, kLaterGpus}, {kPtx, 90, kOneGpu}, {kPtx, 100, kFamily}};
+    sort_by_preference(entries, capability);
+    return entries[0].target;
+  };
+  CHECK(std::array{first(89), first(90), first(103), first(120)} == std::array{80U, 90U, 100U, 80U});
+}
+
+TEST_CASE("a file needs the least capability that admits its PTX") {
+  for (const char* name : {"zstd.fatbin", "grouped.fatbin", "sass.fatbin", "lineinfo.cubin"})
+    CHECK(capability_for_file(built(name)) == 89);
+  for (const auto& [target, capability] : {std::pair{"89", 89U}, {"90a", 120U}, {"103", 120U}, {"121", 121U}})
+    CHECK(capability_for_file(std::string(".version 8.8\n.target sm_") + target) == capability);
+}
+
 TEST_CASE("an image with only SASS names it, and the remedy") {
   CHECK_THROWS_WITH(ptx_of(built("sass.fatbin")),
                     ContainsSubstring("sm_80") && ContainsSubstring("code=compute_80"));
@@ -58,6 +77,7 @@ TEST_CASE("a damaged file is read or refused, and nothing else") {
       bytes[random() % std::min<size_t>(bytes.size(), round % 2 == 0 ? 100 : SIZE_MAX)] ^=
           static_cast<char>(1 << random() % 8);
       try {
+        capability_for_file(bytes);
         for (const Image& image : images_in_file(bytes)) choose_ptx(image, 89).at(0).read();
       } catch (const Malformed&) {
         ++refused;

@@ -32,7 +32,7 @@ TEST_CASE_METHOD(OnDevice, "devices are counted, chosen and described") {
   CHECK(properties.major * 10 + properties.minor == 89);
   CHECK(properties.warpSize == 32);
   CHECK(properties.maxGridSize[1] == 65535);
-  CHECK(properties.sharedMemPerBlockOptin == 65536);
+  CHECK(properties.sharedMemPerBlockOptin == 99 << 10);
   CHECK(properties.memoryPoolsSupported == 1);
   int multiprocessors = 0;
   OK(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 1));

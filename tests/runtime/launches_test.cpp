@@ -69,31 +69,38 @@ TEST_CASE_METHOD(OnDevice, "functions describe themselves") {
 
 TEST_CASE_METHOD(OnDevice, "occupancy follows threads and shared memory") {
   const int shared = device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
+  // Two compute units on Radeon, where doubles are slow, and one on Instinct.
+  const int lds = device_attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio) > 1 ? 128 << 10 : 64 << 10;
   int blocks = 0;
   OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernels::add, 1024, 0));
   CHECK(blocks == device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / 1024);
   OK(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&blocks, kernels::add, 32, 32768, 0));
-  CHECK(blocks == shared / 32768);
+  const int reserved = device_attribute(cudaDevAttrReservedSharedMemoryPerBlock);
+  CHECK(blocks == std::min(shared / (32768 + reserved), lds / 32768));
   OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernels::narrow, 128, 0));
   CHECK(blocks == 0);
   size_t available = 0;
   OK(cudaOccupancyAvailableDynamicSMemPerBlock(&available, kernels::add, 4, 32));
-  CHECK(available == static_cast<size_t>(shared / 4));
+  CHECK(available == static_cast<size_t>(std::min(shared / 4 - reserved, lds / 4)));
   FAILS(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernels::add, 0, 0), cudaErrorInvalidValue);
 }
 
 TEST_CASE_METHOD(OnDevice, "shared memory beyond the GPU's still gives the right result") {
-  for (int count : {65536 / 4, 70720 / 4}) {
+  const int limit = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  for (int count : {65536 / 4, 70720 / 4, limit / 4}) {
     Ints values = counting(3 * count);
     int* device = upload(values);
     void* parameters[] = {static_cast<void*>(&device), &count};
     OK(cudaFuncSetAttribute(kernels::reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, count * 4));
+    int blocks = 0;
+    OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernels::reverse, 256, count * 4));
+    CHECK(blocks == 1);
     OK(cudaLaunchKernel(kernels::reverse, 3, 256, parameters, count * 4, stream));
     for (auto block = values.begin(); block != values.end(); block += count)
       std::reverse(block, block + count);
     CHECK((download(device, values.size()) == values));
   }
-  FAILS(cudaFuncSetAttribute(kernels::reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, 1 << 20),
+  FAILS(cudaFuncSetAttribute(kernels::reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, limit + 1),
         cudaErrorInvalidValue);
 }
 

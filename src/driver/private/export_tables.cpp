@@ -1,6 +1,8 @@
 // The undocumented tables of functions that a statically linked cudart gets from cuGetExportTable.
 // The facts come from ZLUDA's public description of them, and from watching calls arrive.
+#include "core/capability.h"
 #include "driver/exported.h"
+#include "driver/private/own_table.h"
 #include "driver/private/runtime_handshake.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -124,9 +126,14 @@ const void* table_with_id(std::string_view id) {
   return found == tables->end() ? nullptr : found->slots.data();
 }
 
+void get_compute_capability(unsigned* capability) { out(capability).set(core::compute_capability()); }
+
+constexpr OwnTable kOwnTable{Guarded<get_compute_capability>::call};
+
 }  // namespace
 
 void cuGetExportTable(const void** table, const CUuuid* id) {
+  if (std::ranges::equal(deref(id).bytes, kOwnTableId.bytes)) return out(table).set(&kOwnTable);
   std::string digits;
   for (const unsigned char byte : deref(id).bytes) digits += text("{:02x}", byte);
   out(table).set(table_with_id(digits));

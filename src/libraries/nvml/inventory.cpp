@@ -2,9 +2,11 @@
 
 #include <cstring>
 
+#include "driver/private/own_table.h"
 #include "generated/driver_calls.h"
 #include "ptx-jit/client/compiler_process.h"
 #include "support/settings.h"
+#include "support/text.h"
 
 namespace transom::nvml {
 namespace {
@@ -46,6 +48,15 @@ uint64_t free_bytes_now(const GpuRecord& gpu) {
     if (is_same_gpu(fresh.uuid, gpu.uuid)) return fresh.free_bytes;
   }
   throw std::runtime_error("the GPU is gone");
+}
+
+unsigned compute_capability() {
+  const void* table = nullptr;
+  cu::GetExportTable(&table, &driver::kOwnTableId);
+  unsigned capability = 0;
+  if (const int status = static_cast<const driver::OwnTable*>(table)->get_compute_capability(&capability))
+    throw std::runtime_error(text("the driver returned {}", status));
+  return capability;
 }
 
 }  // namespace transom::nvml

@@ -19,7 +19,6 @@ struct GpuRecord {
   uint32_t pci_domain;
   uint32_t pci_location;
   uint32_t chip_id;
-  uint32_t compute_capability;
   uint32_t clock_mhz;
   uint32_t memory_clock_mhz;
   uint32_t memory_bus_bits;
@@ -27,5 +26,7 @@ struct GpuRecord {
 
 std::vector<GpuRecord> list_gpus();
 uint64_t free_bytes_now(const GpuRecord& gpu);
+// What the driver reports in this process.
+unsigned compute_capability();
 
 }  // namespace transom::nvml

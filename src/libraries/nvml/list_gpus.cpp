@@ -14,7 +14,6 @@ GpuRecord record_of(const hsa::Gpu& gpu) {
                    .pci_domain = gpu.pci_domain,
                    .pci_location = gpu.pci_location,
                    .chip_id = gpu.chip_id,
-                   .compute_capability = core::compute_capability(),
                    .clock_mhz = gpu.clock_mhz,
                    .memory_clock_mhz = gpu.memory_clock_mhz,
                    .memory_bus_bits = gpu.memory_bus_bits};

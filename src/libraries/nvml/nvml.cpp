@@ -169,8 +169,10 @@ void nvmlDeviceGetMemoryBusWidth(Device device, unsigned* bits) {
 }
 
 void nvmlDeviceGetCudaComputeCapability(Device device, int* major, int* minor) {
-  argument(major) = checked(device).compute_capability / 10;
-  argument(minor) = device->compute_capability % 10;
+  checked(device);
+  const int capability = static_cast<int>(compute_capability());
+  argument(major) = capability / 10;
+  argument(minor) = capability % 10;
 }
 
 // The default mode: any number of processes may use the GPU.

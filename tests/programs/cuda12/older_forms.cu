@@ -26,7 +26,7 @@ void check_structures() {
   EXPECT(properties.major == 8 && properties.minor == 9 &&
          properties.clockRate == attribute(cudaDevAttrClockRate));
   EXPECT(properties.l2CacheSize == attribute(cudaDevAttrL2CacheSize) && properties.cooperativeLaunch == 1);
-  EXPECT(properties.sharedMemPerBlockOptin == 65536 && properties.ipcEventSupported == 1);
+  EXPECT(properties.sharedMemPerBlockOptin == 99 << 10 && properties.ipcEventSupported == 1);
   int version;
   OK(cudaRuntimeGetVersion(&version));
   EXPECT(version / 1000 == 12);

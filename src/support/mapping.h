@@ -3,7 +3,7 @@
 
 #include "support/files.h"
 
-namespace transom::check {
+namespace transom {
 
 // A file in memory, of which only the parts that are looked at get read.
 class Mapping {
@@ -22,4 +22,4 @@ class Mapping {
   size_t size_;
 };
 
-}  // namespace transom::check
+}  // namespace transom
