@@ -1,7 +1,7 @@
 set(TRANSOM_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated CACHE INTERNAL "")
 set(outputs driver_functions.h driver_calls.h driver_exports.cpp driver.map driver_errors.inc
-    runtime_functions.h runtime_errors.inc runtime12_exports.cpp runtime12.map runtime13_exports.cpp
-    runtime13.map nvml_exports.cpp nvml.map gaps.inc)
+    runtime_functions.h runtime_errors.inc runtime11_exports.cpp runtime11.map runtime12_exports.cpp
+    runtime12.map runtime13_exports.cpp runtime13.map nvml_exports.cpp nvml.map gaps.inc)
 list(TRANSFORM outputs PREPEND ${TRANSOM_GENERATED_DIR}/)
 find_path(CUDA_HEADER_DIR cuda.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
 add_custom_command(

@@ -66,14 +66,14 @@ def body_of(row: Row, by_symbol: dict[str, Row], namespace: str) -> str:
         return body_of(by_symbol[row.how[1:]], by_symbol, namespace)
     if row.how.startswith(">"):
         return f"stubs::Forward<cu::{row.how[3:]}>::call"
-    return f"{namespace}::{'cuda12::' if row.how == 'cuda12' else ''}{row.symbol}"
+    return f"{namespace}::{row.symbol}" if row.how == "own" else f"{namespace}::{row.how}::{row.symbol}"
 
 
 def forwarding_checks(rows: list[Row]) -> list[str]:
     return [
         f"static_assert(stubs::kPassedAlike<decltype(&::{row.symbol}), decltype(cu::{row.how[3:]}.legacy)>);"
         for row in rows
-        if row.how.startswith(">") and row.release != "12"
+        if row.how.startswith(">") and row.is_in(13)
     ]
 
 
@@ -157,12 +157,12 @@ def main() -> None:
             options.toolkit_headers / "driver_types.h", r"cuda(?:Success|Error\w+)"
         ),
     }
-    for release, version in (("12", 12090), ("13", 13000)):
-        rows = [row for row in runtime if row.release in ("both", release)]
+    for release, soversion, version in ((11, "11.0", 11080), (12, "12", 12090), (13, "13", 13000)):
+        rows = [row for row in runtime if row.is_in(release)]
         files[f"runtime{release}_exports.cpp"] = (
             exports(rows, "runtime") + f"const int runtime::kVersion = {version};\n"
         )
-        files[f"runtime{release}.map"] = version_script(rows, f"libcudart.so.{release}")
+        files[f"runtime{release}.map"] = version_script(rows, f"libcudart.so.{soversion}")
     options.output.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         path = options.output / name

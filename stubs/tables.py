@@ -23,7 +23,11 @@ class Row:
     needs: str
     how: str
     since: str = "0"
-    release: str = "both"
+    release: str = "13"  # One major release, or a range such as 11-12.
+
+    def is_in(self, release: int) -> bool:
+        ends = [int(end) for end in self.release.split("-")]
+        return ends[0] <= release <= ends[-1]
 
     @property
     def function(self) -> str:

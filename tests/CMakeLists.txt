@@ -1,7 +1,7 @@
 find_package(Catch2 3 REQUIRED)
 
 add_custom_target(tests)
-add_dependencies(tests transom transom-jit transom-emulator cudart12 cudart13 nvidia-ml)
+add_dependencies(tests transom transom-jit transom-emulator cudart11 cudart12 cudart13 nvidia-ml)
 
 # Tests never use the user's cache, and run with the emulator's checks on.
 set(TRANSOM_TEST_ENVIRONMENT TRANSOM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache TRANSOM_EMULATOR_CHECKS=1)

@@ -190,7 +190,7 @@ class Surveyor {
         add(severity, Kind::kUnsupportedLibrary, file,
             text("Transom has {}, but no replacement for {}{}", join(releases_of(library), " and "), soname,
                  doubt),
-            "get a build for CUDA 12 or 13");
+            "get a build for CUDA 11, 12 or 13");
         break;
       case Role::kUnsupported:
         add(severity, Kind::kUnsupportedLibrary, file,
@@ -221,7 +221,7 @@ class Surveyor {
     if (!is_linked || is_defined_elsewhere) return;
     add(Severity::kError, Kind::kMissingFunction, file,
         "Transom's libraries do not have a function that is imported",
-        "get a build that does not use it, such as one for CUDA 12 or 13.0", {function});
+        "get a build that does not use it, such as one for CUDA 11.8 to 13.0", {function});
   }
 
   void note_blind_spots(const std::string& file, const Binary& binary) {

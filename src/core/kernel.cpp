@@ -165,7 +165,9 @@ void Kernel::set_attribute(CUfunction_attribute attribute, int value, KernelSett
   } else {
     require(attribute > CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET && attribute < CU_FUNC_ATTRIBUTE_MAX,
             "the attribute cannot be set");
-    require(value == 0, "AMD's GPUs have no thread block clusters", CUDA_ERROR_NOT_SUPPORTED);
+    const bool is_size = attribute <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH;
+    require(value >= 0, "the value is negative");
+    require(!is_size || value <= 1, "a cluster has one block on AMD's GPUs", CUDA_ERROR_NOT_SUPPORTED);
   }
 }
 

@@ -1,5 +1,7 @@
 // The driver API's functions, and what they all use to check and convert their arguments.
 #pragma once
+#include <cstring>
+
 #include "core/current_context.h"
 #include "core/graph/capture.h"
 #include "core/process.h"
@@ -53,6 +55,17 @@ void do_now(const Work& work) {
   core::refuse_if_capturing(*stream, "a synchronous call");
   core::enqueue(*stream, work);
   if (core::involves_host(work)) stream->synchronize();
+}
+
+// Before CUDA 11.8, an attribute's value ended with its largest member, and had no padding.
+inline CUlaunchAttributeValue read_attribute(const CUlaunchAttributeValue* given) {
+  CUlaunchAttributeValue value{};
+  std::memcpy(&value, &deref(given), sizeof(CUaccessPolicyWindow));
+  return value;
+}
+
+inline void write_attribute(CUlaunchAttributeValue* target, const CUlaunchAttributeValue& value) {
+  std::memcpy(&deref(target), &value, sizeof(CUaccessPolicyWindow));
 }
 
 }  // namespace transom::driver

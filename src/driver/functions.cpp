@@ -1,6 +1,8 @@
 // Attributes and occupancy of functions and kernels.
+#include "core/launch.h"
 #include "core/occupancy.h"
 #include "driver/exported.h"
+#include "support/arithmetic.h"
 
 namespace transom::driver {
 namespace {
@@ -126,6 +128,25 @@ void cuOccupancyMaxPotentialBlockSize(int* grid, int* threads, CUfunction functi
 void cuOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, CUfunction function, int blocks, int threads) {
   require(blocks > 0 && threads > 0, "the numbers of blocks and threads must be positive");
   out(bytes).set(core::available_dynamic_shared(*find_function(function), blocks, threads));
+}
+
+// Every cluster is one block.
+void cuOccupancyMaxActiveClusters(int* clusters, CUfunction handle, const CUlaunchConfig* configuration) {
+  core::KernelLaunch launch{core::find_function(handle)};
+  const CUlaunchConfig& given = deref(configuration);
+  for (const CUlaunchAttribute& attribute : array_of(given.attrs, given.numAttrs))
+    core::apply_attribute(attribute, launch);
+  const uint64_t threads = saturating_product(uint64_t{given.blockDimX} * given.blockDimY, given.blockDimZ);
+  driver::cuOccupancyMaxActiveBlocksPerMultiprocessor(
+      clusters, handle, static_cast<int>(std::min<uint64_t>(threads, INT32_MAX)), given.sharedMemBytes);
+  *clusters *= static_cast<int>(launch.function->context->device.multiprocessors.count);
+}
+
+void cuOccupancyMaxPotentialClusterSize(int* size, CUfunction function, const CUlaunchConfig* configuration) {
+  CUlaunchConfig any_size = deref(configuration);
+  any_size.numAttrs = 0;
+  driver::cuOccupancyMaxActiveClusters(size, function, &any_size);
+  *size = std::min(*size, 1);
 }
 
 }  // namespace transom::driver

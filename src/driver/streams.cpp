@@ -38,11 +38,11 @@ void cuStreamGetCtx(CUstream stream, CUcontext* context) {
 }
 
 void cuStreamGetAttribute(CUstream stream, CUstreamAttrID id, CUstreamAttrValue* value) {
-  out(value).set(stream_for(stream)->attribute(id));
+  write_attribute(value, stream_for(stream)->attribute(id));
 }
 
 void cuStreamSetAttribute(CUstream stream, CUstreamAttrID id, const CUstreamAttrValue* value) {
-  stream_for(stream)->set_attribute(id, deref(value));
+  stream_for(stream)->set_attribute(id, read_attribute(value));
 }
 
 void cuStreamCopyAttributes(CUstream to, CUstream from) {

@@ -24,6 +24,7 @@ function(transom_add_layer name soversion source)
   add_dependencies(transom-loader ${target})
 endfunction()
 
+transom_add_layer(nvrtc 11.2 nvrtc_layer.cpp)
 foreach(release 12 13)
   transom_add_layer(nvrtc ${release} nvrtc_layer.cpp)
   transom_add_layer(nvJitLink ${release} nvjitlink_layer.cpp)

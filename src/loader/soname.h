@@ -32,7 +32,12 @@ inline Soname soname_parts(std::string_view file) {
   if (dash != std::string_view::npos && stem[dash] == '-' && stem.size() - dash == kHashLength)
     stem = before(stem, dash);
   const std::string_view versions = after(file, suffix);
-  return {stem, before(versions, versions.find('.', sizeof ".so"))};
+  const std::string_view major = before(versions, versions.find('.', sizeof ".so"));
+  // Two of CUDA 11's sonames have a minor version: that of the first release with their ABI.
+  if (major == ".so.11" && stem == "libcudart") return {stem, ".so.11.0"};
+  if (major == ".so.11" && stem == "libnvrtc" && after(versions, major.size()) >= ".2")
+    return {stem, ".so.11.2"};
+  return {stem, major};
 }
 
 }  // namespace transom::loader

@@ -13,11 +13,13 @@ add_library(transom-runtime OBJECT
   texture/arrays.cpp
   texture/channels.cpp
   texture/copies.cpp
-  texture/objects.cpp)
+  texture/objects.cpp
+  texture/references.cpp)
 target_link_libraries(transom-runtime PUBLIC transom-stubs)
 transom_compile_by_folder(transom-runtime)
 
-foreach(release 12 13)
-  transom_add_cuda_library(cudart${release} cudart ${release} runtime${release})
+foreach(soversion 11.0 12 13)
+  string(SUBSTRING ${soversion} 0 2 release)
+  transom_add_cuda_library(cudart${release} cudart ${soversion} runtime${release})
   target_link_libraries(cudart${release} PRIVATE transom-runtime cuda)
 endforeach()

@@ -1,4 +1,4 @@
-// What libcudart.so.12 has in another form than CUDA 13's headers declare.
+// What libcudart.so.12 has in another form than CUDA 13's headers declare. CUDA 11 shares most of it.
 #pragma once
 #include <cuda_runtime_api.h>
 

@@ -1,4 +1,5 @@
 // cudaDeviceProp differs between CUDA 12 and 13, so both are filled from one list of their fields.
+// CUDA 11's is the start of 12's.
 #include <cstring>
 
 #include "runtime/exported.h"
@@ -137,6 +138,7 @@ constexpr Field kFields[] = {
     {CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED, Form::kOnlyIn13},
 };
 
+constexpr size_t kCuda11PropertiesSize = 728;
 constexpr size_t kCuda12PropertiesSize = 1032;
 
 // Visits each field with its offset and size, and returns where the last one ends.
@@ -163,6 +165,7 @@ void fill_properties(void* properties, size_t struct_size, Form absent, int devi
   cu::DeviceGetUuid_v2(&common->uuid, device);
   cu::DeviceTotalMem_v2(&common->totalGlobalMem, device);
   lay_out(absent, [&](CUdevice_attribute attribute, size_t offset, size_t size) {
+    if (offset >= struct_size) return;
     int value = 0;
     cu::DeviceGetAttribute(&value, attribute, device);
     const int64_t widened = value;
@@ -178,6 +181,10 @@ void cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 
 void cuda12::cudaGetDeviceProperties(void* properties, int device) {
   fill_properties(properties, kCuda12PropertiesSize, Form::kOnlyIn13, device);
+}
+
+void cuda11::cudaGetDeviceProperties(void* properties, int device) {
+  fill_properties(properties, kCuda11PropertiesSize, Form::kOnlyIn13, device);
 }
 
 }  // namespace transom::runtime

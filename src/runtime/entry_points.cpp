@@ -42,6 +42,12 @@ void cudaGetDriverEntryPoint(const char* name, void** address, unsigned long lon
   runtime::cudaGetDriverEntryPointByVersion(name, address, kVersion, flags, status);
 }
 
+// Before CUDA 12, a name that is not found is an error.
+void cuda11::cudaGetDriverEntryPoint(const char* name, void** address, unsigned long long flags) {
+  runtime::cudaGetDriverEntryPoint(name, address, flags, nullptr);
+  if (*address == nullptr) fail(cudaErrorSymbolNotFound);
+}
+
 // It converted for GPUs without double precision. Every GPU has that now, so the value stays as it is.
 void cuda12::cudaSetDoubleForDevice(const double* value) { deref(value); }
 

@@ -4,12 +4,13 @@
 
 #include "generated/driver_calls.h"
 #include "generated/runtime_functions.h"
+#include "runtime/cuda11.h"
 #include "runtime/cuda12.h"
 #include "runtime/registration.h"
 
 namespace transom::runtime {
 
-// Of the library that this code is linked into: 12090 or 13000.
+// Of the library that this code is linked into: 11080, 12090 or 13000.
 extern const int kVersion;
 
 inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }

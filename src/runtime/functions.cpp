@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "runtime/exported.h"
 
 namespace transom::runtime {
@@ -20,6 +22,13 @@ void cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function)
           .maxDynamicSharedSizeBytes = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
           .preferredShmemCarveout = get(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT),
       });
+}
+
+void cuda11::cudaFuncGetAttributes(void* attributes, const void* function) {
+  cudaFuncAttributes newer;
+  runtime::cudaFuncGetAttributes(&newer, function);
+  std::memcpy(&deref(static_cast<char*>(attributes)), &newer,
+              offsetof(cudaFuncAttributes, clusterDimMustBeSet));
 }
 
 void cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {

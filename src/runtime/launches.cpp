@@ -17,6 +17,21 @@ bool is_valid_shape(const dim3& grid, const dim3& block) {
          block.x * block.y * block.z <= 1024;
 }
 
+CUlaunchConfig driver_configuration(const cudaLaunchConfig_t& configuration) {
+  const auto& [grid, block, shared_bytes, stream, attributes, attribute_count] = configuration;
+  static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute));
+  return {grid.x,
+          grid.y,
+          grid.z,
+          block.x,
+          block.y,
+          block.z,
+          static_cast<unsigned>(std::min<size_t>(shared_bytes, UINT32_MAX)),
+          stream,
+          reinterpret_cast<CUlaunchAttribute*>(attributes),
+          attribute_count};
+}
+
 }  // namespace
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
@@ -38,23 +53,26 @@ cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_b
   return cudaSuccess;
 }
 
+void cudaOccupancyMaxActiveClusters(int* clusters, const void* function,
+                                    const cudaLaunchConfig_t* configuration) {
+  const CUlaunchConfig converted = driver_configuration(deref(configuration));
+  cu::OccupancyMaxActiveClusters(clusters, function_for(function), &converted);
+}
+
+void cudaOccupancyMaxPotentialClusterSize(int* size, const void* function,
+                                          const cudaLaunchConfig_t* configuration) {
+  const CUlaunchConfig converted = driver_configuration(deref(configuration));
+  cu::OccupancyMaxPotentialClusterSize(size, function_for(function), &converted);
+}
+
 void cudaLaunchKernelExC(const cudaLaunchConfig_t* configuration, const void* function, void** parameters) {
-  const auto& [grid, block, shared_bytes, stream, attributes, attribute_count] = deref(configuration);
-  static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute));
-  const CUlaunchConfig converted{grid.x,
-                                 grid.y,
-                                 grid.z,
-                                 block.x,
-                                 block.y,
-                                 block.z,
-                                 static_cast<unsigned>(std::min<size_t>(shared_bytes, UINT32_MAX)),
-                                 stream,
-                                 reinterpret_cast<CUlaunchAttribute*>(attributes),
-                                 attribute_count};
+  const CUlaunchConfig converted = driver_configuration(deref(configuration));
+  if (kVersion < 12000) cuda11::refresh_texture_references();
   const CUresult result = cu::LaunchKernelEx.status(
       &converted, reinterpret_cast<CUfunction>(kernel_for(function)), parameters, nullptr);
   // From CUDA 13 on, the runtime passes on the driver's code.
-  if (result == CUDA_ERROR_INVALID_VALUE && kVersion < 13000 && !is_valid_shape(grid, block))
+  if (result == CUDA_ERROR_INVALID_VALUE && kVersion < 13000 &&
+      !is_valid_shape(configuration->gridDim, configuration->blockDim))
     fail(cudaErrorInvalidConfiguration);
   if (result != CUDA_SUCCESS) fail(result);
 }

@@ -23,7 +23,7 @@ struct Fatbin {
 struct Symbol {
   Fatbin* fatbin;
   const char* name;
-  bool is_kernel;
+  SymbolKind kind;
   CUkernel kernel = nullptr;  // Read and written atomically.
 };
 
@@ -44,10 +44,10 @@ std::atomic<uint64_t> unloads = 1;
 
 Fatbin& fatbin_of(void** handle) { return *reinterpret_cast<Fatbin*>(handle); }
 
-void add_symbol(Fatbin& fatbin, const void* host_address, const char* name, bool is_kernel) {
+void add_symbol(Fatbin& fatbin, const void* host_address, const char* name, SymbolKind kind) {
   auto& registry = immortal<Registry>();
   const std::lock_guard lock(registry.mutex);
-  registry.symbols.emplace(host_address, Symbol{&fatbin, name, is_kernel});
+  registry.symbols.emplace(host_address, Symbol{&fatbin, name, kind});
   fatbin.host_addresses.push_back(host_address);
 }
 
@@ -67,14 +67,14 @@ CUlibrary library_of(Fatbin& fatbin) {
   cu::LibraryLoadData(&fatbin.library, fatbin.wrapper, nullptr, nullptr, 0, &option, &is_preserved, 1);
   for (const auto& [host_pointer, name] : fatbin.managed_variables) {
     cu::LibraryGetManaged(reinterpret_cast<CUdeviceptr*>(host_pointer), nullptr, fatbin.library, name);
-    add_symbol(fatbin, *host_pointer, name, false);
+    add_symbol(fatbin, *host_pointer, name, SymbolKind::kVariable);
   }
   return fatbin.library;
 }
 
 CUkernel look_up_kernel(const void* function) {
   Symbol* symbol = find_symbol(function);
-  if (symbol == nullptr || !symbol->is_kernel) {
+  if (symbol == nullptr || symbol->kind != SymbolKind::kKernel) {
     // The driver's handles lie above every address.
     if (address_of(function) >> 56 != 0) return static_cast<CUkernel>(const_cast<void*>(function));
     fail(cudaErrorInvalidDeviceFunction, text("{} is not a kernel", function));
@@ -111,18 +111,29 @@ void __cudaUnregisterFatBinary(void** handle) {
 
 void __cudaRegisterFunction(void** fatbin, const void* host_function, const char* /*device_function*/,
                             const char* name) {
-  add_symbol(fatbin_of(fatbin), host_function, name, true);
+  add_symbol(fatbin_of(fatbin), host_function, name, SymbolKind::kKernel);
 }
 
 void __cudaRegisterVar(void** fatbin, const void* host_variable, const char* /*device_address*/,
                        const char* name) {
-  add_symbol(fatbin_of(fatbin), host_variable, name, false);
+  add_symbol(fatbin_of(fatbin), host_variable, name, SymbolKind::kVariable);
 }
 
 void __cudaRegisterManagedVar(void** fatbin, void** host_pointer, const char* /*device_address*/,
                               const char* name) {
   fatbin_of(fatbin).managed_variables.emplace_back(host_pointer, name);
-  add_symbol(fatbin_of(fatbin), host_pointer, name, false);
+  add_symbol(fatbin_of(fatbin), host_pointer, name, SymbolKind::kVariable);
+}
+
+void __cudaRegisterTexture(void** fatbin, const void* host_variable, const void** /*device_address*/,
+                           const char* name, int /*dimensions*/, int reads_fractions) {
+  add_symbol(fatbin_of(fatbin), host_variable, name,
+             reads_fractions != 0 ? SymbolKind::kNormalisedTexture : SymbolKind::kTexture);
+}
+
+void __cudaRegisterSurface(void** fatbin, const void* host_variable, const void** /*device_address*/,
+                           const char* name) {
+  add_symbol(fatbin_of(fatbin), host_variable, name, SymbolKind::kSurface);
 }
 
 char __cudaInitModule(void** fatbin) {
@@ -164,10 +175,22 @@ const void* host_function_of(CUkernel kernel) {
   return kernel;
 }
 
+SymbolKind kind_of(const void* symbol) {
+  const Symbol* found = find_symbol(symbol);
+  return found == nullptr ? SymbolKind::kUnknown : found->kind;
+}
+
+std::pair<CUmodule, const char*> name_in_context(const void* symbol) {
+  const Symbol& found = deref(find_symbol(symbol));
+  CUmodule module = nullptr;
+  cu::LibraryGetModule(&module, library_of(*found.fatbin));
+  return {module, found.name};
+}
+
 DeviceVariable variable_for(const void* host_address) {
   Symbol* symbol = find_symbol(host_address);
-  require(symbol != nullptr && !symbol->is_kernel, "the symbol is not a __device__ or __constant__ variable",
-          cudaErrorInvalidSymbol);
+  require(symbol != nullptr && symbol->kind == SymbolKind::kVariable,
+          "the symbol is not a __device__ or __constant__ variable", cudaErrorInvalidSymbol);
   DeviceVariable variable;
   const CUresult result = cu::LibraryGetGlobal.status(&variable.address, &variable.size,
                                                       library_of(*symbol->fatbin), symbol->name);

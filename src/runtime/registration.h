@@ -2,6 +2,8 @@
 #pragma once
 #include <cuda_runtime_api.h>
 
+#include <utility>
+
 #include "stubs/cuda_driver.h"
 
 namespace transom::runtime {
@@ -16,6 +18,10 @@ void __cudaRegisterVar(void** fatbin, const void* host_variable, const char* dev
                        const char* name);
 void __cudaRegisterManagedVar(void** fatbin, void** host_pointer, const char* device_address,
                               const char* name);
+void __cudaRegisterTexture(void** fatbin, const void* host_variable, const void** device_address,
+                           const char* name, int dimensions, int reads_fractions);
+void __cudaRegisterSurface(void** fatbin, const void* host_variable, const void** device_address,
+                           const char* name);
 
 // Runs before the host first touches a __managed__ variable.
 char __cudaInitModule(void** fatbin);
@@ -31,6 +37,12 @@ CUfunction function_for(const void* function);
 
 // The reverse. A kernel that no binary registered stands for itself.
 const void* host_function_of(CUkernel kernel);
+
+// A normalised texture gives integer texels as fractions.
+enum class SymbolKind { kUnknown, kKernel, kVariable, kTexture, kNormalisedTexture, kSurface };
+SymbolKind kind_of(const void* symbol);
+// The symbol's module in the current context, and its name there.
+std::pair<CUmodule, const char*> name_in_context(const void* symbol);
 
 struct DeviceVariable {
   CUdeviceptr address = 0;

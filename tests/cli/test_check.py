@@ -134,7 +134,10 @@ class Files(Case):
         self.assertNotIn("error missing_library", findings)
         others[1].unlink()
         self.assertIn("libnvrtc", self.check(1, self.folder / "app")["error missing_library"]["message"])
-        old = self.link("app", "int main() {}", self.link("libcudart.so.11.0", ""))
+        sonames = ["libcublas.so.11", "libcudart.so.11.0", "libcufft.so.10"]
+        self.check(0, self.link("app", "int main() {}", *(self.link(name, "") for name in sonames)))
+        self.assertEqual(self.report["replaced_libraries"], sonames)
+        old = self.link("app", "int main() {}", self.link("libcudart.so.10.2", ""))
         self.assertIn("libcudart.so.12", self.check(1, old)["error unsupported_library"]["message"])
 
     def test_a_static_maths_library_is_not_replaced(self):

@@ -240,6 +240,11 @@ TEST_CASE_METHOD(InContext, "the best block fills the GPU") {
   int same = 0;
   size_t bytes = 0;
   OK(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, add, threads, 0));
+  const CUlaunchConfig configuration{1, 1, 1, static_cast<unsigned>(threads), 1, 1};
+  OK(cuOccupancyMaxPotentialClusterSize(&same, add, &configuration));
+  CHECK(same == 1);
+  OK(cuOccupancyMaxActiveClusters(&same, add, &configuration));
+  CHECK(same == grid);
   OK(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&same, add, threads, 0, 0));
   CHECK((blocks * multiprocessors == grid && same == blocks));
   FAILS(cuOccupancyAvailableDynamicSMemPerBlock(&bytes, add, blocks + 1, threads), CUDA_ERROR_INVALID_VALUE);

@@ -14,3 +14,7 @@ foreach(gpu gfx1100 gfx942)
 endforeach()
 transom_add_test(libraries/curand-alone env TRANSOM_CURAND=off $<TARGET_FILE:transom> run --emulate gfx1100 --
                  $<TARGET_FILE:fft-rand-sparse-tests> [alone])
+
+transom_add_test_program(cuda11-tests SOURCES cuda11_test.cpp LIBRARIES cudart13 cuda-maths-headers ${CMAKE_DL_LIBS})
+add_dependencies(cuda11-tests cudart11 cublas11 cublasLt11 cufft10 cusolver10 cusolver11 cusparse11)
+transom_add_test(libraries/cuda11 $<TARGET_FILE:transom> run --emulate gfx1100 -- $<TARGET_FILE:cuda11-tests>)

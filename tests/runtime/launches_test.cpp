@@ -85,6 +85,21 @@ TEST_CASE_METHOD(OnDevice, "occupancy follows threads and shared memory") {
   FAILS(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernels::add, 0, 0), cudaErrorInvalidValue);
 }
 
+TEST_CASE_METHOD(OnDevice, "a cluster is one block") {
+  cudaLaunchAttribute cluster{.id = cudaLaunchAttributeClusterDimension, .val = {.clusterDim = {1, 1, 1}}};
+  const cudaLaunchConfig_t configuration{8, 1024, 0, stream, &cluster, 1};
+  int count = 0;
+  OK(cudaOccupancyMaxActiveClusters(&count, kernels::add, &configuration));
+  CHECK(count == device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / 1024 *
+                     device_attribute(cudaDevAttrMultiProcessorCount));
+  cluster.val.clusterDim.x = 2;
+  FAILS(cudaOccupancyMaxActiveClusters(&count, kernels::add, &configuration), cudaErrorInvalidClusterSize);
+  OK(cudaOccupancyMaxPotentialClusterSize(&count, kernels::add, &configuration));
+  CHECK(count == 1);
+  OK(cudaFuncSetAttribute(kernels::add, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+  FAILS(cudaFuncSetAttribute(kernels::add, cudaFuncAttributeRequiredClusterWidth, 2), cudaErrorNotSupported);
+}
+
 TEST_CASE_METHOD(OnDevice, "shared memory beyond the GPU's still gives the right result") {
   const int limit = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   for (int count : {65536 / 4, 70720 / 4, limit / 4}) {

@@ -85,7 +85,7 @@ def functions(library, table, header, codes_header):
     )
     text = re.sub(r"__dv\((?:[^()]|\([^()]*\))*\)", "", (HEADERS / header).read_text())
     pattern = r"/\*\*((?:(?!\*/).)*)\*/[^;/]*?(?:CUresult CUDAAPI|cudaError_t CUDARTAPI) (\w+)\(([^;]*)\);"
-    rows = [row for row in read_api(table) if row.release != "12"]
+    rows = [row for row in read_api(table) if row.is_in(13)]
     for comment, name, parameters in re.findall(pattern, text, re.DOTALL):
         symbol = re.search(rf"#define {name}\s+(?:__CUDA_API_PT..\()?({name}\w*)", text)
         row = next((row for row in rows if row.symbol == (symbol[1] if symbol else name)), None)

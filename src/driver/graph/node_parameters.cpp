@@ -121,7 +121,7 @@ void cuGraphMemsetNodeSetParams(CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS*
 void cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id, CUkernelNodeAttrValue* value) {
   require_kernel_attribute(id);
   auto& task = task_of<core::KernelTask>(node);
-  out(value).set(task.hints[id]);
+  write_attribute(value, task.hints[id]);
   if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) value->cooperative = task.launch.is_cooperative ? 1 : 0;
 }
 
@@ -130,11 +130,11 @@ void cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
   require_kernel_attribute(id);
   auto& task = task_of<core::KernelTask>(node);
   core::KernelLaunch changed = task.launch;
-  require(core::apply_attribute({.id = id, .value = deref(value)}, changed) == nullptr,
+  require(core::apply_attribute({.id = id, .value = read_attribute(value)}, changed) == nullptr,
           "a kernel node cannot record an event");
   core::validate(changed);
   task.launch = changed;
-  task.hints[id] = *value;
+  task.hints[id] = read_attribute(value);
 }
 
 void cuGraphKernelNodeCopyAttributes(CUgraphNode to, CUgraphNode from) {

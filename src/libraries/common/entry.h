@@ -21,6 +21,11 @@ void trace_call(const char* function);
 // Turns the exception in flight into the library's status, and tells the user its cause.
 int report_exception(const char* function);
 
+// Takes the status of another of the library's functions, which has told the user any cause.
+inline void pass_on(int status) {
+  if (status != 0) fail_with(status, "");
+}
+
 // Our type for what one of NVIDIA's pointers points to.
 template <class T>
 struct Own {
@@ -90,3 +95,6 @@ struct Entry<Status(Arguments...), kName, kBody> {
 // clang-format on
 
 #define TRANSOM_MATHS_EXPORT(name, ...) TRANSOM_MATHS_EXPORT_AS(name, decltype(::name), __VA_ARGS__)
+// For a function that the headers no longer declare. It has the body's own parameters.
+#define TRANSOM_MATHS_EXPORT_OLD(name, ...) \
+  TRANSOM_MATHS_EXPORT_AS(name, std::remove_pointer_t<decltype(&__VA_ARGS__)>, __VA_ARGS__)

@@ -2,9 +2,20 @@
 #pragma once
 #include <library_types.h>
 
+#include <initializer_list>
+#include <utility>
+
 #include "libraries/common/status.h"
 
 namespace transom::maths {
+
+// The version that goes with this library's soname, from pairs of the two.
+inline int version_for_soname(std::initializer_list<std::pair<int, int>> earlier, int latest) {
+  for (const auto& [soversion, version] : earlier) {
+    if (soversion == kSoversion) return version;
+  }
+  return latest;
+}
 
 template <int (*kVersion)()>
 void get_version(int* value) {

@@ -12,6 +12,6 @@ foreach(target transom-cublas transom-cublas-lt)
   target_link_libraries(${target} PUBLIC transom-maths)
 endforeach()
 
-transom_add_maths_library(cublas SOVERSIONS 12 13 HEADERS cublas_api.h cublas.h cublasXt.h
+transom_add_maths_library(cublas SOVERSIONS 11 12 13 HEADERS cublas_api.h cublas.h cublasXt.h
                           OBJECTS transom-cublas transom-dense)
-transom_add_maths_library(cublasLt SOVERSIONS 12 13 HEADERS cublasLt.h OBJECTS transom-cublas-lt transom-dense)
+transom_add_maths_library(cublasLt SOVERSIONS 11 12 13 HEADERS cublasLt.h OBJECTS transom-cublas-lt transom-dense)

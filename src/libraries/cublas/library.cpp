@@ -1,6 +1,6 @@
 #include "libraries/cublas/library.h"
 
-#include "libraries/common/status.h"
+#include "libraries/common/version.h"
 
 const transom::maths::Statuses transom::maths::kStatuses{
     .invalid_value = CUBLAS_STATUS_INVALID_VALUE,
@@ -20,7 +20,10 @@ struct StatusText {
 };
 
 const StatusText& text_of(cublasStatus_t status) {
-#define ROW(name, description) {CUBLAS_STATUS_##name, "CUBLAS_STATUS_" #name, description}
+#define ROW(name, description)                                \
+  {                                                           \
+    CUBLAS_STATUS_##name, "CUBLAS_STATUS_" #name, description \
+  }
   static constexpr StatusText kTexts[] = {
       ROW(SUCCESS, "success"),
       ROW(NOT_INITIALIZED, "the handle is invalid, or there is no usable GPU"),
@@ -46,7 +49,7 @@ const StatusText& text_of(cublasStatus_t status) {
 const char* status_name(cublasStatus_t status) { return text_of(status).name; }
 const char* status_description(cublasStatus_t status) { return text_of(status).description; }
 
-int version() { return maths::kSoversion == 12 ? 120901 : CUBLAS_VERSION; }
-int runtime_version() { return maths::kSoversion == 12 ? 12090 : 13000; }
+int version() { return maths::version_for_soname({{11, 111103}, {12, 120901}}, CUBLAS_VERSION); }
+int runtime_version() { return maths::version_for_soname({{11, 11080}, {12, 12090}}, 13000); }
 
 }  // namespace transom::cublas

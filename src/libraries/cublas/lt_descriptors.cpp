@@ -1,5 +1,6 @@
 #include "libraries/cublas/lt_descriptors.h"
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 
@@ -60,6 +61,9 @@ Field field_of(Matmul& matmul, int attribute) {
 }
 
 Field field_of(Preference& preference, int attribute) {
+  // Of the math mode, Gauss's trick, the pointer mode, the epilogue, and the number of multiprocessors.
+  constexpr int kCuda11Filters[] = {2, 4, 10, 11, 13};
+  if (std::ranges::count(kCuda11Filters, attribute) != 0) return field(preference.cuda11_filter);
   switch (attribute) {
     case CUBLASLT_MATMUL_PREF_SEARCH_MODE: return field(preference.search_mode);
     case CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES: return field(preference.workspace_bytes);

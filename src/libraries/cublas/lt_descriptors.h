@@ -36,6 +36,8 @@ struct Matmul {
   int8_t fast_accumulation = 0;
 };
 
+static_assert(sizeof(Matmul) <= 23 * sizeof(uint64_t), "it must fit CUDA 11's opaque struct too");
+
 // There is one algorithm, which needs no workspace and no alignment, so none of this matters.
 struct Preference {
   using Opaque = cublasLtMatmulPreferenceOpaque_t;
@@ -43,6 +45,7 @@ struct Preference {
   uint32_t tag = kTag, search_mode = 0, reduction_schemes = CUBLASLT_REDUCTION_SCHEME_MASK;
   uint32_t alignment_a = 256, alignment_b = 256, alignment_c = 256, alignment_d = 256;
   float most_waves = 0;
+  uint32_t cuda11_filter = 0;
   uint64_t workspace_bytes = 0, implementations = ~uint64_t{0};
 };
 

@@ -162,8 +162,8 @@ void get_plan_property(Plan& plan, cufftProperty name, long long* value) {
 }
 void reset_plan_property(Plan& plan, cufftProperty name) { property(plan, name) = 0; }
 
-// CUDA 12.9 has cuFFT 11.4.
-int version() { return maths::kSoversion == CUFFT_VER_MAJOR ? CUFFT_VERSION : 11400; }
+// CUDA 11.8 has cuFFT 10.9, and 12.9 has 11.4.
+int version() { return maths::version_for_soname({{10, 10900}, {11, 11400}}, CUFFT_VERSION); }
 
 void get_property(libraryPropertyType type, int* value) {
   if (type < MAJOR_VERSION || type > PATCH_LEVEL) fail_with(CUFFT_INVALID_TYPE, "the property is unknown");

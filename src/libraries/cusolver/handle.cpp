@@ -21,7 +21,7 @@ void Handle::clear(int* info) const {
 
 namespace {
 
-int version() { return kSoversion == 11 ? 11705 : CUSOLVER_VERSION; }
+int version() { return version_for_soname({{10, 10600}, {11, 11705}}, CUSOLVER_VERSION); }
 
 void choose_algorithm(Options& /*options*/, cusolverDnFunction_t /*function*/, cusolverAlgMode_t algorithm) {
   require(algorithm >= CUSOLVER_ALG_0 && algorithm <= CUSOLVER_ALG_2, "the algorithm is unknown");

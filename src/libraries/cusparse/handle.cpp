@@ -20,7 +20,7 @@ void create_handle(cusparseHandle_t* handle) {
   maths::create<Handle>(handle);
 }
 
-int version() { return CUSPARSE_VERSION; }
+int version() { return maths::version_for_soname({{11, 11705}}, CUSPARSE_VERSION); }
 
 struct StatusText {
   const char *name, *description;

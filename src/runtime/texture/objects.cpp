@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "runtime/texture/channels.h"
+#include "runtime/texture/sampling.h"
 
 namespace transom::runtime {
 namespace {
@@ -8,16 +9,18 @@ namespace {
 // CUDA 13 added reserved fields to the ends of these.
 constexpr size_t kResource12Bytes = offsetof(cudaResourceDesc, res) + sizeof(cudaResourceDesc{}.res.pitch2D);
 constexpr size_t kView12Bytes = offsetof(cudaResourceViewDesc, reserved);
+// And CUDA 12 added one here.
+constexpr size_t kSampling11Bytes = offsetof(cudaTextureDesc, seamlessCubemap);
 
 template <class Newer>
-Newer from_release_12(const void* older, size_t bytes) {
+Newer from_older(const void* older, size_t bytes) {
   Newer newer{};
   std::memcpy(&newer, &deref(static_cast<const char*>(older)), bytes);
   return newer;
 }
 
 template <class Newer, class Handle>
-void get_for_release_12(void* older, size_t bytes, void (*get)(Newer*, Handle), Handle handle) {
+void get_for_older(void* older, size_t bytes, void (*get)(Newer*, Handle), Handle handle) {
   Newer newer{};
   get(&newer, handle);
   std::memcpy(&deref(static_cast<char*>(older)), &newer, bytes);
@@ -112,13 +115,17 @@ To common_sampling(const From& from) {
 
 }  // namespace
 
+CUDA_TEXTURE_DESC driver_sampling(const cudaTextureDesc& sampling, CUarray_format format) {
+  auto converted = common_sampling<CUDA_TEXTURE_DESC>(sampling);
+  converted.flags = read_flag(sampling, format);
+  for (const auto& [field, flag] : kSamplingSwitches) converted.flags |= sampling.*field != 0 ? flag : 0;
+  return converted;
+}
+
 void cudaCreateTextureObject(cudaTextureObject_t* texture, const cudaResourceDesc* given_resource,
                              const cudaTextureDesc* given_sampling, const cudaResourceViewDesc* view) {
   const CUDA_RESOURCE_DESC resource = driver_resource(deref(given_resource));
-  auto sampling = common_sampling<CUDA_TEXTURE_DESC>(deref(given_sampling));
-  sampling.flags = read_flag(*given_sampling, format_in(resource));
-  for (const auto& [field, flag] : kSamplingSwitches)
-    sampling.flags |= given_sampling->*field != 0 ? flag : 0;
+  const CUDA_TEXTURE_DESC sampling = driver_sampling(deref(given_sampling), format_in(resource));
   static_assert(sizeof(cudaResourceViewDesc) == sizeof(CUDA_RESOURCE_VIEW_DESC));
   cu::TexObjectCreate(texture, &resource, &sampling, reinterpret_cast<const CUDA_RESOURCE_VIEW_DESC*>(view));
 }
@@ -159,27 +166,46 @@ void cudaGetSurfaceObjectResourceDesc(cudaResourceDesc* resource, cudaSurfaceObj
 
 void cuda12::cudaCreateTextureObject(cudaTextureObject_t* texture, const void* resource,
                                      const cudaTextureDesc* sampling, const void* view) {
-  const auto newer_resource = from_release_12<cudaResourceDesc>(resource, kResource12Bytes);
+  const auto newer_resource = from_older<cudaResourceDesc>(resource, kResource12Bytes);
   if (view == nullptr) return runtime::cudaCreateTextureObject(texture, &newer_resource, sampling, nullptr);
-  const auto newer_view = from_release_12<cudaResourceViewDesc>(view, kView12Bytes);
+  const auto newer_view = from_older<cudaResourceViewDesc>(view, kView12Bytes);
   runtime::cudaCreateTextureObject(texture, &newer_resource, sampling, &newer_view);
 }
 
 void cuda12::cudaGetTextureObjectResourceDesc(void* resource, cudaTextureObject_t texture) {
-  get_for_release_12(resource, kResource12Bytes, runtime::cudaGetTextureObjectResourceDesc, texture);
+  get_for_older(resource, kResource12Bytes, runtime::cudaGetTextureObjectResourceDesc, texture);
 }
 
 void cuda12::cudaGetTextureObjectResourceViewDesc(void* view, cudaTextureObject_t texture) {
-  get_for_release_12(view, kView12Bytes, runtime::cudaGetTextureObjectResourceViewDesc, texture);
+  get_for_older(view, kView12Bytes, runtime::cudaGetTextureObjectResourceViewDesc, texture);
 }
 
 void cuda12::cudaCreateSurfaceObject(cudaSurfaceObject_t* surface, const void* resource) {
-  const auto newer = from_release_12<cudaResourceDesc>(resource, kResource12Bytes);
+  const auto newer = from_older<cudaResourceDesc>(resource, kResource12Bytes);
   runtime::cudaCreateSurfaceObject(surface, &newer);
 }
 
 void cuda12::cudaGetSurfaceObjectResourceDesc(void* resource, cudaSurfaceObject_t surface) {
-  get_for_release_12(resource, kResource12Bytes, runtime::cudaGetSurfaceObjectResourceDesc, surface);
+  get_for_older(resource, kResource12Bytes, runtime::cudaGetSurfaceObjectResourceDesc, surface);
+}
+
+void cuda11::cudaCreateTextureObject(cudaTextureObject_t* texture, const void* resource, const void* sampling,
+                                     const void* view) {
+  const auto newer = from_older<cudaTextureDesc>(sampling, kSampling11Bytes);
+  cuda12::cudaCreateTextureObject(texture, resource, &newer, view);
+}
+
+void cuda11::cudaCreateTextureObject_v2(cudaTextureObject_t* texture, const void* resource,
+                                        const cudaTextureDesc* sampling, const void* view) {
+  cuda12::cudaCreateTextureObject(texture, resource, sampling, view);
+}
+
+void cuda11::cudaGetTextureObjectTextureDesc(void* sampling, cudaTextureObject_t texture) {
+  get_for_older(sampling, kSampling11Bytes, runtime::cudaGetTextureObjectTextureDesc, texture);
+}
+
+void cuda11::cudaGetTextureObjectTextureDesc_v2(cudaTextureDesc* sampling, cudaTextureObject_t texture) {
+  runtime::cudaGetTextureObjectTextureDesc(sampling, texture);
 }
 
 }  // namespace transom::runtime

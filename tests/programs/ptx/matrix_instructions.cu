@@ -1,5 +1,6 @@
 // Checks mma, wmma, ldmatrix, stmatrix and movmatrix against the layouts in the PTX manual and host
 // arithmetic. It runs one spelling of each kind; `all` runs every one, and `print` shows their PTX instead.
+// nvcc: -arch=compute_90
 #include <cuda.h>
 
 #include <algorithm>
