@@ -11,9 +11,13 @@ add_subdirectory(device)
 
 find_package(amd_comgr 2.8 REQUIRED CONFIG)
 add_executable(transom-jit
+  inspection.cpp
+  pipeline.cpp
   compiler/code_generator.cpp
+  compiler/comgr.cpp
   compiler/coverage.cpp
   compiler/main.cpp
+  compiler/rounding_modes.cpp
   compiler/tasks.cpp
   lower/addresses.cpp
   lower/approximate.cpp
@@ -60,10 +64,8 @@ add_executable(transom-jit
   passes/inlining.cpp
   passes/local_arrays.cpp
   passes/long_blocks.cpp
-  passes/optimise.cpp
   passes/pointers.cpp
   passes/target.cpp
-  passes/workarounds.cpp
   warps/agreement.cpp
   warps/block_shape.cpp
   warps/collectives.cpp
@@ -72,12 +74,14 @@ add_executable(transom-jit
   warps/merging.cpp
   warps/scheduling.cpp
   warps/spin_loops.cpp
-  warps/state_machine.cpp)
+  warps/state_machine.cpp
+  workarounds/workarounds.cpp)
 set_target_properties(transom-jit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR})
 target_include_directories(transom-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-# comgr brings an older LLVM of its own, so ours is static and exports nothing.
+# comgr brings an older LLVM of its own, so ours is static and exports nothing. The code cache goes by
+# the build ID.
 target_link_libraries(transom-jit PRIVATE transom-ptx LLVMAMDGPUCodeGen LLVMAMDGPUAsmParser LLVMPasses LLVMLinker amd_comgr)
-target_link_options(transom-jit PRIVATE -fuse-ld=lld LINKER:--gc-sections LINKER:--as-needed
+target_link_options(transom-jit PRIVATE -fuse-ld=lld LINKER:--build-id LINKER:--gc-sections LINKER:--as-needed
                     LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/compiler/exports.map)
 target_compile_definitions(transom-jit PRIVATE TRANSOM_VERSION="${PROJECT_VERSION}")
 # Nearly all of a compilation's time is spent inside LLVM, so optimising this code further gains nothing.

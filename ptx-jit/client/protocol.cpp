@@ -10,7 +10,7 @@ namespace {
 void fields(auto& io, KnownWord& w) { io(w.index, w.value); }
 void fields(auto& io, Specialisation& s) { io(s.block, s.words); }
 void fields(auto& io, Request& r) { io(r.gpu, r.kernels, r.shared_in_global, r.output, r.specialisation); }
-void fields(auto& io, Job& j) { io(j.version, j.task, j.request, j.keeps_lines, j.texts); }
+void fields(auto& io, Job& j) { io(j.version, j.task, j.request, j.keeps_lines, j.passes, j.texts); }
 void fields(auto& io, Parameter& p) { io(p.offset, p.size); }
 void fields(auto& io, KernelInterface& k) {
   io(k.name, k.parameters, k.parameter_bytes, k.static_shared_bytes, k.max_threads, k.required_block,
@@ -22,14 +22,16 @@ void fields(auto& io, Relocation& r) { io(r.place, r.target, r.first_byte, r.byt
 void fields(auto& io, ModuleInterface& m) {
   io(m.target, m.device_bytes, m.managed_bytes, m.alignment, m.kernels, m.variables, m.relocations);
 }
-void fields(auto& io, BlockRule& b) { io(b.row_multiple, b.thread_multiple, b.is_one_row); }
+void fields(auto& io, BlockRule& b) { io(b.row_multiple, b.thread_multiple, b.is_one_row, b.has_short_grid); }
 void fields(auto& io, KernelResources& k) {
   io(k.vector_registers, k.waves_per_simd, k.max_threads, k.uses_messages, k.uses_heap, k.launches_kernels,
      k.blocks);
 }
 void fields(auto& io, Translation& t) { io(t.bytes, t.kernels); }
 void fields(auto& io, KernelProblem& p) { io(p.kernel, p.kind, p.message); }
-void fields(auto& io, Reply& r) { io(r.failed, r.error, r.message, r.module, r.translation, r.problems); }
+void fields(auto& io, Reply& r) {
+  io(r.failed, r.error, r.message, r.report, r.module, r.translation, r.problems);
+}
 
 // Every number and length is 64 bits, in the host's byte order.
 class Encoder {

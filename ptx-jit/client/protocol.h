@@ -17,6 +17,7 @@ struct Job {
   Task task = Task::kVersion;
   Request request;
   bool keeps_lines = false;             // For TRANSOM_MEMCHECK.
+  std::string passes;                   // TRANSOM_PASSES.
   std::vector<std::string_view> texts;  // When decoded, these point into the encoded bytes.
 };
 
@@ -24,6 +25,7 @@ struct Reply {
   bool failed = false;
   Error::Kind error = Error::Kind::kCompilerFailed;
   std::string message;  // The error, or the version.
+  std::string report;   // The dumps and times that TRANSOM_PASSES asks for.
   ModuleInterface module;
   Translation translation;
   std::vector<KernelProblem> problems;

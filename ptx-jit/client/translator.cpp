@@ -1,9 +1,11 @@
 #include "ptx-jit/client/translator.h"
 
 #include <charconv>
+#include <cstdio>
 #include <memory>
 
 #include "ptx-jit/client/cache.h"
+#include "ptx-jit/client/compiler_identity.h"
 #include "ptx-jit/client/compiler_process.h"
 #include "ptx-jit/client/digest.h"
 #include "ptx-jit/client/protocol.h"
@@ -18,13 +20,13 @@ namespace {
 
 struct Compiler {
   std::filesystem::path path;
-  std::string identity;  // Of its bytes, which name the LLVM and comgr that it was built with.
+  std::string identity;
 };
 
 const Compiler& installed_compiler() try {
   static const Compiler* const compiler = [] {
     const std::filesystem::path path = library_directory() / "transom-jit";
-    return new Compiler{path, digest_of({read_file(path)})};
+    return new Compiler{path, identity_of_compiler(path)};
   }();
   return *compiler;
 } catch (const std::system_error& error) {
@@ -46,6 +48,7 @@ std::chrono::milliseconds compile_time_limit() {
 
 Reply decode_or_throw(std::string_view bytes) {
   Reply reply = decode_reply(bytes);
+  if (!reply.report.empty()) std::fwrite(reply.report.data(), 1, reply.report.size(), stderr);
   if (reply.failed) throw Error(reply.error, reply.message);
   return reply;
 }
@@ -54,6 +57,7 @@ Reply ask(const Source& source, Task task, const Request& request) {
   const Compiler& compiler = installed_compiler();
   Job job{.task = task, .request = request};
   job.keeps_lines = task == Task::kTranslate && is_switched_on("TRANSOM_MEMCHECK");
+  if (task == Task::kTranslate) job.passes = setting("TRANSOM_PASSES").value_or("");
   const std::string key = digest_of({compiler.identity, source.digest, encode(job)});
   const auto cache = CodeCache::from_settings();
   if (const auto stored = cache ? cache->load(key) : std::nullopt) return decode_or_throw(*stored);
@@ -66,7 +70,8 @@ Reply ask(const Source& source, Task task, const Request& request) {
   job.texts.assign(texts.begin(), texts.end());
   const std::string bytes = run_compiler(compiler.path, encode(job), compile_time_limit());
   Reply reply = decode_or_throw(bytes);
-  if (cache) cache->store(key, bytes);
+  // Dumps and times are to come from a compilation of this run.
+  if (cache && reply.report.empty()) cache->store(key, bytes);
   return reply;
 }
 

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ptx-jit/target/gpus.h"
+
 namespace transom::jit {
 
 // The message is one line that names the cause, with line and column where the PTX is at fault.
@@ -90,24 +92,6 @@ struct ModuleInterface {
   std::vector<Relocation> relocations;
 };
 
-struct Gpu {
-  std::string_view name;
-  uint32_t wave_size;
-  uint32_t shared_bytes;  // The most that one workgroup can have.
-  uint32_t generation;    // 9 for gfx942.
-  uint32_t registers_per_simd;
-  uint32_t register_granule;
-  uint32_t max_waves_per_simd;
-  uint32_t timer_period_ns;  // Of the counter that runs at a constant rate.
-
-  // As far as registers limit them.
-  uint32_t waves_per_simd(uint32_t vector_registers) const;
-};
-
-// Takes a name such as "gfx1100". Null if we cannot generate code for it.
-const Gpu* find_gpu(std::string_view name);
-std::vector<std::string> gpu_names();
-
 enum class Output { kCodeObject, kLlvm, kAssembly };
 
 // A 32-bit word of the kernarg segment, which kernel_abi.h lays out.
@@ -130,16 +114,20 @@ struct Request {
   Specialisation specialisation;
 };
 
-// What holds for the shape of a block.
+// What holds for the shape of a launch.
 struct BlockRule {
+  // A thread's index along x then fits a signed word.
+  static constexpr uint32_t kShortGridBlocks = 1 << 21;
+
   uint32_t row_multiple = 1;     // Divides blockDim.x.
   uint32_t thread_multiple = 1;  // Divides the number of threads.
   bool is_one_row = false;
+  bool has_short_grid = false;
 
-  bool admits(const std::array<uint32_t, 3>& block) const {
+  bool admits(const std::array<uint32_t, 3>& block, const std::array<uint32_t, 3>& grid) const {
     const uint32_t rows = block[1] * block[2];
     return block[0] % row_multiple == 0 && block[0] * rows % thread_multiple == 0 &&
-           (!is_one_row || rows == 1);
+           (!is_one_row || rows == 1) && (!has_short_grid || grid[0] <= kShortGridBlocks);
   }
 };
 
@@ -151,7 +139,7 @@ struct KernelResources {
   bool uses_messages = false;  // printf or assert.
   bool uses_heap = false;
   bool launches_kernels = false;
-  BlockRule blocks;  // Any other block needs code that is specialised for its shape.
+  BlockRule blocks;  // Any other launch needs code that is specialised for its block.
 };
 
 struct Translation {

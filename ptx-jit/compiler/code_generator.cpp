@@ -1,165 +1,74 @@
 #include "ptx-jit/compiler/code_generator.h"
 
-#include <amd_comgr/amd_comgr.h>
-#include <llvm-c/Core.h>
-#include <unistd.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/PassInfo.h>
+#include <llvm/Target/TargetMachine.h>
 
-#include <cstdlib>
-#include <vector>
-
-#include "support/settings.h"
+#include "ptx-jit/compiler/rounding_modes.h"
 #include "support/text.h"
 
 namespace transom::jit {
 namespace {
 
-void require_comgr(amd_comgr_status_t status) {
-  if (status == AMD_COMGR_STATUS_SUCCESS) return;
-  const char* reason = "unknown error";
-  amd_comgr_status_string(status, &reason);
-  throw Error(Error::Kind::kCompilerFailed, text("comgr failed: {}", reason));
-}
-
-// Owns the handle that `create` writes through its last argument.
-template <class Handle, amd_comgr_status_t (*Destroy)(Handle)>
-class Owned {
+// LLVM's own passes, with ours before the first that looks for hazards.
+class BackEnd : public llvm::legacy::PassManager {
  public:
-  explicit Owned(auto create, auto... arguments) { require_comgr(create(arguments..., &handle_)); }
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
-  ~Owned() { Destroy(handle_); }
-  Handle operator*() const { return handle_; }
+  explicit BackEnd(const Gpu& gpu) : gpu_(gpu) {}
+
+  void add(llvm::Pass* pass) override {
+    const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    if (info != nullptr && info->getPassArgument() == "post-RA-hazard-rec")
+      PassManager::add(create_rounding_pass(gpu_));
+    PassManager::add(pass);
+  }
 
  private:
-  Handle handle_{};
+  const Gpu& gpu_;
 };
 
-using Data = Owned<amd_comgr_data_t, amd_comgr_release_data>;
-using DataSet = Owned<amd_comgr_data_set_t, amd_comgr_destroy_data_set>;
-using ActionInfo = Owned<amd_comgr_action_info_t, amd_comgr_destroy_action_info>;
-using Metadata = Owned<amd_comgr_metadata_node_t, amd_comgr_destroy_metadata>;
-
-std::string read_sized(auto get, auto handle) {
-  size_t size = 0;
-  require_comgr(get(handle, &size, nullptr));
-  std::string bytes(size, '\0');
-  require_comgr(get(handle, &size, bytes.data()));
-  return bytes;
+void keep_first_error(const llvm::DiagnosticInfo* diagnostic, void* context) {
+  auto& message = *static_cast<std::string*>(context);
+  if (diagnostic->getSeverity() != llvm::DS_Error || !message.empty()) return;
+  llvm::raw_string_ostream stream(message);
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  diagnostic->print(printer);
 }
 
-std::string first_of_kind(const DataSet& set, amd_comgr_data_kind_t kind) {
-  return read_sized(amd_comgr_get_data, *Data(amd_comgr_action_data_get_data, *set, kind, 0));
-}
-
-// comgr works through temporary files. The disk may be full, and a container may have nowhere to write but
-// /dev/shm.
-void choose_temporary_folder(size_t input_bytes) {
-  constexpr size_t kSpareBytes = 1 << 20;
-  for (const std::string& folder :
-       {setting("TMPDIR").value_or("/tmp"), std::string("/tmp"), std::string("/dev/shm"),
-        cache_directory().value_or("/var/tmp").string()}) {
-    std::error_code error;
-    const auto space = std::filesystem::space(folder, error);
-    const bool is_full = space.capacity != 0 && space.available < kSpareBytes + 4 * input_bytes;
-    if (is_full || access(folder.c_str(), W_OK | X_OK) != 0) continue;
-    setenv("TMPDIR", folder.c_str(), 1);
-    return;
+std::string emit(llvm::Module& module, const passes::Target& target, llvm::CodeGenFileType type) {
+  std::string error;
+  module.getContext().setDiagnosticHandlerCallBack(keep_first_error, &error);
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  {
+    BackEnd back_end(target.gpu());
+    // LLVM's C handle is the object's address.
+    reinterpret_cast<llvm::TargetMachine*>(target.machine())
+        ->addPassesToEmitFile(back_end, stream, nullptr, type);
+    back_end.run(module);
   }
-  throw Error(Error::Kind::kCompilerFailed,
-              "comgr needs a folder for temporary files; set TMPDIR to a writable one with free space");
-}
-
-std::string first_error(const std::string& log) {
-  const size_t start = log.find("error:");
-  return start == std::string::npos ? "no reason given" : log.substr(start, log.find('\n', start) - start);
-}
-
-std::string link_code_object(std::string_view object) {
-  // comgr wants a GPU that it knows, but the linker takes the real one from the object.
-  constexpr const char* kAnyIsa = "amdgcn-amd-amdhsa--gfx90a";
-  choose_temporary_folder(object.size());
-  const Data input(amd_comgr_create_data, AMD_COMGR_DATA_KIND_RELOCATABLE);
-  require_comgr(amd_comgr_set_data(*input, object.size(), object.data()));
-  require_comgr(amd_comgr_set_data_name(*input, "kernel.o"));
-  const DataSet inputs(amd_comgr_create_data_set);
-  require_comgr(amd_comgr_data_set_add(*inputs, *input));
-
-  const ActionInfo info(amd_comgr_create_action_info);
-  require_comgr(amd_comgr_action_info_set_isa_name(*info, kAnyIsa));
-  require_comgr(amd_comgr_action_info_set_logging(*info, true));
-  const DataSet outputs(amd_comgr_create_data_set);
-  if (amd_comgr_do_action(AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE, *info, *inputs, *outputs) !=
-      AMD_COMGR_STATUS_SUCCESS) {
+  module.getContext().setDiagnosticHandlerCallBack(nullptr);
+  if (!error.empty()) {
     throw Error(Error::Kind::kCompilerFailed,
-                text("comgr could not link the code: {}",
-                     first_error(first_of_kind(outputs, AMD_COMGR_DATA_KIND_LOG))));
+                text("LLVM could not generate code: {}", error.substr(0, error.find('\n'))));
   }
-  return first_of_kind(outputs, AMD_COMGR_DATA_KIND_EXECUTABLE);
-}
-
-std::string emit(llvm::Module& module, const passes::Target& target, LLVMCodeGenFileType type) {
-  std::string errors;
-  LLVMContextSetDiagnosticHandler(
-      llvm::wrap(&module.getContext()),
-      [](LLVMDiagnosticInfoRef diagnostic, void* first) {
-        auto& message = *static_cast<std::string*>(first);
-        if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError && message.empty())
-          message = LLVMGetDiagInfoDescription(diagnostic);
-      },
-      &errors);
-  char* refusal = nullptr;
-  LLVMMemoryBufferRef buffer = nullptr;
-  if (LLVMTargetMachineEmitToMemoryBuffer(target.machine(), llvm::wrap(&module), type, &refusal, &buffer) != 0)
-    errors = refusal;
-  if (!errors.empty())
-    throw Error(Error::Kind::kCompilerFailed, text("LLVM could not generate code: {}", errors));
-  return {LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
-}
-
-std::map<std::string, uint32_t> read_register_counts(std::string_view code_object) {
-  const Data data(amd_comgr_create_data, AMD_COMGR_DATA_KIND_EXECUTABLE);
-  require_comgr(amd_comgr_set_data(*data, code_object.size(), code_object.data()));
-  const Metadata root(amd_comgr_get_data_metadata, *data);
-  const Metadata kernels(amd_comgr_metadata_lookup, *root, "amdhsa.kernels");
-  size_t count = 0;
-  require_comgr(amd_comgr_get_metadata_list_size(*kernels, &count));
-  std::map<std::string, uint32_t> registers;
-  for (size_t index = 0; index < count; ++index) {
-    const Metadata kernel(amd_comgr_index_list_metadata, *kernels, index);
-    const auto field = [&](const char* key) {
-      std::string value =
-          read_sized(amd_comgr_get_metadata_string, *Metadata(amd_comgr_metadata_lookup, *kernel, key));
-      value.pop_back();  // The terminator.
-      return value;
-    };
-    const std::string symbol = field(".symbol");
-    registers[symbol.substr(0, symbol.rfind(".kd"))] = std::stoul(field(".vgpr_count"));
-  }
-  return registers;
+  return std::string(bytes);
 }
 
 }  // namespace
 
 MachineCode generate_code_object(llvm::Module& module, const passes::Target& target) {
-  MachineCode code{link_code_object(emit(module, target, LLVMObjectFile))};
-  code.vector_registers = read_register_counts(code.bytes);
+  MachineCode code{link_code_object(emit(module, target, llvm::CodeGenFileType::ObjectFile))};
+  code.registers = read_register_counts(code.bytes);
   return code;
 }
 
 MachineCode generate_assembly(llvm::Module& module, const passes::Target& target) {
-  return {emit(module, target, LLVMAssemblyFile)};
+  return {emit(module, target, llvm::CodeGenFileType::AssemblyFile)};
 }
 
-std::string code_generator_version() {
-  size_t major = 0;
-  size_t minor = 0;
-  amd_comgr_get_version(&major, &minor);
-  // comgr renumbers its actions between major versions.
-  if (major != AMD_COMGR_INTERFACE_VERSION_MAJOR) {
-    throw Error(Error::Kind::kCompilerMissing, text("transom-jit was built for comgr {}, but found {}.{}",
-                                                    AMD_COMGR_INTERFACE_VERSION_MAJOR, major, minor));
-  }
-  return text("comgr {}.{}", major, minor);
-}
+std::string code_generator_version() { return "LLVM " LLVM_VERSION_STRING ", " + comgr_version(); }
 
 }  // namespace transom::jit

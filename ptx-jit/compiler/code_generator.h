@@ -4,13 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "ptx-jit/compiler/comgr.h"
 #include "ptx-jit/passes/target.h"
 
 namespace transom::jit {
 
 struct MachineCode {
   std::string bytes;
-  std::map<std::string, uint32_t> vector_registers;  // By kernel. Empty for assembly.
+  std::map<std::string, RegisterCounts> registers;  // By kernel. Empty for assembly.
 };
 
 MachineCode generate_code_object(llvm::Module& module, const passes::Target& target);

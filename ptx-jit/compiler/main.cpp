@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "ptx-jit/compiler/tasks.h"
+#include "ptx-jit/pipeline.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -16,6 +17,7 @@ namespace {
 constexpr std::string_view kUsage =
     "Transom's libraries run this program to translate PTX; use `transom compile` to do so by hand.\n"
     "  --coverage  Print the page that lists the supported instructions.\n"
+    "  --passes    Print the table of passes.\n"
     "  --forms     Print the instruction table: family, pattern and operands, separated by tabs.\n"
     "              An empty choice in a pattern means that the modifier is optional.\n";
 
@@ -73,6 +75,7 @@ int main(int count, char** arguments) try {
   using namespace transom::jit;
   const std::string_view option = count == 2 ? arguments[1] : "";
   if (option == "--coverage") return print(STDOUT_FILENO, coverage_page(), 0);
+  if (option == "--passes") return print(STDOUT_FILENO, pass_table(), 0);
   if (option == "--forms") return print(STDOUT_FILENO, table_listing(), 0);
   if (count > 1 || isatty(STDIN_FILENO) != 0) return print(STDERR_FILENO, kUsage, 2);
   return serve();

@@ -1,12 +1,9 @@
 #include "ptx-jit/compiler/tasks.h"
 
-#include <llvm/Config/llvm-config.h>
-#include <llvm/IR/Verifier.h>
-
 #include "ptx-jit/compiler/code_generator.h"
 #include "ptx-jit/lower/kernel.h"
 #include "ptx-jit/lower/source_lines.h"
-#include "ptx-jit/passes/passes.h"
+#include "ptx-jit/pipeline.h"
 #include "ptx-jit/warps/block_shape.h"
 #include "support/text.h"
 
@@ -17,14 +14,6 @@ const Gpu& gpu_of(const Request& request) {
   if (const Gpu* gpu = find_gpu(request.gpu)) return *gpu;
   throw Error(Error::Kind::kUnsupported, text("cannot generate code for {}; the GPUs are {}",
                                               ptx::quoted(request.gpu), join(gpu_names(), ", ")));
-}
-
-void verify_module(const llvm::Module& module) {
-  std::string complaint;
-  llvm::raw_string_ostream stream(complaint);
-  if (!llvm::verifyModule(module, &stream)) return;
-  std::ranges::replace(complaint, '\n', ' ');
-  throw Error(Error::Kind::kCompilerFailed, text("the translator made invalid IR: {:.400}", complaint));
 }
 
 ModuleInterface describe_program(Program& program) {
@@ -57,7 +46,7 @@ std::vector<KernelProblem> check_program(Program& program, const Gpu& gpu) {
       const auto module = target.create_module(context);
       lower_kernel(*module, program, *function, gpu,
                    program.reach(*function).static_shared_bytes > gpu.shared_bytes);
-      verify_module(*module);
+      verify(*module, Inspection::kLowering);
     } catch (const Error& error) {
       problems.emplace_back(std::string(function->name), error.kind(), error.what());
     }
@@ -66,12 +55,13 @@ std::vector<KernelProblem> check_program(Program& program, const Gpu& gpu) {
   return problems;
 }
 
-Translation translate_program(Program& program, const Request& request, bool keeps_lines) {
+Translation translate_program(Program& program, const Job& job, Inspection& inspection) {
+  const Request& request = job.request;
   const Gpu& gpu = gpu_of(request);
-  const passes::Target target(gpu);
+  const passes::Target target(gpu, back_end_options(inspection));
   llvm::LLVMContext context;
   const auto module = target.create_module(context);
-  if (keeps_lines) lower::keep_source_lines(*module);
+  if (job.keeps_lines) lower::keep_source_lines(*module);
   Translation translation;
   for (const std::string& name : request.kernels) {
     const ptx::Function* entry = program.find_kernel(name);
@@ -83,41 +73,49 @@ Translation translate_program(Program& program, const Request& request, bool kee
                                       : lower_kernel(*module, program, *entry, gpu, request.shared_in_global,
                                                      request.specialisation.block));
   }
-  verify_module(*module);
-  passes::optimise(*module, target, request.specialisation);
+  inspection.after(Inspection::kLowering, *module);
+  run_passes({*module, target, request.specialisation, inspection});
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels))
     resources.blocks = warps::relied_on(*module->getFunction(name));
-  passes::prepare_for_back_end(*module, target);
-  lower::mark_accesses_with_lines(*module);
 
-  std::string output;
-  llvm::raw_string_ostream stream(output);
   if (request.output == Output::kLlvm) {
-    verify_module(*module);
-    module->print(stream, nullptr);
-    translation.bytes = std::move(output);
+    llvm::raw_string_ostream(translation.bytes) << *module;
     return translation;
   }
   MachineCode code = request.output == Output::kAssembly ? generate_assembly(*module, target)
                                                          : generate_code_object(*module, target);
+  inspection.note_time(Inspection::kCodeGeneration);
   translation.bytes = std::move(code.bytes);
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels)) {
-    resources.vector_registers = code.vector_registers[name];
-    resources.waves_per_simd = gpu.waves_per_simd(resources.vector_registers);
+    const RegisterCounts& registers = code.registers[name];
+    resources.vector_registers = registers.vector;
+    resources.waves_per_simd = gpu.waves_per_simd(registers.vector, registers.scalar);
   }
   return translation;
+}
+
+// What has been dumped so far is of most use when a pass fails.
+Reply translate_and_report(Program& program, const Job& job) {
+  Inspection inspection(job.passes, pass_names());
+  Reply reply;
+  try {
+    reply.translation = translate_program(program, job, inspection);
+  } catch (const Error& error) {
+    reply = {.failed = true, .error = error.kind(), .message = error.what()};
+  }
+  reply.report = inspection.report(join(job.request.kernels, ", "));
+  return reply;
 }
 
 }  // namespace
 
 Reply perform(const Job& job) {
-  const std::string version =
-      text("transom-jit " TRANSOM_VERSION ", LLVM " LLVM_VERSION_STRING ", {}", code_generator_version());
+  const std::string version = text("transom-jit " TRANSOM_VERSION ", {}", code_generator_version());
   if (job.task == Task::kVersion) return {.message = version};
   Program program(job.texts);
   if (job.task == Task::kDescribe) return {.module = describe_program(program)};
   if (job.task == Task::kCheck) return {.problems = check_program(program, gpu_of(job.request))};
-  return {.translation = translate_program(program, job.request, job.keeps_lines)};
+  return translate_and_report(program, job);
 }
 
 }  // namespace transom::jit

@@ -8,7 +8,8 @@ foreach(name heap launches messages textures)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
   add_custom_command(
     OUTPUT ${name}.bc
-    COMMAND ${DEVICE_CLANG} --no-default-config --target=amdgcn-amd-amdhsa -nogpulib -ffreestanding -fno-exceptions
+    COMMAND ${DEVICE_CLANG} --no-default-config --target=amdgcn-amd-amdhsa -nogpulib -mcode-object-version=5
+            -ffreestanding -fno-exceptions
             -fno-jump-tables -fno-unroll-loops -Wall -Wextra -O2 ${flags} -MD -MF ${name}.d -emit-llvm -c ${source} -o ${name}.bc
     DEPENDS ${source}
     DEPFILE ${name}.d

@@ -1,45 +1,28 @@
-// A kernel always rounds to nearest. Other roundings either switch the mode around one instruction, in
-// assembly that LLVM cannot separate, or correct the nearest result.
+// A kernel always rounds to nearest. Other roundings either switch the mode around one instruction, or
+// correct the nearest result.
 #include <llvm/IR/InlineAsm.h>
 
+#include "ptx-jit/ir/rounded.h"
 #include "ptx-jit/lower/floats.h"
 #include "support/text.h"
 
 namespace transom::jit::lower {
-namespace {
-
-// LLVM does not see hazards inside assembly, so the waits are written out: gfx9 needs two wait states between
-// writes of a register with s_setreg, and gfx11 one for an operand from the transcendental unit.
-std::string with_rounding_mode(const Gpu& gpu, const std::string& instruction, unsigned mode) {
-  if (gpu.generation == 9) {
-    return text(
-        "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), {}\ns_nop 0\n{}\n"
-        "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), 0\ns_nop 1",
-        mode, instruction);
-  }
-  return text("{}s_round_mode {}\n{}\ns_round_mode 0", gpu.generation == 11 ? "s_waitcnt_depctr 0xfff\n" : "",
-              mode, instruction);
-}
-
-}  // namespace
 
 Expr directed(Context& c, std::string_view name, llvm::ArrayRef<Expr> operands, Rounding rounding) {
   return for_each_lane(operands, [&](llvm::ArrayRef<Expr> scalars) {
-    std::string instruction = text("v_{}_f{} $0", name, scalars[0].bits());
+    const std::string statement =
+        text("{}{} {} {}", ir::kRoundedStatement, name, scalars[0].bits(), static_cast<unsigned>(rounding));
     std::string constraints = "=v";
     llvm::SmallVector<llvm::Value*> values;
     for (const Expr& scalar : scalars) {
       values.push_back(scalar.ir());
-      instruction += text(", ${}", values.size());
       constraints += ",v";
     }
     llvm::Type* type = scalars[0].type();
     auto* signature =
         llvm::FunctionType::get(type, llvm::SmallVector<llvm::Type*>(values.size(), type), false);
-    const unsigned mode = static_cast<unsigned>(rounding) * 0b0101;  // For single and for double precision.
-    llvm::CallInst* call = c.builder().CreateCall(
-        llvm::InlineAsm::get(signature, with_rounding_mode(c.gpu(), instruction, mode), constraints, false),
-        values);
+    llvm::CallInst* call =
+        c.builder().CreateCall(llvm::InlineAsm::get(signature, statement, constraints, false), values);
     call->setDoesNotAccessMemory();
     call->setDoesNotThrow();
     call->addFnAttr(llvm::Attribute::WillReturn);
@@ -102,7 +85,7 @@ void lower_float_divide(Context& c) {
   const Expr a = c.is("div") ? float_source(c, 1) : b.like(1);
   const Rounding rounding = c.operation().rounding;
   float_result(c, rounding == Rounding::kNearest ? a / b
-                  : a.bits() == 64               ? divide_doubles(c, a, b, rounding)
+                  : a.bits() == 64 ? divide_doubles(c, a, b, rounding)
                                    : narrow_float(c, a.to_float(64) / b.to_float(64), ptx::kF32, rounding));
 }
 

@@ -91,7 +91,7 @@ void lower_dot_product(Context& c) {
   if (c.is("dp4a")) {
     if (!a.is_signed() && !b.is_signed())
       return c.result(c.call(intrinsic::amdgcn_udot4, {a, b, sum, no_clamp}));
-    if (c.gpu().generation >= 11) {
+    if (c.gpu().has_mixed_sign_dot) {
       return c.result(c.call(intrinsic::amdgcn_sudot4,
                              {c.truth(a.is_signed()), a, c.truth(b.is_signed()), b, sum, no_clamp}));
     }

@@ -43,7 +43,7 @@ Expr nanoseconds(Context& c) { return c.call(intrinsic::readsteadycounter) * c.g
 
 // From gfx11 on, no cycle counter is both wide and shared, so the clock is the timer at a nominal 2 GHz.
 Expr cycles(Context& c) {
-  return c.gpu().generation < 11 ? c.call(intrinsic::readcyclecounter) : nanoseconds(c) * 2;
+  return c.gpu().has_wide_cycle_counter ? c.call(intrinsic::readcyclecounter) : nanoseconds(c) * 2;
 }
 
 Expr dynamic_shared_bytes(Context& c) {

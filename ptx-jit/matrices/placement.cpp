@@ -177,7 +177,7 @@ class Placement {
         if (const auto product = product_of(instruction)) products.emplace_back(&instruction, *product);
       }
     }
-    if (gpu_.generation == 9) choose_registers(products);
+    if (gpu_.has_accumulation_registers) choose_registers(products);
     for (const auto& [call, product] : products) {
       ++products_in_[call->getParent()];
       if (sites_.is_whole_at(*call)) results_.emplace(form_of(product, Part::kSums), results_of(*call));

@@ -89,7 +89,9 @@ class TileLoader {
                                                  llvm::Align(bits / 8 * count))};
   }
 
-  Expr number(int64_t value) const { return {builder_, llvm::ConstantInt::getSigned(builder_.getIntNTy(address_bits_), value)}; }
+  Expr number(int64_t value) const {
+    return {builder_, llvm::ConstantInt::getSigned(builder_.getIntNTy(address_bits_), value)};
+  }
 
   Expr total(llvm::ArrayRef<llvm::Value*> terms) const {
     Expr sum = number(0);

@@ -8,7 +8,8 @@ namespace transom::jit::matrices {
 // The first 16 lanes have a line each. Further groups of 16 have further parts of the same lines, in an order
 // that does not matter, as both factors share it. On gfx11 they repeat the first.
 struct Unit {
-  std::string_view gpus;  // The start of their names.
+  MatrixUnit first;  // The first and the last kind of unit that has it.
+  MatrixUnit last;
   Elements elements;
   llvm::Intrinsic::ID instruction;
   unsigned words;  // Of a factor, in each lane.
@@ -21,6 +22,7 @@ struct Unit {
 namespace {
 
 using enum Elements;
+using enum MatrixUnit;
 namespace intrinsic = llvm::Intrinsic;
 
 constexpr std::array kRdna3Columns{kLine2, kLine0, kLine1, kLine3};
@@ -30,22 +32,23 @@ constexpr std::array kCdnaDoubleColumns{kLine1, kLine2, kLine0, kLine3};
 
 // clang-format off
 constexpr Unit kUnits[] = {
-    {"gfx11",  kF16,            intrinsic::amdgcn_wmma_f32_16x16x16_f16,    8, 0, kRdna3Columns},
-    {"gfx11",  kF16WithF16Sums, intrinsic::amdgcn_wmma_f16_16x16x16_f16,    8, 0, kRdna3Columns},
-    {"gfx11",  kBf16,           intrinsic::amdgcn_wmma_f32_16x16x16_bf16,   8, 0, kRdna3Columns},
-    {"gfx11",  kBytes,          intrinsic::amdgcn_wmma_i32_16x16x16_iu8,    4, 0, kRdna3Columns},
-    {"gfx12",  kF16,            intrinsic::amdgcn_wmma_f32_16x16x16_f16,    4, 1, kRdna4Columns},
-    {"gfx12",  kF16WithF16Sums, intrinsic::amdgcn_wmma_f16_16x16x16_f16,    4, 1, kRdna4Columns},
-    {"gfx12",  kBf16,           intrinsic::amdgcn_wmma_f32_16x16x16_bf16,   4, 1, kRdna4Columns},
-    {"gfx12",  kBytes,          intrinsic::amdgcn_wmma_i32_16x16x16_iu8,    2, 1, kRdna4Columns},
-    {"gfx9",   kF16,            intrinsic::amdgcn_mfma_f32_16x16x16f16,     2, 2, kCdnaColumns},
-    {"gfx9",   kF16WithF16Sums, intrinsic::amdgcn_mfma_f32_16x16x16f16,     2, 2, kCdnaColumns},
-    {"gfx9",   kBf16,           intrinsic::amdgcn_mfma_f32_16x16x16bf16_1k, 2, 2, kCdnaColumns},
-    {"gfx9",   kF64,            intrinsic::amdgcn_mfma_f64_16x16x4f64,      1, 2, kCdnaDoubleColumns},
-    {"gfx90a", kBytes,          intrinsic::amdgcn_mfma_i32_16x16x16i8,      1, 2, kCdnaColumns},
-    {"gfx90a", kTf32,           intrinsic::amdgcn_mfma_f32_16x16x4f32,      1, 2, kCdnaColumns},
-    {"gfx94",  kBytes,          intrinsic::amdgcn_mfma_i32_16x16x32_i8,     2, 2, kCdnaColumns},
-    {"gfx94",  kTf32,           intrinsic::amdgcn_mfma_f32_16x16x8_xf32,    2, 2, kCdnaColumns},
+    {kRdna3, kRdna3, kF16,            intrinsic::amdgcn_wmma_f32_16x16x16_f16,    8, 0, kRdna3Columns},
+    {kRdna3, kRdna3, kF16WithF16Sums, intrinsic::amdgcn_wmma_f16_16x16x16_f16,    8, 0, kRdna3Columns},
+    {kRdna3, kRdna3, kBf16,           intrinsic::amdgcn_wmma_f32_16x16x16_bf16,   8, 0, kRdna3Columns},
+    {kRdna3, kRdna3, kBytes,          intrinsic::amdgcn_wmma_i32_16x16x16_iu8,    4, 0, kRdna3Columns},
+    {kRdna4, kRdna4, kF16,            intrinsic::amdgcn_wmma_f32_16x16x16_f16,    4, 1, kRdna4Columns},
+    {kRdna4, kRdna4, kF16WithF16Sums, intrinsic::amdgcn_wmma_f16_16x16x16_f16,    4, 1, kRdna4Columns},
+    {kRdna4, kRdna4, kBf16,           intrinsic::amdgcn_wmma_f32_16x16x16_bf16,   4, 1, kRdna4Columns},
+    {kRdna4, kRdna4, kBytes,          intrinsic::amdgcn_wmma_i32_16x16x16_iu8,    2, 1, kRdna4Columns},
+    {kCdna2, kCdna4, kF16,            intrinsic::amdgcn_mfma_f32_16x16x16f16,     2, 2, kCdnaColumns},
+    {kCdna2, kCdna4, kF16WithF16Sums, intrinsic::amdgcn_mfma_f32_16x16x16f16,     2, 2, kCdnaColumns},
+    {kCdna2, kCdna4, kBf16,           intrinsic::amdgcn_mfma_f32_16x16x16bf16_1k, 2, 2, kCdnaColumns},
+    {kCdna2, kCdna4, kF64,            intrinsic::amdgcn_mfma_f64_16x16x4f64,      1, 2, kCdnaDoubleColumns},
+    {kCdna2, kCdna2, kBytes,          intrinsic::amdgcn_mfma_i32_16x16x16i8,      1, 2, kCdnaColumns},
+    {kCdna2, kCdna2, kTf32,           intrinsic::amdgcn_mfma_f32_16x16x4f32,      1, 2, kCdnaColumns},
+    {kCdna3, kCdna4, kBytes,          intrinsic::amdgcn_mfma_i32_16x16x32_i8,     2, 2, kCdnaColumns},
+    {kCdna3, kCdna3, kTf32,           intrinsic::amdgcn_mfma_f32_16x16x8_xf32,    2, 2, kCdnaColumns},
+    {kCdna4, kCdna4, kTf32,           intrinsic::amdgcn_mfma_f32_16x16x4f32,      1, 2, kCdnaColumns},
 };
 // clang-format on
 
@@ -140,8 +143,9 @@ Expr slice_of(const Expr& factor, unsigned first, unsigned count) {
 }  // namespace
 
 const Unit* find_unit(const Gpu& gpu, Elements elements) {
-  const Unit* found = llvm::find_if(
-      kUnits, [&](const Unit& unit) { return unit.elements == elements && gpu.name.starts_with(unit.gpus); });
+  const Unit* found = llvm::find_if(kUnits, [&](const Unit& unit) {
+    return unit.elements == elements && unit.first <= gpu.matrix_unit && gpu.matrix_unit <= unit.last;
+  });
   return found != std::end(kUnits) ? found : nullptr;
 }
 

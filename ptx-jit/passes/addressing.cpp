@@ -45,7 +45,7 @@ class Addressing {
         evolution_(analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)),
         loops_(analyses.getResult<llvm::LoopAnalysis>(function)),
         conditions_(analyses.getResult<llvm::LazyValueAnalysis>(function)),
-        immediate_bits_(gpu.generation == 10 ? 12 : 13) {}
+        immediate_bits_(gpu.global_offset_bits) {}
 
   void run() {
     std::vector<std::pair<llvm::Use*, Path>> near;

@@ -1,4 +1,4 @@
-// What happens to a module between lowering and code generation, in order.
+// The translator's general passes. pipeline.cpp has their order.
 #pragma once
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -9,6 +9,17 @@ namespace transom::jit::passes {
 
 // Stands for llvm.trap until LLVM's passes have run, but returns.
 inline constexpr const char* kTrapPlaceholder = "transom.trap";
+
+inline auto definitions(llvm::Module& module) {
+  return llvm::make_filter_range(module,
+                                 [](const llvm::Function& function) { return !function.isDeclaration(); });
+}
+
+inline auto kernels(llvm::Module& module) {
+  return llvm::make_filter_range(module, [](const llvm::Function& function) {
+    return function.getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL;
+  });
+}
 
 // Marks the functions that are worth inlining, and those that cannot recurse.
 void plan_inlining(llvm::Module& module);
@@ -46,10 +57,5 @@ void expose_local_arrays(llvm::Function& function);
 void link_device_library(llvm::Module& module, llvm::StringRef prefix = {});
 void divide_long_blocks(llvm::Function& function);
 void hoist_vectorised_code(llvm::Function& function);
-void work_around_back_end(llvm::Function& function, const Gpu& gpu);
-
-// These two run all of the above, and LLVM's own passes. Between them the IR is at its plainest.
-void optimise(llvm::Module& module, const Target& target, const Specialisation& specialisation);
-void prepare_for_back_end(llvm::Module& module, const Target& target);
 
 }  // namespace transom::jit::passes

@@ -1,25 +1,38 @@
 #include "ptx-jit/passes/target.h"
 
-#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Error.h>
 
 namespace transom::jit::passes {
 namespace {
 
 constexpr const char* kTriple = "amdgcn-amd-amdhsa";
 
+void set_llvm_options(const std::vector<std::string>& options) {
+  std::vector<const char*> arguments{
+      "LLVM",
+      "-disable-promote-alloca-to-lds",  // The translator has laid out LDS.
+      "-cgpp-huge-func=200",  // Below this many blocks, CodeGenPrepare starts again after some changes.
+      // These would only repeat what nvcc and the translator have done.
+      "-amdgpu-scalar-ir-passes=0", "-amdgpu-load-store-vectorizer=0"};
+  for (const std::string& option : options) arguments.push_back(option.c_str());
+  std::string complaint;
+  llvm::raw_string_ostream stream(complaint);
+  if (!llvm::cl::ParseCommandLineOptions(arguments.size(), arguments.data(), "", &stream))
+    throw Error(Error::Kind::kCompilerFailed, complaint.substr(0, complaint.find('\n')));
+}
+
 }  // namespace
 
-Target::Target(const Gpu& gpu) : gpu_(gpu) {
+Target::Target(const Gpu& gpu, const std::vector<std::string>& options) : gpu_(gpu) {
   LLVMInitializeAMDGPUTargetInfo();
   LLVMInitializeAMDGPUTarget();
   LLVMInitializeAMDGPUTargetMC();
   LLVMInitializeAMDGPUAsmPrinter();
   LLVMInitializeAMDGPUAsmParser();
-  constexpr const char* kOptions[] = {"transom-jit", "-disable-promote-alloca-to-lds", "-amdgpu-sdwa-peephole=0",
-      "-sgpr-regalloc=basic", "-amdgpu-prealloc-sgpr-spill-vgprs", "-disable-postra-machine-sink",
-      "-cgpp-huge-func=200", "-amdgpu-scalar-ir-passes=0", "-amdgpu-load-store-vectorizer=0"};
-  LLVMParseCommandLineOptions(std::size(kOptions), kOptions, nullptr);
+  set_llvm_options(options);
   machine_ = LLVMCreateTargetMachine(LLVMGetTargetFromName("amdgcn"), kTriple, std::string(gpu.name).c_str(),
                                      "", LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
 }
@@ -48,6 +61,14 @@ void Target::set_attributes(llvm::Module& module) const {
     function.addFnAttr("target-features", gpu_.wave_size == 32 ? "+wavefrontsize32" : "+wavefrontsize64");
     for (const char* input : kAbsentInputs) function.addFnAttr(input);
   }
+}
+
+// Through LLVM's C interface, as PassBuilder.h alone takes longer to compile than this whole folder.
+void Target::run_llvm_passes(llvm::Module& module, const char* pipeline) const {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(llvm::wrap(&module), pipeline, machine_, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (error != nullptr) throw Error(Error::Kind::kCompilerFailed, llvm::toString(llvm::unwrap(error)));
 }
 
 }  // namespace transom::jit::passes

@@ -11,7 +11,8 @@ namespace transom::jit::passes {
 
 class Target {
  public:
-  explicit Target(const Gpu& gpu);
+  // The options are LLVM's own, and hold for the whole process.
+  explicit Target(const Gpu& gpu, const std::vector<std::string>& options = {});
   Target(const Target&) = delete;
   Target& operator=(const Target&) = delete;
   ~Target();
@@ -20,6 +21,7 @@ class Target {
   LLVMTargetMachineRef machine() const { return machine_; }
   std::unique_ptr<llvm::Module> create_module(llvm::LLVMContext& context) const;
   void set_attributes(llvm::Module& module) const;
+  void run_llvm_passes(llvm::Module& module, const char* pipeline) const;
 
  private:
   const Gpu& gpu_;

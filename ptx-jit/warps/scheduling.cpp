@@ -194,6 +194,16 @@ bool must_merge(llvm::Function& kernel, const Functions& callees, Level wave_lev
   return !callees.empty() && (parts_lanes(&kernel) || llvm::any_of(callees, parts_lanes));
 }
 
+// Rests on no analysis: every loop yields, and every collective waits.
+Stops all_stops(llvm::Function& kernel) {
+  if (const Functions callees = find_waiting_callees(kernel); !callees.empty())
+    merge_into_kernel(kernel, callees.getArrayRef());
+  Stops stops = stop_everywhere(kernel);
+  const ControlFlow flow(kernel);
+  for (const llvm::Cycle* loop : flow.cycles()) yield_in(loop, stops);
+  return stops;
+}
+
 Stops find_stops(llvm::Function& kernel, Level wave_level) {
   const Functions callees = find_waiting_callees(kernel);
   if (must_merge(kernel, callees, wave_level)) {
@@ -230,20 +240,24 @@ void inline_waiting_functions(llvm::Module& module) {
   }
 }
 
-void schedule_threads(llvm::Module& module, const Gpu& gpu) {
+void schedule_threads(llvm::Module& module, const Gpu& gpu, bool schedules_all) {
   const unsigned wave_size = gpu.wave_size;
   for (llvm::Function& function : module) {
     if (!function.isDeclaration()) llvm::EliminateUnreachableBlocks(function);
   }
   for (llvm::Function& function : module) {
     if (function.getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL) continue;
-    const Stops stops = find_stops(function, std::countr_zero(wave_size));
+    const Stops stops =
+        schedules_all ? all_stops(function) : find_stops(function, std::countr_zero(wave_size));
     matrices::place_matrices(function, gpu, stops.size() == 0);
     if (stops.size() != 0) build_state_machine(function, stops, wave_size);
   }
+}
+
+void expand_collectives(llvm::Module& module, const Gpu& gpu) {
   for (llvm::Function& function : module) {
     matrices::place_matrices(function, gpu, false);
-    expand_collectives(function, wave_size);
+    expand_collectives(function, gpu.wave_size);
   }
 }
 

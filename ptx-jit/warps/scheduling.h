@@ -10,8 +10,10 @@ namespace transom::jit::warps {
 // Marks for inlining the functions in which a thread may wait, as it cannot be set aside within a call.
 void inline_waiting_functions(llvm::Module& module);
 
-// Schedules the kernels that need it, and gives every collective and matrix instruction its code.
-void schedule_threads(llvm::Module& module, const Gpu& gpu);
+// Schedules the kernels that need it, or all of them, and gives their matrix instructions their code.
+void schedule_threads(llvm::Module& module, const Gpu& gpu, bool schedules_all);
+// Gives every collective, and each matrix instruction that is left, its code.
+void expand_collectives(llvm::Module& module, const Gpu& gpu);
 
 // Where threads stop, to go on in a later round. Every cycle through one of these has its entries among them.
 struct Stops {

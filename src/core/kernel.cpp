@@ -69,9 +69,10 @@ const KernelCode& Kernel::code(const Device& device, SharedIn place) {
 }
 
 const KernelCode& Kernel::code_for_block(const Device& device, SharedIn place,
-                                         const std::array<uint32_t, 3>& block) {
+                                         const std::array<uint32_t, 3>& block,
+                                         const std::array<uint32_t, 3>& grid) {
   const KernelCode& general = code(device, place);
-  if (general.resources.blocks.admits(block)) return general;
+  if (general.resources.blocks.admits(block, grid)) return general;
   OnDevice& own = on_device_[device.ordinal];
   std::unique_lock lock(own.shaped_mutex);
   Once<KernelCode>& shaped = own.shaped[{place, block}];

@@ -26,8 +26,8 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
 
   const KernelCode& code(const Device& device, SharedIn place);
   // The same, unless that code takes for granted what does not hold for this block.
-  const KernelCode& code_for_block(const Device& device, SharedIn place,
-                                   const std::array<uint32_t, 3>& block);
+  const KernelCode& code_for_block(const Device& device, SharedIn place, const std::array<uint32_t, 3>& block,
+                                   const std::array<uint32_t, 3>& grid);
   // The variant that a launch with this much dynamic shared memory needs.
   SharedIn shared_place(const Device& device, uint32_t dynamic_bytes);
   const KernelCode& usual_code(const Device& device) { return code(device, shared_place(device, 0)); }

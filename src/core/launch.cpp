@@ -116,7 +116,8 @@ abi::LaunchArguments arguments_for(Stream& stream, const KernelLaunch& launch,
 
 const KernelCode* variant_for(const KernelLaunch& launch, std::span<const uint32_t> segment) {
   const KernelCode* variant = launch.function->kernel->variant_for(launch.function->context->device, segment);
-  return variant != nullptr && variant->resources.blocks.admits(launch.block) ? variant : nullptr;
+  return variant != nullptr && variant->resources.blocks.admits(launch.block, launch.grid) ? variant
+                                                                                           : nullptr;
 }
 
 void dispatch_translated(Stream& stream, const KernelLaunch& launch, const KernelCode& code, SharedIn place) {
@@ -214,7 +215,7 @@ void validate(const KernelLaunch& launch) {
                              launch.dynamic_shared_bytes, most_shared, interface.name));
   }
   const SharedIn place = kernel.shared_place(device, launch.dynamic_shared_bytes);
-  const KernelCode& code = kernel.code_for_block(device, place, launch.block);
+  const KernelCode& code = kernel.code_for_block(device, place, launch.block, launch.grid);
   if (threads > code.resources.max_threads) {
     fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
          text("on {}, {} has room for {} threads in a block", device.gpu.isa, interface.name,
@@ -226,7 +227,7 @@ void validate(const KernelLaunch& launch) {
 void run(Stream& stream, const KernelLaunch& launch) {
   Kernel& kernel = *launch.function->kernel;
   const SharedIn place = kernel.shared_place(stream.context->device, launch.dynamic_shared_bytes);
-  const KernelCode& code = kernel.code_for_block(stream.context->device, place, launch.block);
+  const KernelCode& code = kernel.code_for_block(stream.context->device, place, launch.block, launch.grid);
   const auto dispatch = [&] {
     code.native != nullptr ? dispatch_native(stream, launch, code)
                            : dispatch_translated(stream, launch, code, place);
@@ -240,7 +241,7 @@ std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) 
   if (launch.is_cooperative || launch.grid[0] > UINT32_MAX / launch.block[0] || recording::is_on() ||
       kernel.shared_place(device, launch.dynamic_shared_bytes) != SharedIn::kLds)
     return std::nullopt;
-  const KernelCode& code = kernel.code_for_block(device, SharedIn::kLds, launch.block);
+  const KernelCode& code = kernel.code_for_block(device, SharedIn::kLds, launch.block, launch.grid);
   const jit::KernelResources& needs = code.resources;
   if (code.native != nullptr || code.symbol.has_dynamic_stack || needs.uses_messages || needs.uses_heap ||
       needs.launches_kernels || needs_copied_input(launch))

@@ -115,21 +115,21 @@ TEST_CASE("code says which blocks it is right for, and others get their own", "[
     return translated(choice, block).bytes.find("transom-stops") != std::string::npos;
   };
   const std::string by_row = "mov.u32 %r3, %tid.y;";
-  CHECK(translated(by_row, {}).kernels[0].blocks.admits({64, 4, 1}));
-  CHECK(!translated(by_row, {}).kernels[0].blocks.admits({16, 4, 1}));
+  CHECK(translated(by_row, {}).kernels[0].blocks.admits({64, 4, 1}, {1, 1, 1}));
+  CHECK(!translated(by_row, {}).kernels[0].blocks.admits({16, 4, 1}, {1, 1, 1}));
   CHECK(is_scheduled(by_row, {16, 4, 1}));
   CHECK(!is_scheduled(by_row, {32, 4, 1}));
 
   const std::string by_warp = "shr.u32 %r3, %r0, 5;";
-  CHECK(translated(by_warp, {}).kernels[0].blocks.admits({70, 1, 1}));
-  CHECK(!translated(by_warp, {}).kernels[0].blocks.admits({70, 2, 1}));
+  CHECK(translated(by_warp, {}).kernels[0].blocks.admits({70, 1, 1}, {1, 1, 1}));
+  CHECK(!translated(by_warp, {}).kernels[0].blocks.admits({70, 2, 1}, {1, 1, 1}));
   CHECK(is_scheduled(by_warp, {70, 2, 1}));
 
   const std::string by_flat_warp = "mov.u32 %r3, %tid.y; mad.lo.u32 %r3, %r3, 16, %r0; shr.u32 %r3, %r3, 5;";
   CHECK(!is_scheduled(by_flat_warp, {16, 16, 1}));
   CHECK(is_scheduled(by_flat_warp, {24, 16, 1}));
 
-  CHECK(translated("mov.u32 %r3, %r2;", {}).kernels[0].blocks.admits({3, 5, 7}));
+  CHECK(translated("mov.u32 %r3, %r2;", {}).kernels[0].blocks.admits({3, 5, 7}, {1, 1, 1}));
 }
 
 TEST_CASE("a shuffle or a barrier in converged code is one instruction", "[scheduling]") {

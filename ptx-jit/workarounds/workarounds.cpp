@@ -1,4 +1,5 @@
-// Last changes to the IR, for what LLVM 19's AMDGPU back end gets wrong or does not know.
+#include "ptx-jit/workarounds/workarounds.h"
+
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/CycleInfo.h>
 #include <llvm/IR/IRBuilder.h>
@@ -11,7 +12,7 @@
 
 #include "ptx-jit/passes/passes.h"
 
-namespace transom::jit::passes {
+namespace transom::jit::workarounds {
 namespace {
 
 using llvm::AtomicOrdering;
@@ -63,7 +64,7 @@ void wait_for_write_back(llvm::Instruction& instruction, const Gpu& gpu) {
   if ((scope != device && scope != llvm::SyncScope::System) || !remove_release(instruction)) return;
   llvm::IRBuilder<> builder(&instruction);
   builder.CreateFence(AtomicOrdering::Release, *scope);
-  if (gpu.generation == 9) {
+  if (gpu.wave_size == 64) {
     builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_waitcnt, {}, {builder.getInt32(kWaitForVectorMemory)});
   } else {
     builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_wait_storecnt, {}, {builder.getInt16(0)});
@@ -84,9 +85,9 @@ void keep_loads_before(llvm::FenceInst& fence) {
 
 // LLVM cannot see this value, or take two of them for the same, but knows that it is uniform.
 llvm::Value* hidden_zero(llvm::IRBuilder<>& builder, unsigned bits) {
-  auto* signature = llvm::FunctionType::get(builder.getIntNTy(bits), false);
-  const char* instruction = bits == 64 ? "s_mov_b64 $0, 0" : "s_mov_b32 $0, 0";
-  llvm::CallInst* zero = builder.CreateCall(llvm::InlineAsm::get(signature, instruction, "=s", false));
+  llvm::Value* plain = builder.getIntN(bits, 0);
+  auto* signature = llvm::FunctionType::get(plain->getType(), {plain->getType()}, false);
+  llvm::CallInst* zero = builder.CreateCall(llvm::InlineAsm::get(signature, "", "=s,0", false), {plain});
   zero->setOnlyAccessesInaccessibleMemory();
   return zero;
 }
@@ -201,23 +202,56 @@ void keep_latches(llvm::Function& function, const llvm::CycleInfo& cycles) {
 
 }  // namespace
 
-void work_around_back_end(llvm::Function& function, const Gpu& gpu) {
-  if (function.isDeclaration()) return;
+bool has_irreducible_loop(llvm::Function& function) {
+  if (function.isDeclaration()) return false;
+  llvm::CycleInfo cycles;
+  cycles.compute(function);
+  return llvm::any_of(function, [&](const llvm::BasicBlock& block) {
+    const llvm::Cycle* cycle = cycles.getCycle(&block);
+    return cycle != nullptr && !cycle->isReducible();
+  });
+}
+
+void recompute_loop_conditions(llvm::Function& function) {
   llvm::CycleInfo cycles;
   cycles.compute(function);
   recompute_loop_conditions(function, cycles);
   keep_latches(function, cycles);
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    keep_positive_zero(instruction);
-    if (auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction)) keep_loads_before(*fence);
-    if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
-      is_approximation(*call) ? hide_constant_operand(*call) : use_saturating_conversion(*call);
-    } else if (instruction.isIntDivRem() && !instruction.getType()->isVectorTy()) {
-      keep_division_wide(instruction);
-    } else if ((gpu.generation == 9 || gpu.generation == 12) && instruction.isAtomic()) {
-      wait_for_write_back(instruction, gpu);
-    }
+}
+
+void hide_approximated_constants(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (passes::is_approximation(instruction)) hide_constant_operand(llvm::cast<llvm::CallInst>(instruction));
   }
 }
 
-}  // namespace transom::jit::passes
+void use_saturating_conversions(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) use_saturating_conversion(*call);
+  }
+}
+
+void keep_positive_zeros(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) keep_positive_zero(instruction);
+}
+
+void keep_divisions_wide(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (instruction.isIntDivRem() && !instruction.getType()->isVectorTy()) keep_division_wide(instruction);
+  }
+}
+
+void keep_loads_before_fences(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction)) keep_loads_before(*fence);
+  }
+}
+
+void wait_for_write_backs(llvm::Function& function, const Gpu& gpu) {
+  if (gpu.wave_size != 64 && gpu.matrix_unit != MatrixUnit::kRdna4) return;
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (instruction.isAtomic()) wait_for_write_back(instruction, gpu);
+  }
+}
+
+}  // namespace transom::jit::workarounds

@@ -1,0 +1,223 @@
+// nvcc has already optimised the PTX, so LLVM's default pipelines would mostly cost time. What runs here
+// removes what lowering adds, and undoes what only suits NVIDIA's hardware.
+#include "ptx-jit/pipeline.h"
+
+#include "ptx-jit/lower/source_lines.h"
+#include "ptx-jit/passes/passes.h"
+#include "ptx-jit/warps/scheduling.h"
+#include "ptx-jit/workarounds/workarounds.h"
+#include "support/text.h"
+
+namespace transom::jit {
+namespace {
+
+using enum PassKind;
+using Step = void (*)(const Compilation&);
+
+// Its parts run in the order of the fields.
+struct Pass {
+  std::string_view name;
+  PassKind kind;
+  std::string_view purpose;
+  bool (*applies)(const Compilation&) = nullptr;
+  Step run = nullptr;
+  const char* llvm = nullptr;  // In the notation of `opt -passes`.
+  const char* back_end_option = nullptr;
+};
+
+template <void (*kPass)(llvm::Function&)>
+void on_functions(const Compilation& c) {
+  for (llvm::Function& function : passes::definitions(c.module)) kPass(function);
+}
+
+template <void (*kPass)(llvm::Module&)>
+void on_module(const Compilation& c) {
+  kPass(c.module);
+}
+
+bool is_specialised(const Compilation& c) { return !c.specialisation.words.empty(); }
+bool has_packed_floats(const Compilation& c) { return c.target.gpu().has_packed_floats; }
+
+void link_textures(const Compilation& c) {
+  passes::link_device_library(c.module, "transom.texture.");
+  c.target.set_attributes(c.module);
+}
+
+void plan_inlining(const Compilation& c) {
+  passes::plan_inlining(c.module);
+  warps::inline_waiting_functions(c.module);
+}
+
+void recover_address_spaces(const Compilation& c) {
+  // Each round can free a local variable that holds a pointer for the next.
+  constexpr int kMaxRounds = 3;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    bool changed = false;
+    for (llvm::Function& function : passes::definitions(c.module))
+      changed |= passes::recover_pointers(function);
+    if (!changed) break;
+    c.target.run_llvm_passes(c.module, "function(adce,sroa)");
+  }
+  passes::narrow_generic_accesses(c.module);
+}
+
+void fold_known_words(const Compilation& c) {
+  for (llvm::Function& kernel : passes::kernels(c.module))
+    passes::fold_known_words(kernel, c.specialisation.words);
+}
+
+void schedule_threads(const Compilation& c) {
+  warps::schedule_threads(c.module, c.target.gpu(), c.inspection.schedules_all());
+}
+
+void expand_collectives(const Compilation& c) { warps::expand_collectives(c.module, c.target.gpu()); }
+
+void shorten_addresses(const Compilation& c) {
+  for (llvm::Function& function : passes::definitions(c.module))
+    passes::shorten_addresses(function, c.target);
+}
+
+void gather_arguments(const Compilation& c) {
+  for (llvm::Function& kernel : passes::kernels(c.module)) passes::gather_argument_reads(kernel);
+}
+
+void link_services(const Compilation& c) {
+  if (llvm::Function* trap = c.module.getFunction(passes::kTrapPlaceholder)) {
+    trap->replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(&c.module, llvm::Intrinsic::trap));
+    trap->eraseFromParent();
+  }
+  passes::link_device_library(c.module);
+  c.target.set_attributes(c.module);
+}
+
+// clang-format off
+constexpr Pass kPasses[] = {
+    {.name = "settle-floats", .kind = kSemantics,
+     .purpose = "Fuses products with sums, and keeps approximations and flushing from being folded.",
+     .run = on_functions<passes::settle_floats>},
+    {.name = "link-textures", .kind = kRequired,
+     .purpose = "Adds the code that samples textures.",
+     .run = link_textures},
+    {.name = "inline", .kind = kOptimisation,
+     .purpose = "Inlines all that does not multiply the code too much, and puts variables in registers.",
+     .run = plan_inlining, .llvm = "function(sroa),always-inline,globaldce,function(sroa,instsimplify)"},
+    {.name = "recover-address-spaces", .kind = kOptimisation,
+     .purpose = "Turns integer addresses into pointers, and generic accesses into specific ones.",
+     .run = recover_address_spaces},
+    {.name = "fold-arguments", .kind = kOptimisation,
+     .purpose = "Folds in the arguments that a specialised kernel is promised.",
+     .applies = is_specialised, .run = fold_known_words},
+    {.name = "simplify", .kind = kOptimisation,
+     .purpose = "Removes what lowering adds, and unrolls short loops, such as those that count to `warpSize`.",
+     .llvm = "function(infer-address-spaces,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+             "loop(loop-unroll-full),sroa,instsimplify,simplifycfg)"},
+    {.name = "schedule-threads", .kind = kSemantics,
+     .purpose = "Lets the threads of a warp wait for one another, and keeps matrices in the hardware's layout.",
+     .run = schedule_threads},
+    {.name = "expand-collectives", .kind = kRequired,
+     .purpose = "Gives warp operations, barriers and the remaining matrix instructions their code.",
+     .run = expand_collectives},
+    {.name = "unroll-specialised", .kind = kOptimisation,
+     .purpose = "Unrolls loops whose length specialisation has made known.",
+     .applies = is_specialised,
+     .llvm = "function(correlated-propagation,sccp,simplifycfg,loop(indvars,loop-deletion),"
+             "loop-unroll<O3;no-runtime;no-peeling>,sroa)"},
+    {.name = "combine", .kind = kOptimisation,
+     .purpose = "Simplifies again, now that all code is there.",
+     .llvm = "function(early-cse,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce,"
+             "infer-alignment)"},
+    {.name = "divide-long-blocks", .kind = kOptimisation,
+     .purpose = "Puts a scheduling barrier after every 192 accesses, to keep compile time about linear.",
+     .run = on_functions<passes::divide_long_blocks>},
+    {.name = "pack-floats", .kind = kOptimisation,
+     .purpose = "Uses the `v_pk_` instructions for pairs of floats, where the GPU has them.",
+     .applies = has_packed_floats,
+     .llvm = "function(slp-vectorizer,vector-combine,instcombine<no-verify-fixpoint>)"},
+    {.name = "hoist-packed-floats", .kind = kOptimisation,
+     .purpose = "Moves those back to their inputs, which then need not live across many barriers.",
+     .applies = has_packed_floats, .run = on_functions<passes::hoist_vectorised_code>},
+    // Nothing may combine instructions from here on, as that would undo these.
+    {.name = "merge-accesses", .kind = kOptimisation,
+     .purpose = "Merges neighbouring loads, and neighbouring stores.",
+     .llvm = "function(load-store-vectorizer)"},
+    {.name = "shorten-addresses", .kind = kOptimisation,
+     .purpose = "Uses a 32-bit offset where the distance from a uniform base is proved to be below 2 GiB.",
+     .run = shorten_addresses},
+    {.name = "expose-local-arrays", .kind = kOptimisation,
+     .purpose = "Keeps an array of up to 16 elements in registers, even if its index varies.",
+     .run = on_functions<passes::expose_local_arrays>},
+    {.name = "gather-arguments", .kind = kOptimisation,
+     .purpose = "Loads up to 32 words of arguments at the start of a kernel of up to 4,000 instructions.",
+     .run = gather_arguments},
+    {.name = "clean-up", .kind = kOptimisation,
+     .purpose = "Removes what those leave repeated or unused.",
+     .llvm = "function(early-cse,adce)"},
+    {.name = "link-services", .kind = kRequired,
+     .purpose = "Adds `printf`, `malloc`, launches and traps, and finds which inputs each kernel needs.",
+     .run = link_services, .llvm = "globaldce,amdgpu-attributor"},
+    {.name = "hide-approximated-constants", .kind = kSemantics,
+     .purpose = "Keeps the back end from computing an approximation of a constant exactly.",
+     .run = on_functions<workarounds::hide_approximated_constants>},
+    {.name = "saturating-conversions", .kind = kOptimisation,
+     .purpose = "Leaves saturation to the hardware's conversions.",
+     .run = on_functions<workarounds::use_saturating_conversions>},
+    {.name = "single-loop-entries", .kind = kRemedy, .purpose = "x",
+     .applies = [](const Compilation& c) { return llvm::any_of(c.module, workarounds::has_irreducible_loop); },
+     .llvm = "function(lower-switch,fix-irreducible,loop-simplify)"},
+    {.name = "loop-conditions", .kind = kRemedy, .purpose = "x",
+     .run = on_functions<workarounds::recompute_loop_conditions>},
+    {.name = "positive-zeros", .kind = kRemedy,
+     .purpose = "LLVM selects `0 - x` as `-x`, so a zero gets the wrong sign. Hides the zero from it.",
+     .run = on_functions<workarounds::keep_positive_zeros>},
+    {.name = "wide-divisions", .kind = kRemedy, .purpose = "x",
+     .run = on_functions<workarounds::keep_divisions_wide>},
+    {.name = "loads-before-fences", .kind = kRemedy,
+     .purpose = "LLVM sinks a load past a barrier or a fence. Puts an empty statement that may store there.",
+     .run = on_functions<workarounds::keep_loads_before_fences>},
+    {.name = "write-back-waits", .kind = kRemedy, .purpose = "x",
+     .run = [](const Compilation& c) { for (llvm::Function& f : passes::definitions(c.module)) workarounds::wait_for_write_backs(f, c.target.gpu()); }},
+    {.name = "no-sdwa", .kind = kRemedy, .purpose = "x", .back_end_option = "-amdgpu-sdwa-peephole=0"},
+    {.name = "whole-scalars", .kind = kRemedy, .purpose = "x", .back_end_option = "-sgpr-regalloc=basic"},
+    {.name = "fixed-spill-lanes", .kind = kRemedy, .purpose = "x", .back_end_option = "-amdgpu-prealloc-sgpr-spill-vgprs"},
+    {.name = "no-late-sinking", .kind = kRemedy, .purpose = "x", .back_end_option = "-disable-postra-machine-sink"},
+    {.name = "mark-lines", .kind = kSemantics,
+     .purpose = "Under `--memcheck`, marks each access with its source line.",
+     .run = on_module<lower::mark_accesses_with_lines>},
+};
+// clang-format on
+
+}  // namespace
+
+std::vector<PassName> pass_names() {
+  std::vector<PassName> names;
+  for (const Pass& pass : kPasses) names.push_back({pass.name, pass.kind});
+  return names;
+}
+
+std::string pass_table() {
+  std::string table = "| Pass | Kind | What it does |\n|---|---|---|\n";
+  for (const Pass& pass : kPasses)
+    table += text("| `{}` | {} | {} |\n", pass.name, name_of(pass.kind), pass.purpose);
+  return table;
+}
+
+std::vector<std::string> back_end_options(const Inspection& inspection) {
+  std::vector<std::string> options;
+  for (const Pass& pass : kPasses) {
+    if (pass.back_end_option != nullptr && !inspection.skips(pass.name))
+      options.emplace_back(pass.back_end_option);
+  }
+  llvm::append_range(options, inspection.llvm_options());
+  return options;
+}
+
+void run_passes(const Compilation& c) {
+  for (const Pass& pass : kPasses) {
+    const bool runs = !c.inspection.skips(pass.name) && (pass.applies == nullptr || pass.applies(c));
+    if (runs && pass.run != nullptr) pass.run(c);
+    if (runs && pass.llvm != nullptr) c.target.run_llvm_passes(c.module, pass.llvm);
+    c.inspection.after(pass.name, c.module, runs && pass.back_end_option == nullptr);
+  }
+}
+
+}  // namespace transom::jit

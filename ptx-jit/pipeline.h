@@ -1,0 +1,28 @@
+// Every pass between lowering and machine code, by name and in order.
+#pragma once
+#include <llvm/IR/Module.h>
+
+#include <string>
+#include <vector>
+
+#include "ptx-jit/inspection.h"
+#include "ptx-jit/passes/target.h"
+
+namespace transom::jit {
+
+struct Compilation {
+  llvm::Module& module;
+  const passes::Target& target;
+  const Specialisation& specialisation;
+  Inspection& inspection;
+};
+
+std::vector<PassName> pass_names();
+// A Markdown table, for the manual.
+std::string pass_table();
+
+// The rows that are options of LLVM's back end, which must be set before a Target is made.
+std::vector<std::string> back_end_options(const Inspection& inspection);
+void run_passes(const Compilation& compilation);
+
+}  // namespace transom::jit
