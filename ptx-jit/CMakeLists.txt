@@ -34,12 +34,14 @@ add_executable(transom-jit
   lower/expr.cpp
   lower/float_arithmetic.cpp
   lower/floats.cpp
+  lower/flushing.cpp
   lower/fragments.cpp
   lower/images.cpp
   lower/integer.cpp
   lower/kernel.cpp
   lower/matrix_multiply.cpp
   lower/memory.cpp
+  lower/nans.cpp
   lower/operands.cpp
   lower/ordering.cpp
   lower/source_lines.cpp
@@ -71,6 +73,7 @@ add_executable(transom-jit
   warps/collectives.cpp
   warps/control_flow.cpp
   warps/meetings.cpp
+  warps/member_masks.cpp
   warps/merging.cpp
   warps/scheduling.cpp
   warps/spin_loops.cpp

@@ -2,6 +2,8 @@
 // removes what lowering adds, and undoes what only suits NVIDIA's hardware.
 #include "ptx-jit/pipeline.h"
 
+#include "ptx-jit/lower/flushing.h"
+#include "ptx-jit/lower/nans.h"
 #include "ptx-jit/lower/source_lines.h"
 #include "ptx-jit/passes/passes.h"
 #include "ptx-jit/warps/scheduling.h"
@@ -37,6 +39,11 @@ void on_module(const Compilation& c) {
 
 bool is_specialised(const Compilation& c) { return !c.specialisation.words.empty(); }
 bool has_packed_floats(const Compilation& c) { return c.target.gpu().has_packed_floats; }
+
+void settle_flushing(const Compilation& c) {
+  lower::remove_nan_marks(c.module);
+  lower::settle_flushing(c.module);
+}
 
 void link_textures(const Compilation& c) {
   passes::link_device_library(c.module, "transom.texture.");
@@ -92,8 +99,14 @@ void link_services(const Compilation& c) {
 
 // clang-format off
 constexpr Pass kPasses[] = {
+    {.name = "canonical-nans", .kind = kSemantics,
+     .purpose = "Gives a NaN from arithmetic NVIDIA's bits, wherever the program can see them.",
+     .run = on_functions<lower::canonicalise_visible_nans>},
+    {.name = "settle-flushing", .kind = kRequired,
+     .purpose = "Leaves `.ftz` to the wave's mode, or makes instructions of it.",
+     .run = settle_flushing},
     {.name = "settle-floats", .kind = kSemantics,
-     .purpose = "Fuses products with sums, and keeps approximations and flushing from being folded.",
+     .purpose = "Fuses products with sums, and keeps approximations, flushing and doubles from being folded.",
      .run = on_functions<passes::settle_floats>},
     {.name = "link-textures", .kind = kRequired,
      .purpose = "Adds the code that samples textures.",
@@ -137,6 +150,9 @@ constexpr Pass kPasses[] = {
      .purpose = "Moves those back to their inputs, which then need not live across many barriers.",
      .applies = has_packed_floats, .run = on_functions<passes::hoist_vectorised_code>},
     // Nothing may combine instructions from here on, as that would undo these.
+    {.name = "unshield-doubles", .kind = kRequired,
+     .purpose = "Folds constants into doubles, but for those that could change a NaN.",
+     .run = on_functions<passes::unshield_doubles>},
     {.name = "merge-accesses", .kind = kOptimisation,
      .purpose = "Merges neighbouring loads, and neighbouring stores.",
      .llvm = "function(load-store-vectorizer)"},

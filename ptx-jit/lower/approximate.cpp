@@ -7,6 +7,9 @@
 namespace transom::jit::lower {
 namespace {
 
+Expr operand_of(Context& c) { return mark_nan_ignored(c.source(1)); }
+void write_result(Context& c, const Expr& value) { c.result(mark_nan_result(value)); }
+
 Expr is_tiny(const Expr& a) { return absolute(a) < kLeastNormalSingle; }
 Expr factor_if(const Expr& condition, const Expr& like, double factor) {
   return select(condition, like.like(factor), 1);
@@ -16,10 +19,10 @@ Expr factor_if(const Expr& condition, const Expr& like, double factor) {
 void apply_in_single(Context& c, Expr (*function)(Context&, const Expr&)) {
   const ptx::Type type = c.type();
   const bool is_bfloat = type.kind == ptx::Type::Kind::kBfloat;
-  c.result(for_each_lane({c.source(1)}, [&](llvm::ArrayRef<Expr> lane) {
-    const Expr value = function(c, is_bfloat ? widen_bfloat(lane[0]) : lane[0].to_float(32));
-    return is_bfloat ? round_to_bfloat(value) : value.to_float(type.element_bits);
-  }));
+  write_result(c, for_each_lane({operand_of(c)}, [&](llvm::ArrayRef<Expr> lane) {
+                 const Expr value = function(c, is_bfloat ? widen_bfloat(lane[0]) : lane[0].to_float(32));
+                 return is_bfloat ? round_to_bfloat(value) : value.to_float(type.element_bits);
+               }));
 }
 
 Expr approximate_exp2(Context& c, const Expr& a) {
@@ -43,26 +46,28 @@ void lower_exp2(Context& c) { apply_in_single(c, approximate_exp2); }
 void lower_tanh(Context& c) { apply_in_single(c, approximate_tanh); }
 
 void lower_log2(Context& c) {
-  const Expr a = c.source(1);
-  if (c.has("ftz")) return c.result(a.apply(intrinsic::amdgcn_log));
+  const Expr a = operand_of(c);
+  if (c.has("ftz")) return write_result(c, a.apply(intrinsic::amdgcn_log));
   const Expr tiny = is_tiny(a);
-  c.result((a * factor_if(tiny, a, 0x1p32)).apply(intrinsic::amdgcn_log) - select(tiny, a.like(32), 0));
+  write_result(c,
+               (a * factor_if(tiny, a, 0x1p32)).apply(intrinsic::amdgcn_log) - select(tiny, a.like(32), 0));
 }
 
 // The hardware takes its angle in turns. The error is absolute, so subnormals do not matter.
 void lower_sine(Context& c) {
   c.ignore_subnormals();
   const Expr turns = float_source(c, 1) * (0.5 * std::numbers::inv_pi);
-  c.result(flush_if_asked(c, turns.apply(c.is("sin") ? intrinsic::amdgcn_sin : intrinsic::amdgcn_cos)));
+  write_result(c,
+               flush_if_asked(c, turns.apply(c.is("sin") ? intrinsic::amdgcn_sin : intrinsic::amdgcn_cos)));
 }
 
 void lower_approximate_root(Context& c) {
-  const Expr a = c.source(1);
+  const Expr a = operand_of(c);
   const intrinsic::ID root = c.is("sqrt") ? intrinsic::amdgcn_sqrt : intrinsic::amdgcn_rsq;
-  if (c.has("ftz")) return c.result(a.apply(root));
+  if (c.has("ftz")) return write_result(c, a.apply(root));
   const Expr tiny = is_tiny(a);
-  c.result((a * factor_if(tiny, a, 0x1p32)).apply(root) *
-           factor_if(tiny, a, c.is("sqrt") ? 0x1p-16 : 0x1p16));
+  write_result(
+      c, (a * factor_if(tiny, a, 0x1p32)).apply(root) * factor_if(tiny, a, c.is("sqrt") ? 0x1p-16 : 0x1p16));
 }
 
 // A factor that brings the divisor to where it and its reciprocal are both normal.
@@ -71,10 +76,10 @@ Expr divisor_scale(const Expr& b) {
 }
 
 void lower_approximate_reciprocal(Context& c) {
-  const Expr a = c.source(1);
-  if (c.has("ftz")) return c.result(a.apply(intrinsic::amdgcn_rcp));
+  const Expr a = operand_of(c);
+  if (c.has("ftz")) return write_result(c, a.apply(intrinsic::amdgcn_rcp));
   const Expr scale = divisor_scale(a);
-  c.result((a * scale).apply(intrinsic::amdgcn_rcp) * scale);
+  write_result(c, (a * scale).apply(intrinsic::amdgcn_rcp) * scale);
 }
 
 // PTX specifies that .approx gives zero for divisors above 2^126, which is what the bare reciprocal does.

@@ -1,7 +1,5 @@
-// Any pointer may be to fine-grained memory. Nothing here promises LLVM otherwise, so it uses a loop of
-// compare-and-swap wherever the hardware's floating-point atomics would do nothing on such memory.
-#include <llvm/Transforms/Utils/LowerAtomic.h>
-
+// Any pointer may be to fine-grained memory, even across PCIe. Nothing here promises LLVM otherwise, so it
+// uses a loop of compare-and-swap wherever the hardware's own atomic would do nothing on such memory.
 #include "ptx-jit/lower/floats.h"
 #include "ptx-jit/lower/ordering.h"
 
@@ -16,9 +14,10 @@ Ordering atomic_ordering(const Context& c) {
 
 llvm::Value* compare_and_swap(Context& c, llvm::Value* pointer, const Expr& expected, const Expr& desired) {
   const Ordering ordering = atomic_ordering(c);
-  return c.builder().CreateAtomicCmpXchg(
-      pointer, expected.ir(), desired.ir(), {}, ordering.strength,
-      llvm::AtomicCmpXchgInst::getStrongestFailureOrdering(ordering.strength), sync_scope(c, ordering.scope));
+  return outside_local_memory(
+      c.builder().CreateAtomicCmpXchg(pointer, expected.ir(), desired.ir(), {}, ordering.strength,
+                                      llvm::AtomicCmpXchgInst::getStrongestFailureOrdering(ordering.strength),
+                                      sync_scope(c, ordering.scope)));
 }
 
 // Some lane succeeds in every round, so lanes in lockstep cannot block one another here.
@@ -35,7 +34,14 @@ Expr update_by_swapping(Context& c, llvm::Value* pointer, const Expr& operand,
   llvm::PHINode* old = builder.CreatePHI(word, 2);
   old->addIncoming(first, first->getParent());
   const Expr seen = operand.with(old).as(operand.type());
-  llvm::Value* outcome = compare_and_swap(c, pointer, c.wrap(old), update(seen).as(word));
+  const Expr updated = update(seen).as(word);
+  if (atomic_ordering(c).strength == llvm::AtomicOrdering::Monotonic) {
+    // Many threads may add a zero, and need not take turns at it.
+    llvm::BasicBlock* swap = c.new_block();
+    builder.CreateCondBr((updated == c.wrap(old)).ir(), after, swap);
+    builder.SetInsertPoint(swap);
+  }
+  llvm::Value* outcome = compare_and_swap(c, pointer, c.wrap(old), updated);
   old->addIncoming(builder.CreateExtractValue(outcome, 0), builder.GetInsertBlock());
   builder.CreateCondBr(builder.CreateExtractValue(outcome, 1), after, loop);
   builder.SetInsertPoint(after);
@@ -54,27 +60,59 @@ Rmw::BinOp atomic_operation(const Context& c) {
   return c.type().is_integer() ? Rmw::Add : Rmw::FAdd;
 }
 
+// Keeps subnormals whatever the wave's mode, by counting them in steps of the least one.
+Expr unflushed_sum(const Expr& a, const Expr& b) {
+  constexpr double kLeastSingle = 0x1p-149;
+  const auto widened = [](const Expr& single) {
+    const Expr steps = single.as_bits() & 0x7fffffff;
+    const Expr magnitude =
+        select(steps < 0x00800000, steps.to_float(64) * kLeastSingle, absolute(single).to_float(64));
+    return select(single.as_bits().as_signed() < 0, -magnitude, magnitude);
+  };
+  const Expr sum = widened(a) + widened(b);
+  const Expr steps =
+      sum.with(sum.builder().CreateFPToUI((absolute(sum) / kLeastSingle).ir(), sum.builder().getInt32Ty()));
+  const Expr sign = (sum.as_bits() >> 32).resize(32) & 0x80000000;
+  return select(absolute(sum) < kLeastNormalSingle, (steps | sign).as_float(), sum.to_float(32));
+}
+
+// Whatever the kernel's other arithmetic does, NVIDIA's atomic flushes in global memory, and never in shared.
+Expr exact_atomic_sum(Context& c, llvm::Value* pointer, const Expr& old, const Expr& operand) {
+  if (operand.bits() == 16) return old + operand;
+  const auto flushed_sum = [&] { return flush_now(flush_now(old) + flush_now(operand)); };
+  if (c.operation().space == Space::kGlobal) return flushed_sum();
+  const Expr unflushed = unflushed_sum(old, operand);
+  if (c.operation().space == Space::kShared) return unflushed;
+  const Expr address = c.wrap(c.builder().CreatePtrToInt(pointer, c.builder().getInt64Ty()));
+  return select(c.is_in_space(Space::kShared, address), unflushed, flushed_sum());
+}
+
+// AMD's atomics differ from NVIDIA's, and from one another, in subnormals and NaNs. A finite operand that
+// dwarfs every subnormal makes neither, so only the others need the loop.
+Expr add_float(Context& c, llvm::Value* pointer, const Expr& operand) {
+  constexpr uint32_t kLeastOrdinary = (127 - 100) << 23;
+  constexpr uint32_t kInfinity = 0x7f800000;
+  c.ignore_subnormals();
+  const Expr lanes = operand.bits() == 32 ? (operand.as_bits() << 1) - (kLeastOrdinary << 1) <
+                                                ((kInfinity - kLeastOrdinary) << 1)
+                                          : operand.apply(intrinsic::is_fpclass, {c.u32(llvm::fcFinite)});
+  const Expr is_ordinary = lanes.lane(0) & lanes.lane(lanes.lanes() - 1);
+  const Expr usual = c.choose(
+      is_ordinary, [&] { return emit_atomic(c, Rmw::FAdd, pointer, operand, atomic_ordering(c)); }, operand);
+  const auto sum = [&](const Expr& old) {
+    return canonicalise_nan(exact_atomic_sum(c, pointer, old, operand));
+  };
+  return c.choose(~is_ordinary, [&] { return update_by_swapping(c, pointer, operand, sum); }, usual);
+}
+
 Expr update_element(Context& c, llvm::Value* pointer, const Expr& operand) {
   if (c.type().kind == ptx::Type::Kind::kBfloat) {
     return update_by_swapping(c, pointer, operand, [&](const Expr& old) {
       return round_to_bfloat(widen_bfloat(old) + widen_bfloat(operand));
     });
   }
-  const Rmw::BinOp operation = atomic_operation(c);
-  const Ordering ordering = atomic_ordering(c);
-  // PCIe carries only add, exchange and compare-and-swap to the host's memory.
-  const bool crosses_bus = ordering.scope == Scope::kSystem && c.operation().space != Space::kShared;
-  const bool bus_lacks_it = crosses_bus && operation != Rmw::Add && operation != Rmw::Xchg;
-  // LLVM 19 overlooks fine-grained memory when the operand is packed.
-  const bool may_do_nothing =
-      c.type().lanes == 2 && c.gpu().name == "gfx90a" && c.operation().space != Space::kShared;
-  if (bus_lacks_it || may_do_nothing) {
-    c.ignore_subnormals();
-    return update_by_swapping(c, pointer, operand, [&](const Expr& old) {
-      return c.wrap(llvm::buildAtomicRMWValue(operation, c.builder(), old.ir(), operand.ir()));
-    });
-  }
-  return emit_atomic(c, operation, pointer, operand, ordering);
+  if (operand.is_float() && operand.bits() != 64) return add_float(c, pointer, mark_nan_ignored(operand));
+  return emit_atomic(c, atomic_operation(c), pointer, operand, atomic_ordering(c));
 }
 
 llvm::Value* atomic_address(Context& c, size_t index) {

@@ -100,14 +100,20 @@ Expr low_bits(const Expr& a, const Expr& count) {
   return select(count != 0, a << spare >> spare, 0);
 }
 
+// Despite its manual, NVIDIA's hardware reads all of a position or a length in the 64-bit forms.
+Expr field_bound(Context& c, size_t index) {
+  const Expr bound = c.source(index, ptx::kU32);
+  return c.type().bits() == 64 ? bound : bound & 0xff;
+}
+
 void lower_extract(Context& c) {
-  c.result(low_bits(shift_right(c.source(1), c.source(2, ptx::kU32) & 0xff), c.source(3, ptx::kU32) & 0xff));
+  c.result(low_bits(shift_right(c.source(1), field_bound(c, 2)), field_bound(c, 3)));
 }
 
 void lower_insert(Context& c) {
   const Expr field = c.source(1);
-  const Expr position = c.source(3, ptx::kU32) & 0xff;
-  const Expr mask = shift_left(low_mask(field, c.source(4, ptx::kU32) & 0xff), position);
+  const Expr position = field_bound(c, 3);
+  const Expr mask = shift_left(low_mask(field, field_bound(c, 4)), position);
   c.result((shift_left(field, position) & mask) | (c.source(2) & ~mask));
 }
 

@@ -7,14 +7,25 @@ namespace {
 
 using TypeKind = ptx::Type::Kind;
 
+// Between two types of the same size, and with no modifier, it is only a move. A double keeps a NaN's
+// payload, and gives it to a single; bf16 is widened by a shift.
+bool keeps_nan_bits(const Context& c) {
+  const ptx::Type to = c.type(0), from = c.type(1);
+  const bool rounds = c.has("rni") || c.has("rzi") || c.has("rmi") || c.has("rpi");
+  if (to == from) return !rounds && !c.has("ftz") && !c.has("sat");
+  return to == ptx::kF64 || (to == ptx::kF32 && from != ptx::kF16);
+}
+
 // The source of a conversion, in which .ftz applies to single precision alone.
 Expr conversion_source(Context& c, size_t index = 1) {
   const ptx::Type from = c.type(1);
-  const Expr value = c.source(index, from);
+  Expr value = c.source(index, from);
   if (from.kind == TypeKind::kBfloat) return widen_bfloat(value);
+  if (!keeps_nan_bits(c)) value = mark_nan_ignored(value);
   // Rounding to bf16 works on the bits, which the wave's mode does not flush.
   if (from == ptx::kF32 && c.type() == ptx::kBf16 && c.has("ftz")) return flush_now(value);
-  return from == ptx::kF32 ? flush_if_asked(c, value) : value;
+  // Despite its manual, NVIDIA's hardware does not flush on the way to f16.
+  return from == ptx::kF32 && c.type() != ptx::kF16 ? flush_if_asked(c, value) : value;
 }
 
 Expr round_to_integral(const Expr& value, Rounding rounding) {
@@ -110,14 +121,18 @@ Expr convert_float(Context& c, size_t index, ptx::Type to) {
   return to == ptx::kBf16 ? clamp_bits(c, value, 0x7f7f, 0x7f80) : clamp_bits(c, value, 0x7bff, 0x7c00);
 }
 
-void lower_float_to_float(Context& c) { c.result(convert_float(c, 1, c.type())); }
+void lower_float_to_float(Context& c) {
+  const Expr value = convert_float(c, 1, c.type());
+  c.result(keeps_nan_bits(c) ? value : mark_nan_result(value));
+}
 
 void lower_pair_to_halves(Context& c) {
-  c.result(make_vector({convert_float(c, 2, c.type().element()), convert_float(c, 1, c.type().element())}));
+  c.result(mark_nan_result(
+      make_vector({convert_float(c, 2, c.type().element()), convert_float(c, 1, c.type().element())})));
 }
 
 void lower_to_tf32(Context& c) {
-  const Expr bits = c.source(1, ptx::kF32).as_bits();
+  const Expr bits = mark_nan_ignored(c.source(1, ptx::kF32)).as_bits();
   const Expr increment = c.has("rna") ? c.u32(0x1000) : c.has("rn") ? (bits >> 13 & 1) + 0xfff : c.u32(0);
   const Expr rounded = select((bits & 0x7fffffff) <= 0x7f800000, (bits + increment) & ~0x1fffU, 0x7fffffff);
   c.result(clamp_bits(c, rounded, 0x7f7fe000, 0x7f800000) & ~0x1fffU);
@@ -143,8 +158,8 @@ Expr single_to_fp8(Context& c, const Expr& single) {
 
 void lower_to_fp8(Context& c) {
   c.ignore_subnormals();
-  const Expr pair = c.type(1) == ptx::kF32 ? make_vector({c.source(2, ptx::kF32), c.source(1, ptx::kF32)})
-                                           : c.source(1, c.type(1)).to_float(32);
+  const Expr pair = c.type(1) == ptx::kF32 ? make_vector({conversion_source(c, 2), conversion_source(c, 1)})
+                                           : conversion_source(c).to_float(32);
   c.result(for_each_lane({pair}, [&](llvm::ArrayRef<Expr> lane) { return single_to_fp8(c, lane[0]); }));
 }
 

@@ -102,13 +102,18 @@ void lower_square_root(Context& c) {
                          rounding));
 }
 
+// NVIDIA's hardware does these by adding to a zero, so they too have only the one NaN.
 void lower_sign(Context& c) {
-  const Expr a = c.source(1);
-  if (!a.is_float()) return c.result(c.is("abs") ? a & 0x7fff : a ^ 0x8000);
-  const Expr value = c.is("abs") ? absolute(a) : -a;
-  if (!c.has("ftz")) return c.result(value);
-  // Changing a sign is not arithmetic, so the mode alone would not flush.
-  c.result(a.bits() == 16 ? flush_now(value) : c.kernel().flushed(value.apply(intrinsic::canonicalize)));
+  const Expr a = mark_nan_ignored(c.source(1));
+  if (!a.is_float()) {
+    constexpr uint32_t kInfinity = 0x7f80;
+    return c.result(select((a & 0x7fff) <= kInfinity, c.is("abs") ? a & 0x7fff : a ^ 0x8000, 0x7fff));
+  }
+  Expr value = c.is("abs") ? absolute(a) : -a;
+  // Changing a sign is not arithmetic to LLVM, so the mode alone would not flush.
+  if (c.has("ftz"))
+    value = a.bits() == 16 ? flush_now(value) : c.kernel().flushed(value.apply(intrinsic::canonicalize));
+  c.result(mark_nan_result(value));
 }
 
 void lower_copy_sign(Context& c) { c.result(c.source(2).apply(intrinsic::copysign, {c.source(1)})); }
@@ -137,7 +142,7 @@ void lower_test(Context& c) {
       {"notanumber", llvm::fcNan},      {"number", unsigned{llvm::fcFinite} | unsigned{llvm::fcInf}},
       {"subnormal", llvm::fcSubnormal}, {"normal", unsigned{llvm::fcNormal} | unsigned{llvm::fcZero}}};
   for (const auto& [name, classes] : kClasses) {
-    if (c.has(name)) c.result(c.source(1).apply(intrinsic::is_fpclass, {c.u32(classes)}));
+    if (c.has(name)) c.result(mark_nan_ignored(c.source(1)).apply(intrinsic::is_fpclass, {c.u32(classes)}));
   }
 }
 

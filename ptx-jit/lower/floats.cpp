@@ -15,7 +15,7 @@ Expr flush_if_asked(Context& c, const Expr& value) {
 }
 
 Expr float_source(Context& c, size_t index, ptx::Type type) {
-  const Expr value = c.source(index, type);
+  const Expr value = mark_nan_ignored(c.source(index, type));
   return flush_if_asked(c, type.kind == ptx::Type::Kind::kBfloat ? widen_bfloat(value) : value);
 }
 
@@ -23,12 +23,10 @@ void float_result(Context& c, const Expr& value) {
   Expr result = flush_if_asked(c, value);
   if (c.has("sat")) result = saturate(result);
   if (c.has("relu")) result = rectify(result);
-  c.result(c.type().kind == ptx::Type::Kind::kBfloat ? round_to_bfloat(result) : result);
+  c.result(c.type().kind == ptx::Type::Kind::kBfloat ? round_to_bfloat(result) : mark_nan_result(result));
 }
 
 Expr saturate(const Expr& value) { return minimum(maximum(value, 0), 1); }
-
-Expr canonical_nan(const Expr& like) { return (like.as_bits().like(-1) >> 1).as_float(); }
 
 Expr rectify(const Expr& value) {
   const Expr bits = value.as_bits().as_signed();

@@ -1,6 +1,7 @@
 // Rounding, flushing and clamping, as the floating-point families share them.
 #pragma once
 #include "ptx-jit/lower/context.h"
+#include "ptx-jit/lower/nans.h"
 
 namespace transom::jit::lower {
 
@@ -23,7 +24,6 @@ Expr directed(Context& c, std::string_view name, llvm::ArrayRef<Expr> operands, 
 Expr saturate(const Expr& value);
 // Negative numbers become zero, and NaN the canonical one.
 Expr rectify(const Expr& value);
-Expr canonical_nan(const Expr& like);
 
 Expr widen_bfloat(const Expr& bits);
 Expr round_to_bfloat(const Expr& single);

@@ -57,7 +57,7 @@ void lower_add_carry(Context& c) {
 }
 void lower_multiply_add_carry(Context& c) { add_with_carry(c, product(c), c.source(3), false); }
 
-// Dividing by zero gives an unspecified value in PTX, so nvcc moves divisions above the tests that guard
+// Dividing by zero gives all ones on NVIDIA's hardware, and nvcc moves divisions above the tests that guard
 // them. LLVM would take the division as proof that the divisor is not zero, and drop the test.
 void lower_divide(Context& c) {
   const Expr a = c.source(1);
@@ -66,7 +66,8 @@ void lower_divide(Context& c) {
   if (a.is_signed() && b.known() && b.known() == b.like(-1).known())
     return c.result(c.is("div") ? -a : a.like(0));
   const Expr divisor = b.known() ? b : maximum(b.as_unsigned(), 1);
-  c.result(a.with(c.builder().CreateFreeze((c.is("div") ? a / divisor : a % divisor).ir())));
+  const Expr outcome = a.with(c.builder().CreateFreeze((c.is("div") ? a / divisor : a % divisor).ir()));
+  c.result(select(b != 0, outcome, -1));
 }
 
 void lower_absolute(Context& c) { c.result(absolute(c.source(1))); }

@@ -5,31 +5,13 @@
 #include "ptx-jit/lower/barriers.h"
 #include "ptx-jit/lower/calls.h"
 #include "ptx-jit/lower/context.h"
-#include "ptx-jit/lower/floats.h"
+#include "ptx-jit/lower/flushing.h"
 #include "support/text.h"
 
 namespace transom::jit::lower {
 namespace {
 
-constexpr const char* kFlushPlaceholder = "transom.flushed";
 constexpr const char* kDynamicSharedPlaceholder = "transom.dynamic_shared";
-
-// LLVM drops `x * 1` and `x + 0`, and with them the flushing that the mode would have done.
-bool may_fold_away(const llvm::Value* value) {
-  const auto* operation = llvm::dyn_cast<llvm::Instruction>(value);
-  if (operation == nullptr || !(llvm::isa<llvm::BinaryOperator>(value) || llvm::isa<llvm::CallInst>(value))) {
-    return false;
-  }
-  return llvm::any_of(operation->operands(), [](const llvm::Value* operand) {
-    if (const auto* call = llvm::dyn_cast<llvm::CallInst>(operand);
-        call != nullptr && call->arg_size() == 1) {
-      operand = call->getArgOperand(0);
-    }
-    const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(operand);
-    return constant != nullptr &&
-           (constant->isZero() || constant->isExactlyValue(1) || constant->isExactlyValue(-1));
-  });
-}
 
 KernelInterface with_block(KernelInterface interface, const std::vector<uint32_t>& block) {
   if (block.empty()) return interface;
@@ -61,7 +43,7 @@ KernelResources Kernel::lower() {
   declare_functions();
   for (const ptx::Function* source : reach_.functions) Context(*this, *source).lower_body();
   settle_barriers(module_);
-  settle_flushing();
+  choose_subnormal_mode();
   settle_shared_memory();
   return resources_;
 }
@@ -112,39 +94,14 @@ Expr Kernel::dynamic_shared_address(llvm::IRBuilderBase& builder) {
 }
 
 Expr Kernel::flushed(const Expr& single) {
-  llvm::Function* flush =
-      placeholder(kFlushPlaceholder, llvm::FunctionType::get(single.type(), {single.type()}, false));
-  return single.with(single.builder().CreateCall(flush, {single.ir()}));
+  flushes_ = true;
+  return mark_flushed(single);
 }
 
-void Kernel::settle_flushing() {
-  llvm::Function* flush = module_.getFunction(kFlushPlaceholder);
-  if (flush == nullptr) return;
-  if (!keeps_subnormals_) {
-    for (const auto& [source, function] : functions_) {
-      function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-    }
-  }
-  llvm::SmallVector<llvm::CallInst*> calls;
-  for (llvm::User* user : flush->users()) calls.push_back(llvm::cast<llvm::CallInst>(user));
-  llvm::SmallPtrSet<llvm::Value*, 32> already_flushed(calls.begin(), calls.end());
-  for (llvm::CallInst* call : calls) {
-    llvm::IRBuilder<> builder(call);
-    Expr value(builder, call->getArgOperand(0));
-    if (already_flushed.contains(value.ir())) {
-      // The result of one .ftz operation is the operand of another.
-    } else if (auto* constant = llvm::dyn_cast<llvm::ConstantFP>(value.ir())) {
-      if (constant->getValueAPF().isDenormal()) value = value.like(constant->isNegative() ? -0.0 : 0.0);
-    } else if (keeps_subnormals_) {
-      value = flush_now(value);
-      already_flushed.insert(value.ir());
-    } else if (may_fold_away(value.ir())) {
-      value = value.apply(llvm::Intrinsic::canonicalize);
-    }
-    call->replaceAllUsesWith(value.ir());
-  }
-  for (llvm::CallInst* call : calls) call->eraseFromParent();
-  flush->eraseFromParent();
+void Kernel::choose_subnormal_mode() {
+  if (!flushes_ || keeps_subnormals_) return;
+  for (const auto& [source, function] : functions_)
+    function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
 }
 
 void Kernel::settle_shared_memory() {

@@ -44,7 +44,7 @@ class Kernel {
 
  private:
   void declare_functions();
-  void settle_flushing();
+  void choose_subnormal_mode();
   void settle_shared_memory();
   llvm::Function* placeholder(const char* name, llvm::FunctionType* type);
 
@@ -60,6 +60,7 @@ class Kernel {
   std::unordered_map<std::string_view, Operation> operations_;
   std::unordered_map<std::string_view, uint32_t> private_lds_;
   uint32_t lds_bytes_;
+  bool flushes_ = false;
   bool keeps_subnormals_ = false;
 };
 

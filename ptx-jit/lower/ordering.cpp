@@ -1,6 +1,7 @@
 #include "ptx-jit/lower/ordering.h"
 
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/MDBuilder.h>
 
 namespace transom::jit::lower {
 
@@ -41,10 +42,17 @@ void emit_fence(Context& c, Ordering ordering) {
       llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false), "", "~{memory}", true));
 }
 
+llvm::Instruction* outside_local_memory(llvm::Instruction* atomic) {
+  constexpr unsigned kLocal = llvm::AMDGPUAS::PRIVATE_ADDRESS;
+  atomic->setMetadata(llvm::LLVMContext::MD_noalias_addrspace,
+                      llvm::MDBuilder(atomic->getContext()).createRange({32, kLocal}, {32, kLocal + 1}));
+  return atomic;
+}
+
 Expr emit_atomic(Context& c, llvm::AtomicRMWInst::BinOp operation, llvm::Value* pointer, const Expr& value,
                  Ordering ordering) {
-  return value.with(c.builder().CreateAtomicRMW(operation, pointer, value.ir(), {}, ordering.strength,
-                                                sync_scope(c, ordering.scope)));
+  return value.with(outside_local_memory(c.builder().CreateAtomicRMW(
+      operation, pointer, value.ir(), {}, ordering.strength, sync_scope(c, ordering.scope))));
 }
 
 }  // namespace transom::jit::lower

@@ -135,6 +135,8 @@ Expr block_index(Context& c, int axis) {
   if (axis != 0) return index;
   const Expr first =
       within(c.launch_argument(offsetof(LaunchArguments, first_block_x), 32), 0, INT32_MAX - 1);
+  auto* load = llvm::cast<llvm::Instruction>(first.ir());
+  load->setMetadata(warps::kFirstBlockTag, llvm::MDNode::get(load->getContext(), {}));
   return c.wrap(c.builder().CreateAdd(index.ir(), first.ir(), "", true, true));
 }
 

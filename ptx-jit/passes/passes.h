@@ -32,6 +32,8 @@ void narrow_generic_accesses(llvm::Module& module);
 
 // Decides which products fuse with sums, and keeps approximations and flushing from being folded.
 void settle_floats(llvm::Function& function);
+// Until this, nothing folds into the arithmetic of doubles.
+void unshield_doubles(llvm::Function& function);
 bool is_approximation(const llvm::Value& value);
 
 // A load from a fixed place in the kernarg segment.

@@ -7,9 +7,10 @@
 namespace transom::jit {
 namespace {
 
-constexpr Gpu cdna(MatrixUnit unit, uint32_t shared_kib, uint32_t timer_period_ns) {
+constexpr Gpu cdna(MatrixUnit unit, uint32_t shared_kib, uint32_t shared_granule, uint32_t timer_period_ns) {
   return {.wave_size = 64,
           .shared_bytes = shared_kib << 10,
+          .shared_granule = shared_granule,
           .max_waves_per_simd = 8,
           .registers_per_simd = 512,
           .register_granule = 8,
@@ -39,9 +40,9 @@ constexpr Gpu named(std::string_view name, Gpu gpu) {
 }
 
 constexpr Gpu kGpus[] = {
-    named("gfx90a", cdna(MatrixUnit::kCdna2, 64, 40)),
-    named("gfx942", cdna(MatrixUnit::kCdna3, 64, 10)),
-    named("gfx950", cdna(MatrixUnit::kCdna4, 160, 10)),
+    named("gfx90a", cdna(MatrixUnit::kCdna2, 64, 512, 40)),
+    named("gfx942", cdna(MatrixUnit::kCdna3, 64, 512, 10)),
+    named("gfx950", cdna(MatrixUnit::kCdna4, 160, 1280, 10)),
     named("gfx1030", kRdna2),
     named("gfx1031", kRdna2),
     named("gfx1032", kRdna2),

@@ -14,6 +14,7 @@ struct Gpu {
   std::string_view name;
   uint32_t wave_size = 32;
   uint32_t shared_bytes = 64 << 10;  // The most that one workgroup can have.
+  uint32_t shared_granule = 1024;
 
   uint32_t max_waves_per_simd = 16;
   uint32_t registers_per_simd = 1024;

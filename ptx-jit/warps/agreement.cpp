@@ -53,40 +53,62 @@ bool singles_out_warp(const llvm::Value* condition, bool outcome) {
   return intrinsic_of(tested) == intrinsic::amdgcn_workitem_id_x;
 }
 
-// Leaves overflow aside, which C++ forbids in the signed numbers that this is asked of.
-bool is_natural(const llvm::Value* value, const llvm::DataLayout& layout, int depth = 0) {
-  if (llvm::isKnownNonNegative(value, layout)) return true;
+bool is_block_index(const llvm::BinaryOperator& sum) {
+  const auto is_first_block = [](const llvm::Value* term) {
+    return llvm::isa<llvm::LoadInst>(term) && llvm::cast<Instruction>(term)->hasMetadata(kFirstBlockTag);
+  };
+  const auto is_workgroup = [](const llvm::Value* term) {
+    return intrinsic_of(term) == intrinsic::amdgcn_workgroup_id_x;
+  };
+  return llvm::any_of(sum.operands(), is_first_block) && llvm::any_of(sum.operands(), is_workgroup);
+}
+
+// Of the value as an unsigned number. One that may have overflowed gets the greatest of its type.
+llvm::APInt upper_bound(const llvm::Value* value, const BlockRule& rule, int depth = 0) {
+  constexpr int kMaxDepth = 8;
+  const llvm::APInt plain = llvm::computeConstantRange(value, false).getUnsignedMax();
   const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value);
-  return operation != nullptr && depth < 8 &&
-         llvm::is_contained({Instruction::Add, Instruction::Or, Instruction::Mul, Instruction::Shl},
-                            operation->getOpcode()) &&
-         llvm::all_of(
-             operation->operands(),
-             [&](const llvm::Value* part) { return is_natural(part, layout, depth + 1); });
+  if (operation == nullptr || depth == kMaxDepth) return plain;
+  const auto bound = [&](unsigned operand) {
+    return upper_bound(operation->getOperand(operand), rule, depth + 1);
+  };
+  switch (operation->getOpcode()) {
+    case Instruction::Add:
+      if (rule.has_short_grid && is_block_index(*operation)) return {32, BlockRule::kShortGridBlocks - 1};
+      [[fallthrough]];
+    case Instruction::Or: return bound(0).uadd_sat(bound(1));
+    case Instruction::Mul: return bound(0).umul_sat(bound(1));
+    case Instruction::Shl: return bound(0).ushl_sat(bound(1));
+    default: return plain;
+  }
+}
+
+bool is_natural(const llvm::Value* value, const llvm::DataLayout& layout, const BlockRule& rule) {
+  return llvm::isKnownNonNegative(value, layout) || upper_bound(value, rule).isNonNegative();
 }
 
 // What nvcc adds to a negative number before it divides by shifting.
-bool is_idle_correction(const llvm::Value* value, const llvm::DataLayout& layout) {
+bool is_idle_correction(const llvm::Value* value, const llvm::DataLayout& layout, const BlockRule& rule) {
   using namespace llvm::PatternMatch;
   const llvm::Value* number = nullptr;
   const unsigned sign = value->getType()->getScalarSizeInBits() - 1;
   return match(value, m_LShr(m_AShr(m_Value(number), m_SpecificInt(sign)), m_Constant())) &&
-         is_natural(number, layout);
+         is_natural(number, layout, rule);
 }
 
 // Whether a value is a multiple of 32. `path` holds those that it is being asked for.
-bool is_multiple_of_warp(const llvm::Value* value, const llvm::DataLayout& layout, bool rows_are,
+bool is_multiple_of_warp(const llvm::Value* value, const llvm::DataLayout& layout, const BlockRule& rule,
                          llvm::SmallVector<const llvm::Value*> path = {}) {
-  if (llvm::is_contained(path, value) || is_idle_correction(value, layout)) return true;
+  if (llvm::is_contained(path, value) || is_idle_correction(value, layout, rule)) return true;
   if (llvm::computeKnownBits(value, layout).countMinTrailingZeros() >= kWarpLevel) return true;
   const auto* instruction = llvm::dyn_cast<Instruction>(value);
   if (instruction == nullptr || path.size() > 5) return false;
   path.push_back(value);
   const auto is_multiple = [&](const llvm::Value* part) {
-    return is_multiple_of_warp(part, layout, rows_are, path);
+    return is_multiple_of_warp(part, layout, rule, path);
   };
   switch (instruction->getOpcode()) {
-    case Instruction::Load: return rows_are && instruction->hasMetadata(kRowLengthTag);
+    case Instruction::Load: return rule.row_multiple % 32 == 0 && instruction->hasMetadata(kRowLengthTag);
     case Instruction::Mul: return llvm::any_of(instruction->operands(), is_multiple);
     case Instruction::Shl:
     case Instruction::ZExt:
@@ -100,16 +122,19 @@ bool is_multiple_of_warp(const llvm::Value* value, const llvm::DataLayout& layou
 }
 
 // How many of the low bits of an operand have no effect on an operation.
-unsigned ignored_bits(const Instruction& instruction, unsigned operand) {
+unsigned ignored_bits(const Instruction& instruction, unsigned operand, const BlockRule& rule) {
   if (operand == 1 && !instruction.isCommutative() && !llvm::isa<llvm::ICmpInst>(instruction)) return 0;
   const llvm::KnownBits bits =
       llvm::computeKnownBits(instruction.getOperand(1 - operand), instruction.getDataLayout());
   switch (instruction.getOpcode()) {
     case Instruction::LShr:
     case Instruction::AShr: return bits.getMinValue().getLimitedValue(kWarpLevel);
+    case Instruction::SDiv:
+      // A negative number is rounded the other way.
+      if (!is_natural(instruction.getOperand(0), instruction.getDataLayout(), rule)) return 0;
+      [[fallthrough]];
     case Instruction::And:
-    case Instruction::UDiv:
-    case Instruction::SDiv: return bits.countMinTrailingZeros();
+    case Instruction::UDiv: return bits.countMinTrailingZeros();
     case Instruction::ICmp: {
       using llvm::ICmpInst;
       const auto predicate = llvm::cast<ICmpInst>(instruction).getPredicate();
@@ -123,7 +148,8 @@ unsigned ignored_bits(const Instruction& instruction, unsigned operand) {
 
 }  // namespace
 
-Agreement::Agreement(const ControlFlow& flow, const BlockShape& shape) : flow_(flow), shape_(shape) {
+Agreement::Agreement(const ControlFlow& flow, const BlockShape& shape, bool is_scheduled)
+    : flow_(flow), shape_(shape), is_scheduled_(is_scheduled) {
   for (bool changed = true; changed;) {
     changed = false;
     for (Block* block : flow.blocks()) {
@@ -207,6 +233,7 @@ Level Agreement::evaluate(const Instruction& instruction) const {
     return kLaneLevel;
   const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
   if (load != nullptr && load->getPointerAddressSpace() == llvm::AMDGPUAS::PRIVATE_ADDRESS) return kLaneLevel;
+  if (load != nullptr && is_scheduled_ && !load->isSimple()) return kLaneLevel;
 
   Level level = kWaveLevel;
   for (const llvm::Value* operand : instruction.operands()) {
@@ -222,13 +249,15 @@ Level Agreement::evaluate(const Instruction& instruction) const {
 Level Agreement::evaluate_call(const llvm::CallInst& call, Level operands) const {
   const auto operand = [&](unsigned index) { return of_value(call.getArgOperand(index), call.getParent()); };
   if (const auto kind = collective_of(call)) {
-    if (!has_members(*kind)) return spans_block(*kind) ? kWaveLevel : kWarpLevel;
+    if (*kind == Collective::kActiveMask) return is_scheduled_ ? kLaneLevel : kWarpLevel;
+    if (spans_block(*kind)) return kWaveLevel;
     if (*kind == Collective::kMatch32 || *kind == Collective::kMatch64) return std::min(operands, kWarpLevel);
     if (!is_shuffle(*kind)) return std::min(operand(0), kWarpLevel);
     const std::optional<uint64_t> control = constant_of(call.getArgOperand(3));
     const bool names_one_lane = *kind == Collective::kShuffleIndex && control && (*control & 31) == 31;
     const Level segment = names_one_lane ? std::countr_zero(*control >> 8 | 32) : kLaneLevel;
-    return operand(1) >= kWarpLevel ? operand(1) : std::min(segment, operand(2));
+    // Under a scheduler, the lane that is read may be at another call, with another value.
+    return !is_scheduled_ && operand(1) >= kWarpLevel ? operand(1) : std::min(segment, operand(2));
   }
   switch (call.getIntrinsicID()) {
     case intrinsic::amdgcn_workitem_id_y: return of_row_index(1);
@@ -236,7 +265,9 @@ Level Agreement::evaluate_call(const llvm::CallInst& call, Level operands) const
     case intrinsic::amdgcn_workitem_id_x:
     case intrinsic::amdgcn_mbcnt_lo:
     case intrinsic::amdgcn_ds_bpermute: return kLaneLevel;
-    case intrinsic::amdgcn_ballot: return kWaveLevel;
+    case intrinsic::readcyclecounter:
+    case intrinsic::readsteadycounter:
+    case intrinsic::amdgcn_ballot: return is_scheduled_ ? kLaneLevel : kWaveLevel;
     case intrinsic::not_intrinsic: return call.doesNotAccessMemory() && !call.isConvergent() ? operands : 0;
     default: return operands;
   }
@@ -262,7 +293,7 @@ Level Agreement::of_index_use(const Instruction& instruction) const {
   if (!llvm::isa<llvm::BinaryOperator, llvm::ICmpInst>(instruction)) return kLaneLevel;
   for (unsigned operand = 0; operand < 2; ++operand) {
     if (const auto lowest = lowest_lane_bit(instruction.getOperand(operand), instruction)) {
-      return std::min({kWarpLevel, *lowest + ignored_bits(instruction, operand),
+      return std::min({kWarpLevel, *lowest + ignored_bits(instruction, operand, shape_.rule),
                        of_value(instruction.getOperand(1 - operand), instruction.getParent())});
     }
   }
@@ -277,7 +308,7 @@ Level Agreement::of_row_index(int axis) const {
 
 bool Agreement::is_whole_warps(const llvm::Value* offset, const Instruction& user) const {
   return of_value(offset, user.getParent()) >= kWarpLevel &&
-         is_multiple_of_warp(offset, user.getDataLayout(), shape_.rule.row_multiple % 32 == 0);
+         is_multiple_of_warp(offset, user.getDataLayout(), shape_.rule);
 }
 
 // The factors of threadIdx.x, .y and .z in a sum whose other terms are whole warps.

@@ -15,13 +15,16 @@ inline constexpr Level kWaveLevel = 6;
 
 class Agreement {
  public:
-  Agreement(const ControlFlow& flow, const BlockShape& shape);
+  // Under a scheduler, lanes that run together now may have run an earlier instruction at different times.
+  Agreement(const ControlFlow& flow, const BlockShape& shape, bool is_scheduled = false);
 
   Level of_branch(const Block* branch) const { return lookup(branch); }
   // The least level of the branches that decide whether a block runs.
   Level of_control(const Block* block) const;
   // As seen from a block, which lanes may reach after different numbers of rounds of a loop.
   Level of_value(const llvm::Value* value, const Block* user) const;
+  // An index has the lane's number in its five low bits, and the warp agrees on the others.
+  bool is_index(const llvm::Value* value, const llvm::Instruction& user) const;
 
  private:
   using Steps = std::array<uint64_t, 3>;
@@ -33,8 +36,6 @@ class Agreement {
   Level of_exits(const Block* definition, const Block* user) const;
   Level evaluate(const llvm::Instruction& instruction) const;
   Level evaluate_call(const llvm::CallInst& call, Level operands) const;
-  // An index has the lane's number in its five low bits, and the warp agrees on the others.
-  bool is_index(const llvm::Value* value, const llvm::Instruction& user) const;
   std::optional<Level> lowest_lane_bit(const llvm::Value* index, const llvm::Instruction& user) const;
   Level of_index_use(const llvm::Instruction& instruction) const;
   Level of_row_index(int axis) const;
@@ -46,6 +47,7 @@ class Agreement {
 
   const ControlFlow& flow_;
   const BlockShape shape_;
+  const bool is_scheduled_;
   llvm::DenseMap<const llvm::Value*, Level> levels_;  // Of instructions and branches.
   llvm::DenseMap<const Block*, Level> join_levels_;
   llvm::DenseMap<const llvm::Cycle*, Level> exit_levels_;

@@ -12,10 +12,16 @@ namespace {
 constexpr const char* kRowMultiple = "transom-row-multiple";
 constexpr const char* kThreadMultiple = "transom-thread-multiple";
 constexpr const char* kOneRow = "transom-one-row";
+constexpr const char* kShortGrid = "transom-short-grid";
 
 bool reads_row(const llvm::Instruction& instruction) {
   const llvm::Intrinsic::ID id = intrinsic_of(&instruction);
   return id == llvm::Intrinsic::amdgcn_workitem_id_y || id == llvm::Intrinsic::amdgcn_workitem_id_z;
+}
+
+bool may_divide_signed(const llvm::Instruction& instruction) {
+  return instruction.getOpcode() == llvm::Instruction::AShr ||
+         instruction.getOpcode() == llvm::Instruction::SDiv;
 }
 
 }  // namespace
@@ -36,6 +42,8 @@ std::vector<BlockShape> BlockShape::guesses(const llvm::Function& kernel) const 
   const bool has_rows = llvm::any_of(llvm::instructions(kernel), reads_row);
   if (!has_rows) guess({.is_one_row = true});
   guess({.row_multiple = 32, .is_one_row = !has_rows});
+  if (llvm::any_of(llvm::instructions(kernel), may_divide_signed))
+    guess({.row_multiple = 32, .is_one_row = !has_rows, .has_short_grid = true});
   return shapes;
 }
 
@@ -47,13 +55,15 @@ void rely_on(llvm::Function& kernel, const BlockShape& shape) {
   raise(kRowMultiple, shape.rule.row_multiple);
   raise(kThreadMultiple, shape.rule.thread_multiple);
   if (shape.rule.is_one_row) kernel.addFnAttr(kOneRow);
+  if (shape.rule.has_short_grid) kernel.addFnAttr(kShortGrid);
 }
 
 BlockRule relied_on(const llvm::Function& kernel) {
   const auto multiple = [&](const char* name) -> uint32_t {
     return kernel.getFnAttributeAsParsedInteger(name, 1);
   };
-  return {multiple(kRowMultiple), multiple(kThreadMultiple), kernel.hasFnAttribute(kOneRow)};
+  return {multiple(kRowMultiple), multiple(kThreadMultiple), kernel.hasFnAttribute(kOneRow),
+          kernel.hasFnAttribute(kShortGrid)};
 }
 
 }  // namespace transom::jit::warps

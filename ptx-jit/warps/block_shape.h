@@ -10,6 +10,8 @@ namespace transom::jit::warps {
 
 // Metadata on the load of blockDim.x.
 inline constexpr const char* kRowLengthTag = "transom.row_length";
+// And on that of the first block of a dispatch, which blockIdx.x adds to the workgroup's number.
+inline constexpr const char* kFirstBlockTag = "transom.first_block";
 
 struct BlockShape {
   // Only what is certain, which is nothing unless the kernel is compiled for one shape.

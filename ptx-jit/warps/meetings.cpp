@@ -6,19 +6,11 @@
 
 #include <map>
 
+#include "ptx-jit/warps/member_masks.h"
 #include "ptx-jit/warps/spin_loops.h"
 
 namespace transom::jit::warps {
 namespace {
-
-Level span_of_mask(const llvm::Value* members, Level agreed) {
-  if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(members)) {
-    const auto mask = static_cast<uint32_t>(constant->getZExtValue());
-    return mask == 0 ? kLaneLevel : std::bit_width((std::bit_width(mask) - 1U) ^ std::countr_zero(mask));
-  }
-  // A mask that differs from one tile of the warp to the next is taken to name the tile.
-  return agreed == kLaneLevel ? kWarpLevel : std::min(agreed, kWarpLevel);
-}
 
 bool may_match(const Meeting& a, const Meeting& b) {
   if (a.members == nullptr || b.members == nullptr) return a.members == b.members;
@@ -60,8 +52,7 @@ Meetings::Meetings(const ControlFlow& flow, const Agreement& agreement, Level wa
       const std::optional<Collective> kind = collective_of(instruction);
       if (!kind || *kind == Collective::kActiveMask) continue;
       const llvm::Value* members = has_members(*kind) ? instruction.getOperand(0) : nullptr;
-      const Level span =
-          members != nullptr ? span_of_mask(members, agreement.of_value(members, block)) : wave_level;
+      const Level span = members != nullptr ? span_of_mask(instruction, agreement) : wave_level;
       meetings_[block].push_back({llvm::cast<llvm::CallInst>(&instruction), *kind, members, span});
       leading_.insert(block);
     }

@@ -35,9 +35,9 @@ void yield_in(const llvm::Cycle* cycle, Stops& stops) {
 // Once some lanes stop, others can get ahead of them, and must wait at the next collective that they share.
 class StopPlanner {
  public:
-  StopPlanner(const ControlFlow& flow, const BlockShape& shape, Level wave_level)
+  StopPlanner(const ControlFlow& flow, const BlockShape& shape, Level wave_level, bool is_scheduled = false)
       : flow_(flow),
-        agreement_(flow, shape),
+        agreement_(flow, shape, is_scheduled),
         meetings_(flow, agreement_, wave_level),
         scattered_(meetings_.find_scattered()) {
     const std::vector<const llvm::Cycle*> spin_loops = find_spin_loops(flow);
@@ -128,7 +128,8 @@ Stops plan_stops(llvm::Function& kernel, Level wave_level) {
   }
   if (!best) return {};
   rely_on(kernel, best->second);
-  return best->first;
+  // That plan took the lanes to be in lockstep, which its own stops make untrue.
+  return best->first.size() == 0 ? Stops() : StopPlanner(flow, best->second, wave_level, true).stops();
 }
 
 // Once calls are jumps, nothing tells which lanes come back to the same place.

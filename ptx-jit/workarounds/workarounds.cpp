@@ -10,6 +10,7 @@
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "ptx-jit/ir/hidden.h"
 #include "ptx-jit/passes/passes.h"
 
 namespace transom::jit::workarounds {
@@ -83,13 +84,8 @@ void keep_loads_before(llvm::FenceInst& fence) {
       ->setOnlyAccessesInaccessibleMemory();
 }
 
-// LLVM cannot see this value, or take two of them for the same, but knows that it is uniform.
 llvm::Value* hidden_zero(llvm::IRBuilder<>& builder, unsigned bits) {
-  llvm::Value* plain = builder.getIntN(bits, 0);
-  auto* signature = llvm::FunctionType::get(plain->getType(), {plain->getType()}, false);
-  llvm::CallInst* zero = builder.CreateCall(llvm::InlineAsm::get(signature, "", "=s,0", false), {plain});
-  zero->setOnlyAccessesInaccessibleMemory();
-  return zero;
+  return ir::hidden(builder, builder.getIntN(bits, 0));
 }
 
 // LLVM selects `0 - x` as `-x`, which for a zero has the wrong sign. It makes that subtraction from these
@@ -105,24 +101,17 @@ void keep_positive_zero(llvm::Instruction& instruction) {
   } else if (!match(&instruction, m_FSub(m_PosZeroFP(), m_Value()))) {
     return;
   }
-  llvm::Type* type = instruction.getType();
-  const unsigned bits = type->getPrimitiveSizeInBits();
-  if (bits > 64) return;
+  if (instruction.getType()->getPrimitiveSizeInBits() > 64) return;
   llvm::IRBuilder<> builder(&instruction);
-  llvm::Value* zero = builder.CreateTrunc(hidden_zero(builder, bits > 32 ? 64 : 32), builder.getIntNTy(bits));
-  instruction.setOperand(index, builder.CreateBitCast(zero, type));
+  instruction.setOperand(index, ir::hidden(builder, llvm::Constant::getNullValue(instruction.getType())));
 }
 
 // The back end would fold it exactly, and so differ from the same kernel with a variable operand.
 void hide_constant_operand(llvm::CallInst& approximation) {
   approximation.removeFnAttr(llvm::Attribute::StrictFP);
-  llvm::Value* operand = approximation.getArgOperand(0);
-  if (!llvm::isa<llvm::Constant>(operand)) return;
-  const unsigned bits = operand->getType()->getPrimitiveSizeInBits();
+  auto* operand = llvm::dyn_cast<llvm::Constant>(approximation.getArgOperand(0));
   llvm::IRBuilder<> builder(&approximation);
-  llvm::Value* zero = builder.CreateTrunc(hidden_zero(builder, bits > 32 ? 64 : 32), builder.getIntNTy(bits));
-  llvm::Value* hidden = builder.CreateOr(zero, builder.CreateBitCast(operand, zero->getType()));
-  approximation.setArgOperand(0, builder.CreateBitCast(hidden, operand->getType()));
+  if (operand != nullptr) approximation.setArgOperand(0, ir::hidden(builder, operand));
 }
 
 // LLVM divides in fewer bits where both operands have many sign bits. That is wrong for an unsigned operand

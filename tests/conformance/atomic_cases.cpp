@@ -8,21 +8,23 @@
 namespace transom::conformance {
 namespace {
 
-// NVIDIA's "current implementation" flushes f32 in global memory, so there either result is right.
-Expected atomic_float_sum(const Point& x, const Value& first, const Value& second, bool may_flush) {
+// The Programming Guide: f32 flushes in global memory, and never in shared memory.
+Expected atomic_float_sum(const Point& x, const Value& first, const Value& second, bool flushes) {
   const auto sum = [&](Real a, Real b) {
     return x.type.round(compute_for_rounding([](Real a, Real b, Real) { return a + b; }, a, b, 0, {}), {});
   };
   const Real exact = sum(first.real(), second.real());
-  if (std::isnan(exact)) return Expected::any_nan();
+  // The hardware's atomics pass on a NaN that is in memory already.
+  if (std::isnan(first.real()) || (std::isnan(exact) && x.type.bits == 64)) return Expected::any_nan();
   const Real flushed = x.type.flush(sum(x.type.flush(first.real()), x.type.flush(second.real())));
-  return Expected::either(x.type.encode(exact), x.type.encode(may_flush ? flushed : exact));
+  return x.type.encode(flushes ? flushed : exact);
 }
 
 Expected atomic_result(const Point& x) {
   if (x.output == 'e') return x.a.bits;
   if (x.type.kind == Type::kFloat) {
-    return atomic_float_sum(x, x.a, x.b, x.is("f32") && !x.is("shared") && !x.is("shared::cta"));
+    const bool is_shared = x.is("shared") || x.is("shared::cta") || (!x.is("global") && (x.thread & 2) != 0);
+    return atomic_float_sum(x, x.a, x.b, x.is("f32") && !is_shared);
   }
   const Integer old = x.a.integer(), b = x.b.integer();
   if (x.is("and")) return old & b;

@@ -62,8 +62,13 @@ Expected nth_bit(const Point& x) {
   return kNotFound;
 }
 
+// vosen/ptx_tests found that NVIDIA's hardware uses all 32 bits in the 64-bit forms.
+uint64_t field_bound(const Point& x, const Value& bound) {
+  return x.type.bits == 64 ? bound.bits : bound.bits % 256;
+}
+
 Expected extracted_field(const Point& x) {
-  const unsigned start = x.b.bits % 256, length = x.c.bits % 256, top = x.type.bits - 1;
+  const uint64_t start = field_bound(x, x.b), length = field_bound(x, x.c), top = x.type.bits - 1;
   const bool has_sign = x.type.kind == Type::kSigned && length != 0;
   const uint64_t sign = has_sign ? bit_at(x.a.bits, std::min(start + length - 1, top)) : 0;
   uint64_t result = 0;
@@ -74,7 +79,7 @@ Expected extracted_field(const Point& x) {
 }
 
 Expected inserted_field(const Point& x) {
-  const unsigned start = x.c.bits % 256, length = x.n.bits % 256;
+  const uint64_t start = field_bound(x, x.c), length = field_bound(x, x.n);
   uint64_t result = 0;
   for (unsigned bit = 0; bit < x.type.bits; ++bit) {
     result |= (bit >= start && bit - start < length ? bit_at(x.a.bits, bit - start) : bit_at(x.b.bits, bit))

@@ -7,10 +7,11 @@
 namespace transom::conformance {
 namespace {
 
-// For cvt, .ftz applies to f32 alone.
+// For cvt, .ftz applies to f32 alone. vosen/ptx_tests found that NVIDIA's hardware ignores it on the way to
+// f16.
 Real source_value(const Point& x, const Value& value) {
   if (value.type->kind != Type::kFloat) return value.integer();
-  return value.type->name == "f32" ? x.flushed(value) : value.real();
+  return value.type->name == "f32" && x.type.name != "f16" ? x.flushed(value) : value.real();
 }
 
 Expected between_integers(const Point& x) {

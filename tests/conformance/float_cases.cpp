@@ -8,8 +8,11 @@ namespace transom::conformance {
 Expected float_result(const Point& x, Real value) {
   if (std::isnan(value)) {
     if (x.is("sat")) return 0;
-    // No document gives the bits of tf32's canonical NaN.
-    return x.is("relu") && !x.is("tf32") ? x.type.encode(value) : Expected::any_nan();
+    // No document gives the bits of tf32's canonical NaN, or says which payload a double keeps.
+    const bool keeps_payload = x.is("cvt") && x.type.name == "f32" && (x.is("f64") || x.is("bf16"));
+    const bool is_move = x.is("cvt") && x.form.words.size() == 3 && x.a.type->name == x.type.name;
+    const bool is_open = x.type.bits == 64 || x.is("tf32") || keeps_payload || is_move;
+    return is_open ? Expected::any_nan() : x.type.encode(value);
   }
   value = x.type.round(value, x.form.rounding);
   if (x.is("ftz") && (!x.is("cvt") || x.type.name == "f32")) value = x.type.flush(value);

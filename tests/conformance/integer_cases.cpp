@@ -29,8 +29,9 @@ Expected integer_product(const Point& x) {
 }
 
 // PTX leaves the direction of rounding to the machine. NVIDIA's round towards zero, as C++ needs.
+// Division by zero is left open too, and gives all ones there.
 Expected integer_division(const Point& x) {
-  if (x.b.bits == 0) return Expected::unspecified();
+  if (x.b.bits == 0) return -1;
   return x.is("div") ? x.a.integer() / x.b.integer() : x.a.integer() % x.b.integer();
 }
 

@@ -41,7 +41,7 @@ constexpr std::string_view kModuleStart = R"(
 //   global_item, shared_item
 //                          The thread's element in an array of register a's size, so that 16-bit ones share
 //                          a word with another thread's.
-//   generic_item           One of the two.
+//   generic_item           One of the two: the shared one if bit 1 of row is set.
 //   out                    Where d will be stored.
 constexpr std::string_view kPrologue = R"(  .reg .pred p, q;
   .reg .b32 t, u, thread, row;

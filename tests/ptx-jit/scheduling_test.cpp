@@ -87,6 +87,10 @@ const Pattern kPatterns[] = {
     {"a semaphore", "32 64",
      "draw: atom.global.add.u32 %r4, [%d0], 1; setp.lt.u32 %p1, %r4, %r2; @%p1 bra done;"
      "red.global.add.u32 [%d0], -1; bra draw; done:"},
+    {"groups that span a branch, though each tile has one mask", "32 64",
+     "mov.u32 %r4, %laneid; and.b32 %r3, %r4, 8; shl.b32 %r3, 0x00ff00ff, %r3; setp.lt.u32 %p0, %r4, 16;" +
+         either("shfl.sync.bfly.b32 %r1, %r1, 16, 31, %r3;", "shfl.sync.idx.b32 %r1, %r1, %r4, 31, %r3;"
+                "shfl.sync.bfly.b32 %r1, %r1, 16, 31, %r3;")},
     {"members that skip a shuffle", "32 64", kByLane + either(kShuffle, "") + kOtherShuffle},
     {"members at two shuffles", "32 64", kByLane + either(kShuffle, kOtherShuffle)},
 };
@@ -128,6 +132,15 @@ TEST_CASE("code says which blocks it is right for, and others get their own", "[
   const std::string by_flat_warp = "mov.u32 %r3, %tid.y; mad.lo.u32 %r3, %r3, 16, %r0; shr.u32 %r3, %r3, 5;";
   CHECK(!is_scheduled(by_flat_warp, {16, 16, 1}));
   CHECK(is_scheduled(by_flat_warp, {24, 16, 1}));
+
+  // A signed index divides evenly only while it cannot overflow.
+  const std::string by_signed_warp =
+      "mov.u32 %r3, %ctaid.x; mov.u32 %r4, %ntid.x; mad.lo.s32 %r3, %r3, %r4, %r0;"
+      "shr.s32 %r4, %r3, 31; shr.u32 %r4, %r4, 27; add.s32 %r3, %r3, %r4; shr.s32 %r3, %r3, 5;";
+  CHECK(!is_scheduled(by_signed_warp, {}));
+  CHECK(translated(by_signed_warp, {}).kernels[0].blocks.admits({1024, 1, 1}, {1 << 21, 1, 1}));
+  CHECK(!translated(by_signed_warp, {}).kernels[0].blocks.admits({1024, 1, 1}, {(1 << 21) + 1, 1, 1}));
+  CHECK(is_scheduled(by_signed_warp, {1024, 1, 1}));
 
   CHECK(translated("mov.u32 %r3, %r2;", {}).kernels[0].blocks.admits({3, 5, 7}, {1, 1, 1}));
 }

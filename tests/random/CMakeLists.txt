@@ -5,8 +5,12 @@ target_link_libraries(random-runner PRIVATE test-gpu transom-support ${CMAKE_DL_
 add_dependencies(tests random-runner)
 
 cmake_path(GET CUDAToolkit_NVCC_EXECUTABLE PARENT_PATH nvcc_folder)
-transom_add_test(random-programs ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py --count 50 --batch 10
-                 --gpus gfx1100 gfx1030 gfx1201 gfx90a gfx942 --debug-every 5
-                 --toolkits ${nvcc_folder}/.. ${TRANSOM_CUDA12_ROOT}
-                 --runner $<TARGET_FILE:random-runner> --host-compiler ${CMAKE_CXX_COMPILER}
-                 --folder ${CMAKE_CURRENT_BINARY_DIR}/programs)
+function(add_random_test name)
+  transom_add_test(random-${name} ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py --batch 10 ${ARGN}
+                   --toolkits ${nvcc_folder}/.. ${TRANSOM_CUDA12_ROOT}
+                   --runner $<TARGET_FILE:random-runner> --host-compiler ${CMAKE_CXX_COMPILER}
+                   --folder ${CMAKE_CURRENT_BINARY_DIR}/${name})
+endfunction()
+add_random_test(programs --count 50 --gpus gfx1100 gfx1030 gfx1201 gfx90a gfx942 --debug-every 5 --passes verify)
+add_random_test(other-passes --first 50 --count 20 --gpus gfx942 gfx1100
+                --passes verify,schedule-all verify,skip=optimisation)

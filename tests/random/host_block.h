@@ -12,4 +12,6 @@ struct HostBlock {
   Index thread, block, size;
   // Returns once every thread of the block has called it, with the values that they passed.
   const unsigned* (*exchange)(unsigned value);
+  // The same for some lanes of the thread's warp. The values are by lane.
+  const unsigned* (*meet)(unsigned members, unsigned value);
 };

@@ -23,21 +23,29 @@ inline int __syncthreads_count(bool vote) {
   return count;
 }
 
-// Programs use warp operations only where the whole block does.
-inline const u32* warp_values(u32 value) { return host_block->exchange(value) + threadIdx.x / 32 * 32; }
-inline u32 __shfl_sync(u32, u32 value, u32 lane) { return warp_values(value)[lane]; }
-inline u32 __shfl_xor_sync(u32, u32 value, u32 mask) { return warp_values(value)[threadIdx.x % 32 ^ mask]; }
+inline void __syncwarp(u32 members) { host_block->meet(members, 0); }
+inline u32 __shfl_sync(u32 members, u32 value, u32 lane) { return host_block->meet(members, value)[lane]; }
+inline u32 __shfl_xor_sync(u32 members, u32 value, u32 mask) { return __shfl_sync(members, value, threadIdx.x % 32 ^ mask); }
 
-inline u32 __shfl_down_sync(u32, u32 value, u32 distance) {
+inline u32 __shfl_down_sync(u32 members, u32 value, u32 distance) {
   const u32 lane = threadIdx.x % 32;
-  return warp_values(value)[lane + distance < 32 ? lane + distance : lane];
+  return __shfl_sync(members, value, lane + distance < 32 ? lane + distance : lane);
 }
 
-inline u32 __ballot_sync(u32, bool vote) {
-  const u32* votes = warp_values(vote);
+inline u32 __match_any_sync(u32 members, u32 value) {
+  const u32* values = host_block->meet(members, value);
   u32 mask = 0;
-  for (u32 lane = 0; lane < 32; ++lane) mask |= votes[lane] << lane;
-  return mask;
+  for (u32 lane = 0; lane < 32; ++lane) mask |= u32{values[lane] == value} << lane;
+  return mask & members;
+}
+
+inline u32 __ballot_sync(u32 members, bool vote) { return __match_any_sync(members, vote) ^ (vote ? 0 : members); }
+
+inline u32 __reduce_add_sync(u32 members, u32 value) {
+  const u32* values = host_block->meet(members, value);
+  u32 sum = 0;
+  for (u32 lane = 0; lane < 32; ++lane) sum += (members >> lane & 1) * values[lane];
+  return sum;
 }
 
 inline void atomicAdd(u32* place, u32 value) { *place += value; }
@@ -50,6 +58,7 @@ inline f32 __uint_as_float(u32 bits) { return __builtin_bit_cast(f32, bits); }
 inline s64 __double_as_longlong(f64 value) { return __builtin_bit_cast(s64, value); }
 inline f64 __longlong_as_double(s64 bits) { return __builtin_bit_cast(f64, bits); }
 
+inline int __ffs(u32 value) { return __builtin_ffs(value); }
 inline int __popcll(u64 value) { return __builtin_popcountll(value); }
 inline int __clz(u32 value) { return value == 0 ? 32 : __builtin_clz(value); }
 inline int __ffsll(u64 value) { return __builtin_ffsll(value); }

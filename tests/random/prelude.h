@@ -13,9 +13,21 @@ using s64 = long long;
 using f32 = float;
 using f64 = double;
 
-#ifndef __CUDACC__
+#ifdef __CUDACC__
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+#else
 #include "host_cuda.h"
+#include "host_groups.h"
 #endif
+
+namespace cg = cooperative_groups;
+
+// The member after this thread's lane, or the first.
+__device__ inline u32 next_member(u32 members) {
+  const u32 above = members & ~1U << threadIdx.x % 32;
+  return __ffs(above != 0 ? above : members) - 1;
+}
 
 __device__ inline u64 mix(u64 hash, u64 value) { return (hash << 7 | hash >> 57) * 5 + value; }
 

@@ -12,8 +12,9 @@ from itertools import count
 from random import Random
 
 from expressions import FLOATS, TYPES, Array, Expressions, Values, convert
+from groups import GroupWork
+from statements import Lines, braced
 
-Lines = list[str]
 INPUT = Array("in", "u32", "{} % kInputWords", is_writable=False)
 COMMON_ARRAYS = ("tile", "table", "scratch")
 COMMON_INDEX = "{} % (blockDim.x * kSlotWords)"
@@ -37,10 +38,6 @@ class Place:
         constants = self.values.constants | ({counter: "u32"} if counter else {})
         values = replace(self.values, constants=constants)
         return replace(self, values=values, jumps=self.jumps + jumps, nesting=self.nesting + 1)
-
-
-def braced(head: str, body: Lines, tail: str = "") -> Lines:
-    return [f"{head} {{", *(f"  {line}" for line in body), f"}}{tail}"]
 
 
 def hashed(name: str, kind: str) -> str:
@@ -242,10 +239,16 @@ class Program:
         )
         return [hashed(self.random.choice(calls), "u32")]
 
+    def group_work(self, place: Place) -> Lines:
+        self.budget = 1
+        expressions = Expressions(self.random, place.values)
+        return GroupWork(self.random, expressions, lambda: self.block(place.inside(), 1), self.counter).lines()
+
     def stage(self, place: Place, uniform: Expressions) -> Lines:
         """A phase, perhaps under a loop or a condition that the whole block shares."""
         choice = self.random.random()
         body = self.phase(place) + (self.collective(place) if self.random.random() < 0.4 else [])
+        body += self.group_work(place) if self.random.random() < 0.3 else []
         if choice < 0.3:
             i = self.counter()
             return braced(f"for ({i} = 0; {i} <= {uniform.of('u32', 1)} % 3; ++{i})", body)
@@ -253,7 +256,7 @@ class Program:
 
     def kernel(self, callees: tuple[str, ...]) -> Lines:
         uniform = Expressions(self.random, Values({}, {"blockIdx.x": "u32", "in[0]": "u32"}, [INPUT]))
-        values = Values({}, {"tid": "u32", "hash": "u64", "common": "u32"})
+        values = Values({}, {"tid": "u32", "hash": "u64", "common": "u32", "rank": "u64", "s32(rank)": "s32"})
         values.arrays += [INPUT, Array("own", "u32", "{} % kSlotWords")]
         start, end = self.declare(values, 5)
         place = Place(values, ("own",), callees)
@@ -263,7 +266,8 @@ class Program:
         body += ["  " + hashed("u64(tile[tid * kSlotWords + k]) << 32 | table[tid * kSlotWords + k]", "u64")]
         body += self.phase(replace(place, jumps=("{ out[tid] = ~hash; return; }",)))
         prologue = [
-            "__shared__ u32 tile[kMaxThreads * kSlotWords], table[kMaxThreads * kSlotWords];",
+            "__shared__ u32 tile[kMaxThreads * kSlotWords], table[kMaxThreads * kSlotWords], box[kMaxThreads];",
+            "const u64 rank = cg::this_grid().thread_rank();",
             f"const u32 tid = threadIdx.x, common = {uniform.of('u32', 3)};",
             "scratch += blockIdx.x * blockDim.x * kSlotWords;",
             "out += blockIdx.x * blockDim.x;",

@@ -31,6 +31,7 @@ class Batch:
     toolkit: Path
     is_debug: bool
     stem: Path
+    passes: list[str]  # It runs once with each of these for TRANSOM_PASSES.
 
     def file(self, suffix: str) -> Path:
         return self.stem.with_suffix(suffix)
@@ -49,12 +50,12 @@ class Batch:
         subprocess.run([*nvcc, *options, "-I", HERE, source, "-o", self.file(".ptx")], check=True)
         subprocess.run([host_compiler, *HOST_OPTIONS, "-I", HERE, source, "-o", self.file(".so")], check=True)
 
-    def compare(self, seeds: list[int], runner: Path, gpu: str) -> tuple[list[int], str]:
+    def compare(self, seeds: list[int], runner: Path, gpu: str, passes: str) -> tuple[list[int], str]:
         """Returns the seeds from the first that failed, which may have ruined the context, and the reason."""
         command = map(
             str, ["timeout", SECONDS_FOR_A_BATCH, runner, self.file(".ptx"), self.file(".so"), *seeds]
         )
-        environment = {"TRANSOM_EMULATOR_CHECKS": "1", **os.environ, "TRANSOM_EMULATE": gpu}
+        environment = {"TRANSOM_EMULATOR_CHECKS": "1", **os.environ, "TRANSOM_EMULATE": gpu, "TRANSOM_PASSES": passes}
         result = subprocess.run(list(command), env=environment, capture_output=True, text=True)
         agreed = set(result.stdout.splitlines())
         reason = result.stderr.strip() or f"exit status {result.returncode}"
@@ -62,21 +63,23 @@ class Batch:
 
     def run(self, runner: Path, gpu: str) -> list[int]:
         """Returns the seeds that failed."""
-        failed: list[int] = []
-        pending = list(self.seeds)
-        while pending:
-            pending, reason = self.compare(pending, runner, gpu)
-            if pending:
-                failed.append(pending.pop(0))
-                print(f"program {failed[-1]} of {self.file('.cu')} failed on {gpu}: {reason}", flush=True)
-        return failed
+        failed: set[int] = set()
+        for passes in self.passes:
+            pending = list(self.seeds)
+            while pending:
+                pending, reason = self.compare(pending, runner, gpu, passes)
+                if pending:
+                    place = f"{gpu} with {passes}" if passes else gpu
+                    print(f"program {pending[0]} of {self.file('.cu')} failed on {place}: {reason}", flush=True)
+                    failed.add(pending.pop(0))
+        return sorted(failed)
 
     def reduce(self, host_compiler: Path, runner: Path, gpu: str) -> str:
         """Returns a failing program without the statements that its failure can spare."""
 
         def failure(lines: list[str]) -> str | None:
             self.build("\n".join(lines), host_compiler)
-            pending, reason = self.compare(list(self.seeds), runner, gpu)
+            pending, reason = self.compare(list(self.seeds), runner, gpu, self.passes[0])
             return re.sub(r"\d+", "", reason) if pending else None
 
         lines = batch_source(self.seeds).splitlines()
@@ -94,6 +97,7 @@ def parse_options() -> argparse.Namespace:
     add("--batch", type=int, default=50, help="how many go into one run of nvcc")
     add("--gpus", nargs="+", default=["gfx1100"], help="emulated GPUs, or 'never'; batches take turns")
     add("--toolkits", nargs="+", type=Path, default=[ROOT / ".toolchain"], help="batches take turns")
+    add("--passes", nargs="+", default=[""], help="values of TRANSOM_PASSES; every batch runs with each")
     add("--debug-every", type=int, default=0, metavar="N", help="build every Nth batch with -G")
     add("--folder", type=Path, help="keep the sources and builds here, and reuse them")
     add("--build-only", action="store_true")
@@ -115,7 +119,7 @@ def plan_batches(options: argparse.Namespace, folder: Path) -> list[Batch]:
         toolkit = options.toolkits[index % len(options.toolkits)].resolve()
         is_debug = options.debug_every > 0 and (index + 1) % options.debug_every == 0
         name = f"{first}-{toolkit.name.strip('.').replace('.', '_')}{'-debug' if is_debug else ''}"
-        batches.append(Batch(range(first, min(first + options.batch, end)), toolkit, is_debug, folder / name))
+        batches.append(Batch(range(first, min(first + options.batch, end)), toolkit, is_debug, folder / name, options.passes))
     return batches
 
 

@@ -2,6 +2,8 @@
 #include <dlfcn.h>
 #include <ucontext.h>
 
+#include <algorithm>
+#include <bit>
 #include <cstdio>
 #include <random>
 
@@ -23,7 +25,7 @@ struct Memory {
 
 using HostKernel = void (*)(const uint32_t* input, uint32_t* scratch, uint64_t* hashes);
 
-// Plays a block's threads as coroutines: in each round, every one runs to its next exchange or its end.
+// Plays a block's threads as coroutines: in each round, every one that can runs to its next wait or its end.
 class HostScheduler {
  public:
   static HostScheduler& instance() {
@@ -36,39 +38,72 @@ class HostScheduler {
   void run_block(HostKernel kernel, Memory& memory, unsigned index, unsigned threads) {
     kernel_ = kernel;
     memory_ = &memory;
-    block_ = {.block = {index}, .size = {threads}, .exchange = exchange};
+    block_ = {.block = {index}, .size = {threads}, .exchange = exchange, .meet = meet};
     for (unsigned thread = 0; thread < threads; ++thread) {
       getcontext(&threads_[thread]);
       threads_[thread].uc_stack = {.ss_sp = &stacks_[thread * kStackBytes], .ss_size = kStackBytes};
       threads_[thread].uc_link = &scheduler_;
       makecontext(&threads_[thread], play_thread, 0);
     }
-    for (ended_ = 0; ended_ == 0; received_ = sent_) {
+    waits_.fill(kRunning);
+    do {
       for (block_.thread.x = 0; block_.thread.x < threads; ++block_.thread.x) {
-        swapcontext(&scheduler_, &threads_[block_.thread.x]);
+        if (waits_[block_.thread.x] == kRunning) swapcontext(&scheduler_, &threads_[block_.thread.x]);
       }
-    }
-    if (ended_ != threads) throw std::runtime_error("the program has a barrier that some threads miss");
+    } while (release_groups() || release_barrier());
+    if (!do_all_wait_for(kEnded)) throw std::runtime_error("the program's threads wait for one another forever");
   }
 
  private:
+  // What a thread waits for, if it is not a member mask.
+  static constexpr int64_t kRunning = -1;
+  static constexpr int64_t kBarrier = -2;
+  static constexpr int64_t kEnded = -3;
+
   static void play_thread() {
     HostScheduler& self = instance();
     self.kernel_(self.memory_->input.data(), self.memory_->scratch.data(), self.memory_->hashes.data());
-    ++self.ended_;
+    self.waits_[self.block_.thread.x] = kEnded;
   }
 
-  static const unsigned* exchange(unsigned value) {
-    HostScheduler& self = instance();
-    self.sent_[self.block_.thread.x] = value;
-    swapcontext(&self.threads_[self.block_.thread.x], &self.scheduler_);
-    return self.received_.data();
+  static const unsigned* exchange(unsigned value) { return instance().wait(kBarrier, value); }
+  static const unsigned* meet(unsigned members, unsigned value) {
+    return instance().wait(members, value) + instance().block_.thread.x / 32 * 32;
+  }
+
+  const unsigned* wait(int64_t reason, unsigned value) {
+    waits_[block_.thread.x] = reason;
+    sent_[block_.thread.x] = value;
+    swapcontext(&threads_[block_.thread.x], &scheduler_);
+    return received_.data();
+  }
+
+  bool do_all_wait_for(int64_t reason) const {
+    return std::count(waits_.begin(), waits_.begin() + block_.size.x, reason) == block_.size.x;
+  }
+
+  bool release_groups() {
+    const auto before = waits_;
+    for (unsigned thread = 0; thread < block_.size.x; ++thread) {
+      const auto* warp = &before[thread / 32 * 32];
+      const int64_t members = before[thread];
+      if (members > 0 && std::count(warp, warp + 32, members) == std::popcount(uint64_t(members)))
+        waits_[thread] = kRunning;
+    }
+    received_ = sent_;
+    return waits_ != before;
+  }
+
+  bool release_barrier() {
+    if (!do_all_wait_for(kBarrier)) return false;
+    waits_.fill(kRunning);
+    return true;
   }
 
   HostKernel kernel_ = nullptr;
   Memory* memory_ = nullptr;
   HostBlock block_{};
-  unsigned ended_ = 0;
+  std::array<int64_t, kMaxThreads> waits_{};
   ucontext_t scheduler_{};
   std::array<ucontext_t, kMaxThreads> threads_{};
   std::array<unsigned, kMaxThreads> sent_{}, received_{};

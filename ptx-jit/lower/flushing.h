@@ -1,0 +1,14 @@
+// Whether .ftz costs instructions depends on the kernel's mode, which is known only once all of it is
+// lowered.
+#pragma once
+#include <llvm/IR/Module.h>
+
+#include "ptx-jit/lower/expr.h"
+
+namespace transom::jit::lower {
+
+Expr mark_flushed(const Expr& single);
+// Removes the marks in functions whose mode flushes, and makes them instructions in the others.
+void settle_flushing(llvm::Module& module);
+
+}  // namespace transom::jit::lower
