@@ -1,12 +1,14 @@
 # Instructions run on AVX2 and FMA. The rest is built for any x86-64, and checks for them first.
 add_library(transom-emulator-isa STATIC
-  address_space.cpp events.cpp gpu_model.cpp memcheck.cpp
+  address_space.cpp events.cpp gpu_model.cpp memcheck.cpp strictness.cpp
   compiler/assembler.cpp compiler/graph.cpp compiler/loop.cpp compiler/region.cpp compiler/registers.cpp
   compiler/scalar_code.cpp compiler/vector_run.cpp
-  isa/control.cpp isa/cross_lane.cpp isa/disassembler.cpp isa/float_formats.cpp isa/lds.cpp isa/matrix.cpp
-  isa/memory.cpp isa/program.cpp isa/scalar.cpp isa/scalar_loads.cpp isa/scoreboard.cpp isa/syntax.cpp
+  isa/approximations.cpp isa/atomics.cpp isa/control.cpp isa/cross_lane.cpp isa/disassembler.cpp
+  isa/float_formats.cpp isa/lds.cpp isa/matrix.cpp isa/memory.cpp isa/program.cpp isa/scalar.cpp
+  isa/scalar_hazards.cpp isa/scalar_loads.cpp isa/scaled_matrix.cpp isa/scoreboard.cpp isa/syntax.cpp
   isa/transfer.cpp isa/vector_conversion.cpp isa/vector_decoding.cpp isa/vector_division.cpp
-  isa/vector_execution.cpp isa/vector_float.cpp isa/vector_integer.cpp isa/vector_table.cpp isa/wave.cpp)
+  isa/vector_execution.cpp isa/vector_float.cpp isa/vector_integer.cpp isa/vector_table.cpp
+  isa/wait_states.cpp isa/wave.cpp)
 get_target_property(isa_sources transom-emulator-isa SOURCES)
 list(FILTER isa_sources INCLUDE REGEX "^(isa|compiler)/")
 set_source_files_properties(${isa_sources} PROPERTIES COMPILE_OPTIONS

@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <mutex>
 
 #include "emulator/gpu_model.h"
 
@@ -53,6 +54,9 @@ class AddressSpace {
   // Removes the mappings that start in the range.
   void unmap(u64 address, u64 size);
 
+  // Orders the GPU's atomics on memory beyond PCIe, among themselves.
+  std::mutex& link() const { return link_; }
+
   // These need a Pin.
   const Mapping* find(u64 address) const;
   u64 generation() const { return generation_; }
@@ -65,6 +69,7 @@ class AddressSpace {
 
   // Endless kernels must not starve the application's allocations.
   mutable pthread_rwlock_t lock_ = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+  mutable std::mutex link_;
   std::map<u64, Entry> entries_;
   u64 generation_ = 0;
 };
@@ -73,6 +78,7 @@ class AddressSpace {
 class Tlb {
  public:
   void refresh(const AddressSpace& space);
+  const AddressSpace& space() const { return *space_; }
 
   // The mapping that holds `address`, or an empty one.
   const Mapping& find(u64 address) {

@@ -56,8 +56,9 @@ enum Feature : u32 {
   kDenormalAtomicAdd = 1 << 16,   // An atomic addition of floats outside LDS keeps denormals.
   kDuplicatedMatrices = 1 << 17,  // WMMA wants its factors in each group of 16 lanes.
   kWideCycleCounter = 1 << 18,    // SHADER_CYCLES has more than 20 bits.
-  kScalarReadHazards = 1 << 19,   // See isa/hazards.h.
-  kSoftwareWaitStates = 1 << 20,  // Likewise.
+  kScalarReadHazards = 1 << 19,   // See isa/scalar_hazards.h.
+  kSoftwareWaitStates = 1 << 20,  // See isa/wait_states.h.
+  kCdna3Pipeline = 1 << 21,       // A faster matrix unit, and more wait states elsewhere.
 };
 
 // What a SIMD shares out among its waves, in whole granules.

@@ -5,6 +5,7 @@
 #include "emulator/engine/workgroup.h"
 #include "emulator/kfd/interception.h"
 #include "emulator/memcheck.h"
+#include "emulator/strictness.h"
 #include "support/text.h"
 #include "transom/emulator.h"
 
@@ -27,6 +28,7 @@ void install(void* rocr, const char* gpus) {
     throw std::runtime_error(text("cannot emulate {} GPUs; name from 1 to {}", models.size(), kMostGpus));
   }
   time_limit();
+  default_strictness();
   intercept(rocr, models);
 }
 

@@ -10,16 +10,21 @@ add_dependencies(emulator-tests transom-emulator)
 # Separate processes: HIP aborts on the faults that the HSA tests provoke.
 transom_add_test(emulator-hip emulator-tests [hip])
 transom_add_test(emulator-hsa emulator-tests [hsa])
+# hiprtc's LLVM 19 does not know RDNA 4's rule for scalar registers.
+set_property(TEST emulator-hip APPEND PROPERTY ENVIRONMENT TRANSOM_EMULATOR_CHECKS=load-waits,wait-states)
 # The faults, the checks and forward progress again, with no instruction left to the interpreter.
 transom_add_test(emulator-hsa-compiled emulator-tests [hsa])
 set_property(TEST emulator-hsa-compiled APPEND PROPERTY ENVIRONMENT TRANSOM_EMULATOR_COMPILE=always)
 
 # A program of its own, because it links LLVM, and so does HIP.
-transom_add_test_program(emulator-decoder-tests SOURCES compiler_test.cpp decoder_test.cpp
+transom_add_test_program(emulator-decoder-tests
+  SOURCES compiler_test.cpp decoder_test.cpp instructions_test.cpp machine.cpp strictness_test.cpp
   LIBRARIES transom-emulator-isa)
+find_program(LLVM_MC llvm-mc HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+target_compile_definitions(emulator-decoder-tests PRIVATE ASSEMBLER="${LLVM_MC}")
+transom_add_test(emulator-instructions emulator-decoder-tests [instructions])
+transom_add_test(emulator-strictness emulator-decoder-tests [strictness])
 transom_add_test(emulator-decoder emulator-decoder-tests [decoder])
 transom_add_test(emulator-compiler emulator-decoder-tests [compiler])
-# Its random programs use what they load without waiting.
-set_property(TEST emulator-compiler APPEND PROPERTY ENVIRONMENT TRANSOM_EMULATOR_CHECKS=0)
 
 transom_add_test(emulator-checks Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_checks.py ${PROJECT_BINARY_DIR})

@@ -169,7 +169,7 @@ State run_program(const Encoded& code, const KernelShape& shape, State state, bo
             state.mode};
   wave.next = program.at(kCodeAddress, tlb);
   if (compiled) {
-    program.compile(*wave.next, wave.mode, false);
+    program.compile(*wave.next, wave.mode);
     REQUIRE(wave.next->entry != nullptr);
   }
   static Turn turn;
@@ -189,8 +189,8 @@ State run_program(const Encoded& code, const KernelShape& shape, State state, bo
 
 TEST_CASE("compiled code does what the interpreter does", "[compiler]") {
   const auto [name, lanes] = GENERATE(table<const char*, unsigned>(
-      {{"gfx1100", 32}, {"gfx1100", 64}, {"gfx1030", 32}, {"gfx1201", 32}, {"gfx942", 64}}));
-  const KernelShape shape{find_gpu_model(name), lanes, kRegisters, 4};
+      {{"gfx1100", 32}, {"gfx1100", 64}, {"gfx1030", 32}, {"gfx1201", 32}, {"gfx942", 64}, {"gfx950", 64}}));
+  const KernelShape shape{find_gpu_model(name), lanes, kRegisters, 4, Strictness{}};
   ProgramMaker maker(shape);
   std::vector<u32> values(1 << 14);
   std::ranges::generate(values, [&] { return maker.edgy_value(); });

@@ -1,6 +1,7 @@
 // Walks the opcode space of each GPU, and checks that what LLVM's disassembler knows has a meaning here.
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
 #include <random>
 #include <regex>
 #include <set>
@@ -14,17 +15,15 @@ namespace {
 
 // The instructions that docs/emulator.md lists as missing.
 constexpr const char* kMissing =
-    "image_.*|tbuffer_.*|buffer_.*format.*|exp(ort)?|v_interp.*|(lds|ds)_(param|direct)_load|ds_bvh.*|v_cube."
-    "*|"
-    "v_mullit_f32|v_screen_partition.*|ds_.*_gs_reg_rtn|ds_ordered_count|ds_gws_.*|"
-    "v_smfmac.*|v_swmmac.*|v_mqsad_u32_u8|v_movrelsd_2_b32|s_movrelsd_2_b32|v_swaprel_b32|"
+    "image_.*|tbuffer_.*|buffer_.*format.*|exp(ort)?|v_interp.*|(lds|ds)_(param|direct)_load|ds_bvh.*|"
+    "v_cube.*|v_screen_partition.*|ds_.*_gs_reg_rtn|ds_ordered_count|ds_gws_.*|"
+    "v_smfmac.*|v_swmmac.*|v_mfma_ld_scale_b32|v_cvt_scalef32_.*|v_cvt_sr_b?f16_f32|"
+    "v_mqsad_u32_u8|v_movrelsd_2_b32|s_movrelsd_2_b32|v_swaprel_b32|"
     "s_(buffer_)?(atomic|store)_.*|s_scratch_.*|s_dcache_discard.*|s_atc_probe.*|"
-    ".*addtid.*|.*_(load|store)_lds_.*|.*_(load|store)_block|global_load_tr_.*|global_atomic_ordered_add_b64|"
-    "ds_(wrxchg2|storexchg_2addr).*|ds_condxchg32.*|"
-    "s_barrier_(init|join|leave)|s_get_barrier_state|s_wakeup_barrier|"
-    "s_cbranch_(._fork|join)|s_subvector_loop.*|s_setvskip|s_rfe.*|s_set(halt|kill)|s_sendmsghalt|s_endpgm_.*"
-    "|"
-    "s_alloc_vgpr|s_code_end|v_illegal";
+    ".*addtid.*|buffer_(load|store)_lds_.*|.*_(load|store)_block|.*_tr_.*|global_atomic_ordered_add_b64|"
+    "ds_condxchg32.*|s_barrier_(init|join|leave)|s_get_barrier_state|s_wakeup_barrier|"
+    "s_cbranch_(._fork|join)|s_subvector_loop.*|s_setvskip|s_rfe.*|s_set(halt|kill)|s_sendmsghalt|"
+    "s_endpgm_.*|s_alloc_vgpr|s_code_end|v_illegal";
 
 // First words that reach every opcode field.
 std::vector<u32> first_words() {
@@ -46,7 +45,7 @@ std::vector<u32> first_words() {
 }
 
 TEST_CASE("every instruction that the disassembler knows is emulated or listed as missing", "[decoder]") {
-  const GpuModel& model = *find_gpu_model(GENERATE("gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"));
+  const GpuModel& model = gpu_models()[GENERATE(range(size_t{0}, gpu_models().size()))];
   const KernelShape shape{&model, model.native_lanes(), 512, 256};
   std::set<std::string> known;
   std::set<std::string> emulated;
@@ -78,7 +77,7 @@ TEST_CASE("every instruction that the disassembler knows is emulated or listed a
 }
 
 TEST_CASE("damaged code is decoded or refused", "[decoder]") {
-  const GpuModel& model = *find_gpu_model(GENERATE("gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"));
+  const GpuModel& model = gpu_models()[GENERATE(range(size_t{0}, gpu_models().size()))];
   const KernelShape shape{&model, model.native_lanes(), 512, 256};
   constexpr int kInstructions = 20'000;
   std::mt19937 random(1);

@@ -20,11 +20,11 @@ std::span<const Instruction> region_from(const Instruction* first) {
 
 class RegionCompiler {
  public:
-  RegionCompiler(const Instruction* first, const KernelShape& shape, u32 mode, bool checking)
+  RegionCompiler(const Instruction* first, const KernelShape& shape, u32 mode)
       : code_(region_from(first)),
         wave64_(shape.lanes == 64),
         mode_(mode),
-        checking_(checking),
+        checking_(shape.strictness.checks != 0),
         effects_(analyse(code_, shape.lanes / kRow, mode)),
         run_(out_, shape, mode) {}
 
@@ -116,8 +116,7 @@ class RegionCompiler {
   void emit_instruction(size_t index) {
     const Instruction& instruction = code_[index];
     const Effects& effects = effects_[index];
-    if (checking_ && (instruction.touched != 0 || instruction.counters != 0))
-      call(guarded<issue>, instruction);
+    if (checking_ && Scoreboard::follows(instruction)) call(guarded<issue>, instruction);
     switch (const Form form = form_under(instruction, mode_)) {
       case kHint: break;
       case kWait:
@@ -182,8 +181,8 @@ class RegionCompiler {
 
 }  // namespace
 
-CompiledRegion compile_region(const Instruction* first, const KernelShape& shape, u32 mode, bool checking) {
-  return RegionCompiler(first, shape, mode, checking).compile();
+CompiledRegion compile_region(const Instruction* first, const KernelShape& shape, u32 mode) {
+  return RegionCompiler(first, shape, mode).compile();
 }
 
 }  // namespace transom::emulator

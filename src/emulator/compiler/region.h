@@ -22,7 +22,7 @@ struct CompiledRegion {
   std::vector<CompiledEntry> entries;  // None if the system allows no executable memory.
 };
 
-// With `checking`, the code reports each instruction to the wave's scoreboard.
-CompiledRegion compile_region(const Instruction* first, const KernelShape& shape, u32 mode, bool checking);
+// If there are checks, the code reports each instruction to the wave's scoreboard.
+CompiledRegion compile_region(const Instruction* first, const KernelShape& shape, u32 mode);
 
 }  // namespace transom::emulator

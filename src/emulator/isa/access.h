@@ -26,10 +26,12 @@ struct Access {
     part.mask = lanes;
     return part;
   }
-  void apply(u8* base, const u32* offsets) const { transfer(instruction, registers, mask, base, offsets); }
+  void apply(u8* base, const u32* offsets) const {
+    transfer(instruction, registers, mask, base, offsets, wave.mode);
+  }
   void apply_to_lane(unsigned lane, u8* place) const {
     static constexpr Rows<1> kZeros{};
-    transfer(instruction, registers, 1U << lane, place, kZeros.lanes);
+    transfer(instruction, registers, 1U << lane, place, kZeros.lanes, wave.mode);
   }
 };
 
@@ -106,5 +108,7 @@ void access_bytewise(const Access& access, unsigned lane, Locate locate) {
 }
 
 void access_lds(const Access& access, const u32* offsets);
+// Ends a load that goes straight to LDS: puts the lanes' results side by side there, from the address in M0.
+void deposit_in_lds(const Access& access);
 
 }  // namespace transom::emulator

@@ -37,6 +37,25 @@ void run_swap(Wave& wave, const Instruction& instruction) {
   });
 }
 
+// In each group of 2 * Span lanes, the destination's upper lanes change places with the source's lower ones.
+template <unsigned Span>
+void run_swap_rows(Wave& wave, const Instruction& instruction) {
+  const u64 exec = wave.exec();
+  for (unsigned low = 0; low < wave.lanes(); ++low) {
+    if ((low & Span) != 0) continue;
+    const auto exchange = [&](u32& to, unsigned to_lane, u32 value, unsigned from_lane) {
+      const bool valid = (exec >> from_lane & 1) != 0 || (instruction.control & kFetchInactive) != 0;
+      if ((exec >> to_lane & 1) != 0 && (valid || (instruction.control & kZeroInactive) != 0))
+        to = valid ? value : 0;
+    };
+    u32& upper = wave.lane(instruction.destination.reg, low + Span);
+    u32& lower = wave.lane(instruction.sources[0].reg, low);
+    const u32 old_upper = upper;
+    exchange(upper, low + Span, lower, low);
+    exchange(lower, low, old_upper, low + Span);
+  }
+}
+
 using LaneValues = std::array<u32, 64>;
 
 LaneValues values_of(const Wave& wave, const Operand& operand) {
@@ -146,6 +165,8 @@ bool bind_cross_lane(const Syntax& syntax, Instruction& instruction) {
       {"v_permlanex16_b32", run_gather<selected_lane<16>>},
       {"v_permlane16_var_b32", run_gather<variable_lane<0>>},
       {"v_permlanex16_var_b32", run_gather<variable_lane<16>>},
+      {"v_permlane16_swap_b32", run_swap_rows<16>},
+      {"v_permlane32_swap_b32", run_swap_rows<32>},
       {"v_permlane64_b32", run_swap_halves},
       {"ds_bpermute_b32", run_backward_permute},
       {"ds_bpermute_fi_b32", run_backward_permute},
@@ -155,7 +176,7 @@ bool bind_cross_lane(const Syntax& syntax, Instruction& instruction) {
   const auto found = handlers->find(syntax.mnemonic());
   if (found == handlers->end()) return false;
   instruction.run = found->second;
-  instruction.form = instruction.run == run_swap ? kOpaque : kPlain;
+  instruction.form = syntax.has_part("swap") ? kOpaque : kPlain;
   instruction.destination = syntax.destination(0);
   for (size_t index = 1; index < syntax.operand_count(); ++index)
     instruction.sources[index - 1] = syntax.source(index);
@@ -167,6 +188,8 @@ bool bind_cross_lane(const Syntax& syntax, Instruction& instruction) {
   } else {
     instruction.category = kVectorAlu;
     instruction.control = syntax.has_part("permlane64") ? kFetchInactive : syntax.list("op_sel");
+    if (syntax.has("fi")) instruction.control |= kFetchInactive;
+    if (syntax.has("bound_ctrl")) instruction.control |= kZeroInactive;
   }
   return true;
 }

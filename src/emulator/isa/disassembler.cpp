@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -30,42 +30,84 @@ LLVMDisasmContextRef context_for(const GpuModel& model, unsigned lanes) {
   return context;
 }
 
+using Words = std::array<u32, kLongestInstruction / 4>;
+
 // LLVM crashes when it prints an SDWA instruction that selects a part numbered 7, of which there is none.
-bool selects_unknown_part(const std::array<u8, kLongestInstruction>& bytes) {
-  constexpr u8 kSdwaOperand = 0xf9;
-  constexpr u8 kComparison = 0x3e;
-  if (bytes[0] != kSdwaOperand || (bytes[1] & 1) != 0 || bytes[3] >> 7 != 0) return false;
-  const auto is_unknown = [&](size_t index) { return (bytes[index] & 7) == 7; };
-  return is_unknown(6) || is_unknown(7) || (bytes[3] >> 1 != kComparison && is_unknown(5));
+bool selects_unknown_part(const Words& words) {
+  constexpr u32 kSdwaOperand = 0xf9;
+  constexpr u32 kComparison = 0x3e;
+  if ((words[0] & 0x800001ff) != kSdwaOperand) return false;
+  const auto is_unknown = [&](unsigned bit) { return (words[1] >> bit & 7) == 7; };
+  return is_unknown(16) || is_unknown(24) || (words[0] >> 25 != kComparison && is_unknown(8));
 }
 
 // It also crashes on a literal in an encoding that has no room for one, as gfx9's long ones have not.
-bool misplaces_literal(const GpuModel& model, const std::array<u8, kLongestInstruction>& bytes) {
+bool misplaces_literal(const GpuModel& model, const Words& words) {
   constexpr u32 kVop3 = 0x34;
   constexpr u32 kLiteral = 255;
-  const auto words = std::bit_cast<std::array<u32, kLongestInstruction / 4>>(bytes);
   if (model.encoding != Encoding::kGfx9 || words[0] >> 26 != kVop3) return false;
   return std::ranges::any_of(std::array{0, 9, 18},
                              [&](int at) { return (words[1] >> at & 511) == kLiteral; });
 }
 
+// And on a product of small floats whose factors are not in eight vector registers each.
+bool misplaces_factor(const GpuModel& model, const Words& words) {
+  constexpr u32 kLoadScale = 0xd3ac;  // It may come first. The two products have the next opcodes.
+  const unsigned first = words[0] >> 16 == kLoadScale ? 2 : 0;
+  if (model.encoding != Encoding::kGfx9 || (words[first] >> 16) - (kLoadScale + 1) > 1) return false;
+  return std::ranges::any_of(std::array{0, 9}, [&](int at) {
+    const u32 source = words[first + 1] >> at & 511;
+    return source < 256 || source > 504 || source % 2 != 0;
+  });
+}
+
+Disassembly ask_llvm(const GpuModel& model, unsigned lanes, Words words) {
+  if (selects_unknown_part(words) || misplaces_literal(model, words) || misplaces_factor(model, words)) return {};
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  std::array<char, 512> output;
+  output[0] = '\0';
+  const size_t length = LLVMDisasmInstruction(context_for(model, lanes), reinterpret_cast<u8*>(words.data()),
+                                              sizeof words, 0, output.data(), output.size());
+  std::string text = output.data();
+  text.erase(0, text.find_first_not_of(" \t"));
+  return {text, static_cast<unsigned>(length), words[0]};
+}
+
+// Register fields that some instructions of an encoding do not use. Hardware then ignores them, while LLVM
+// wants them to be zero.
+struct SpareField {
+  u32 encoding;  // The first word's top six bits.
+  unsigned word;
+  unsigned shift;
+};
+constexpr u32 kDs = 0x36;
+constexpr u32 kVopd = 0x32;
+constexpr SpareField kSpareFields[] = {{kDs, 1, 24}, {kDs, 1, 16}, {kDs, 1, 8}, {kVopd, 0, 9}, {kVopd, 1, 9}};
+
+Disassembly without_spare_field(const GpuModel& model, unsigned lanes, const Words& words) {
+  for (const SpareField& field : kSpareFields) {
+    if (words[0] >> 26 != field.encoding) continue;
+    const auto with_register = [&](u32 reg) {
+      Words changed = words;
+      changed[field.word] = (words[field.word] & ~(255U << field.shift)) | reg << field.shift;
+      return ask_llvm(model, lanes, changed);
+    };
+    // A field that is in use would take another register too.
+    if (with_register(4).length != 0) continue;
+    if (Disassembly line = with_register(0); line.length != 0) return line;
+  }
+  return {};
+}
+
 }  // namespace
 
 Disassembly disassemble(const GpuModel& model, unsigned lanes, std::span<const u8> bytes) {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  std::array<u8, kLongestInstruction> input{};
-  const size_t available = std::min(bytes.size(), input.size());
-  std::copy_n(bytes.begin(), available, input.begin());
-  if (selects_unknown_part(input) || misplaces_literal(model, input)) return {};
-  std::array<char, 512> output;
-  output[0] = '\0';
-  const size_t length = LLVMDisasmInstruction(context_for(model, lanes), input.data(), input.size(), 0,
-                                              output.data(), output.size());
-  if (length > available) return {};
-  std::string text = output.data();
-  text.erase(0, text.find_first_not_of(" \t"));
-  return {text, static_cast<unsigned>(length)};
+  Words words{};
+  std::memcpy(words.data(), bytes.data(), std::min(bytes.size(), sizeof words));
+  Disassembly line = ask_llvm(model, lanes, words);
+  if (line.length == 0) line = without_spare_field(model, lanes, words);
+  return line.length <= bytes.size() ? line : Disassembly{};
 }
 
 }  // namespace transom::emulator

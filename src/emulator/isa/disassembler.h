@@ -11,6 +11,7 @@ namespace transom::emulator {
 struct Disassembly {
   std::string text;
   unsigned length = 0;  // Zero if the bytes are no instruction.
+  u32 first_word = 0;
 };
 
 constexpr unsigned kLongestInstruction = 20;

@@ -1,6 +1,7 @@
 // A decoded instruction, ready to run.
 #pragma once
 #include <array>
+#include <bitset>
 #include <memory>
 #include <string>
 
@@ -56,6 +57,7 @@ enum Type : char {
   kHalfPair = 'p',
   kLaneMask = 'm',  // One bit per lane, in scalar registers.
   kLaneIndex = 'l',
+  kTruthTable = 't',
 };
 
 constexpr bool is_wide(Type type) {
@@ -123,8 +125,24 @@ struct Computation {
   Recorder record = nullptr;  // Without one, compiled code calls `run`.
 };
 // Moves data between a half's registers and `base + offsets[lane]`, for the lanes in `mask`.
-using Transfer = void (*)(const Instruction&, u32* registers, u32 mask, u8* base, const u32* offsets);
-using Combiner = u64 (*)(u64 old, u64 data, u64 second);
+using Transfer = void (*)(const Instruction&, u32* registers, u32 mask, u8* base, const u32* offsets,
+                          u32 mode);
+// Gives what an atomic leaves in memory.
+using Combiner = u64 (*)(u64 old, u64 data, u64 second, u32 mode);
+
+// How far from the GPU's cache an atomic can be carried out. See HostLink.
+enum AtomicClass : u8 { kNotAtomic, kPcieAtomic, kIntegerAtomic, kFloatAtomic };
+
+// An instruction, as ScalarHazards sees it.
+struct ScalarUse {
+  using Registers = std::bitset<128>;
+  enum Role : u8 { kIgnored, kScalarUnit, kVectorUnit, kDrainsAll, kWaitAlu };
+
+  Registers reads;
+  Registers writes;
+  Role role = kIgnored;
+  u16 counts = 0;  // The immediate of s_wait_alu.
+};
 
 struct Instruction {
   Handler run = nullptr;
@@ -139,21 +157,22 @@ struct Instruction {
   bool ignores_mode : 1 = false;  // Rounds to nearest, and flushes single-precision denormals.
   bool writes_exec : 1 = false;
   bool writes_memory : 1 = false;
-  bool float_atomic : 1 = false;
+  AtomicClass atomic = kNotAtomic;
   u8 output_scale = 0;  // 0: none; 1: times 2; 2: times 4; 3: halved.
   u8 bytes = 0;         // Accessed by each lane.
   i32 offset = 0;
   u32 control = 0;  // Each handler has its own use for this.
   u64 touched = 0;  // Scoreboard::digest of its operands.
   Operand destination;
-  std::array<Operand, 4> sources;
+  std::array<Operand, 5> sources;
   Operand flag;  // Takes carries and the results of comparisons.
 
   u64 address = 0;
   mutable const Instruction* target = nullptr;  // Where it last jumped to.
   mutable const CompiledEntry* entry = nullptr;
   mutable u32 visits = 0;  // How often the interpreter has started from here.
-  std::string_view name;   // Of a kScalarOperation.
+  std::string_view name;   // Of a kScalarOperation; or why a wave must stop here.
+  ScalarUse scalar_use;
   Combiner combine = nullptr;
   std::shared_ptr<const LanePattern> pattern;
   std::shared_ptr<const MatrixLayout> matrix;

@@ -202,8 +202,8 @@ void run_matrix(Wave& wave, const Instruction& instruction) {
     require_duplicates(wave, instruction.sources[0]);
     require_duplicates(wave, instruction.sources[1]);
   }
-  Four a[128];
-  Four b[128];
+  Four a[256];
+  Four b[256];
   Four sums[512];
   read_matrix(wave, instruction, 0, a);
   read_matrix(wave, instruction, 1, b);
@@ -333,7 +333,7 @@ void read_shape(const Syntax& syntax, MatrixLayout& layout) {
 }  // namespace
 
 bool bind_matrix(const Syntax& syntax, Instruction& instruction) {
-  if (!syntax.has_part("wmma") && !syntax.has_part("mfma")) return false;
+  if (!syntax.has_any_part({"wmma", "mfma"}) || syntax.has_part("scale")) return false;
   auto layout = std::make_shared<MatrixLayout>();
   read_shape(syntax, *layout);
   if (syntax.has_part("mfma")) {

@@ -18,6 +18,23 @@ void access_nothing(const Access& access) {
   });
 }
 
+// An atomic on fine-grained memory is carried out beyond the cache, by whatever lies on the way there.
+void apply_uncached_atomic(Access access, const Mapping& mapping, u8* base, const u32* offsets) {
+  const WorkgroupState& group = *access.wave.group;
+  const AtomicClass kind = access.instruction.atomic;
+  const HostLink link = mapping.local ? HostLink::kCoherent : group.model->host_link;
+  if ((kind == kFloatAtomic && !group.model->has(kFabricFloatAtomics)) ||
+      (kind != kPcieAtomic && link == HostLink::kPcie)) {
+    access_nothing(access);
+  } else if (link == HostLink::kPcieWithLoadOpStore) {
+    const std::lock_guard lock(group.tlb->space().link());
+    if (kind != kPcieAtomic) access.transfer = unlocked_atomic(access.bytes);
+    access.apply(base, offsets);
+  } else {
+    access.apply(base, offsets);
+  }
+}
+
 // Serves at once all the lanes that fall in one mapping.
 void access_global(const Access& access, u64 base, const u32* offsets) {
   Tlb& tlb = *access.wave.group->tlb;
@@ -42,9 +59,8 @@ void access_global(const Access& access, u64 base, const u32* offsets) {
     const Access part =
         access.only(rest & lanes_within(offsets, offsets[lane] - below, offsets[lane] + above));
     rest &= ~part.mask;
-    if (access.instruction.float_atomic && mapping.fine_grained &&
-        !access.wave.group->model->has(kFabricFloatAtomics)) {
-      access_nothing(part);
+    if (access.instruction.atomic != kNotAtomic && mapping.fine_grained) {
+      apply_uncached_atomic(part, mapping, mapping.at(address) - offsets[lane], offsets);
     } else {
       part.apply(mapping.at(address) - offsets[lane], offsets);
     }
@@ -99,7 +115,7 @@ template <bool Wide>
   const u64 address = base + low[lane];
   const Mapping& mapping = wave.group->tlb->find(address, instruction.address);
   if (!mapping.holds(address, instruction.bytes) || (instruction.writes_memory && !mapping.writable) ||
-      (instruction.float_atomic && mapping.fine_grained)) {
+      (instruction.atomic != kNotAtomic && mapping.fine_grained)) {
     return false;
   }
   const u32 lowest = low[lane] - std::min<u64>(address - mapping.address, low[lane]);
@@ -111,7 +127,7 @@ template <bool Wide>
       })) {
     return false;
   }
-  instruction.transfer(instruction, registers, mask, mapping.at(address) - low[lane], low);
+  instruction.transfer(instruction, registers, mask, mapping.at(address) - low[lane], low, wave.mode);
   return true;
 }
 
@@ -148,29 +164,52 @@ void run_scratch(const Access& access) {
   access_scratch(access, optional_row_plus(access, instruction.sources[kAddress], shared).lanes);
 }
 
+// Each dword is checked against the bounds on its own, except in an atomic.
 template <bool Indexed, bool Offset>
 void run_buffer(const Access& access) {
   const Instruction& instruction = access.instruction;
   const BufferDescriptor buffer(access.wave, instruction.sources[kBase].reg);
   const Operand& address = instruction.sources[kAddress];
-  const u64 base = buffer.base + access.wave.read<u32>(instruction.sources[kSecond]);
-  Rows<1> offsets =
-      optional_row_plus(access, Offset ? address : Operand{}, instruction.offset, Indexed ? 1 : 0);
+  const u32 scalar_offset = access.wave.read<u32>(instruction.sources[kSecond]);
+  const u64 base = buffer.base + scalar_offset;
+  Rows<1> offsets = optional_row_plus(access, Offset ? address : Operand{}, 0, Indexed ? 1 : 0);
   if (buffer.swizzled) {
     if (Indexed || !buffer.adds_lane) reject("the emulator knows swizzled buffers only as scratch");
-    access_interleaved(access, base, offsets.lanes, buffer.index_stride);
+    access_interleaved(access, base, plus(offsets.lanes, instruction.offset).lanes, buffer.index_stride);
     return;
   }
   u32 inside = 0;
   for_each_lane(access.mask, [&](unsigned lane) {
     const u64 index =
         (Indexed ? access.row(address)[lane] : 0) + (buffer.adds_lane ? access.first_lane + lane : 0);
-    const u64 offset = index * buffer.stride + offsets.lanes[lane];
-    if (offset + access.bytes <= buffer.bytes()) inside |= 1U << lane;
-    offsets.lanes[lane] = static_cast<u32>(offset);
+    const u64 offset = u64{offsets.lanes[lane]} + instruction.offset;
+    const u64 limit = buffer.limit(Indexed, index, scalar_offset);
+    offsets.lanes[lane] = static_cast<u32>(index * buffer.stride + offset);
+    if (offset + access.bytes <= limit) {
+      inside |= 1U << lane;
+      return;
+    }
+    const u64 usable = offset < limit && instruction.atomic == kNotAtomic ? (limit - offset) & ~u64{3} : 0;
+    access_bytewise(access, lane, [&](unsigned byte) {
+      return byte < usable ? access.wave.group->tlb->translate(base + offsets.lanes[lane] + byte, 1,
+                                                               instruction.writes_memory)
+                           : nullptr;
+    });
   });
   access_global(access.only(inside), base, offsets.lanes);
-  access_nothing(access.only(access.mask & ~inside));
+}
+
+template <void (*Load)(const Access&)>
+void run_into_lds(const Access& access) {
+  Load(access);
+  deposit_in_lds(access);
+}
+
+bool goes_to_lds(const Syntax& syntax) { return syntax.has("lds") || syntax.has_part("lds"); }
+
+template <void (*Run)(const Access&), Shortcut Try = no_shortcut>
+Handler handler_for(const Syntax& syntax) {
+  return goes_to_lds(syntax) ? kHalves<run_into_lds<Run>> : kHalves<Run, Try>;
 }
 
 bool returns_value(const Syntax& syntax) {
@@ -180,14 +219,15 @@ bool returns_value(const Syntax& syntax) {
 }
 
 void read_buffer_operands(const Syntax& syntax, Instruction& instruction) {
-  constexpr Handler kHandlers[2][2] = {{kHalves<run_buffer<false, false>>, kHalves<run_buffer<false, true>>},
-                                       {kHalves<run_buffer<true, false>>, kHalves<run_buffer<true, true>>}};
-  instruction.run = kHandlers[syntax.has("idxen")][syntax.has("offen")];
-  if (returns_value(syntax)) instruction.destination = syntax.destination(0);
+  const Handler handlers[2][2] = {
+      {handler_for<run_buffer<false, false>>(syntax), handler_for<run_buffer<false, true>>(syntax)},
+      {handler_for<run_buffer<true, false>>(syntax), handler_for<run_buffer<true, true>>(syntax)}};
+  instruction.run = handlers[syntax.has("idxen")][syntax.has("offen")];
+  size_t next = goes_to_lds(syntax) ? 0 : 1;
+  if (next != 0 && returns_value(syntax)) instruction.destination = syntax.destination(0);
   if (!syntax.has_part("load")) instruction.sources[kData] = syntax.source(0);
-  instruction.sources[kAddress] = syntax.source(1);
-  instruction.sources[kBase] = syntax.source(2);
-  instruction.sources[kSecond] = syntax.source(3);
+  for (const MemorySource source : {kAddress, kBase, kSecond})
+    instruction.sources[source] = syntax.source(next++);
   // Where scratch is not architected, LLVM reaches it through buffers.
   const bool scratch = !syntax.model().has(kArchitectedScratch) && !syntax.has_part("atomic");
   instruction.category = scratch ? kScratchMemory : kGlobalMemory;
@@ -195,7 +235,7 @@ void read_buffer_operands(const Syntax& syntax, Instruction& instruction) {
 
 void read_flat_operands(const Syntax& syntax, Instruction& instruction) {
   size_t next = 0;
-  if (returns_value(syntax)) instruction.destination = syntax.destination(next++);
+  if (returns_value(syntax) && !goes_to_lds(syntax)) instruction.destination = syntax.destination(next++);
   instruction.sources[kAddress] = syntax.source(next++);
   if (!syntax.has_part("load")) instruction.sources[kData] = syntax.source(next++);
   if (next < syntax.operand_count()) instruction.sources[kBase] = syntax.source(next);
@@ -204,12 +244,12 @@ void read_flat_operands(const Syntax& syntax, Instruction& instruction) {
     instruction.category = kFlatMemory;
     instruction.counters = kLdsCounter;
   } else if (syntax.mnemonic().starts_with("scratch_")) {
-    instruction.run = kHalves<run_scratch>;
+    instruction.run = handler_for<run_scratch>(syntax);
     instruction.category = kScratchMemory;
   } else {
     const bool based = instruction.sources[kBase].kind == Operand::kScalar;
-    instruction.run = based ? kHalves<run_global_with_base, try_global<false>>
-                            : kHalves<run_with_full_addresses<false>, try_global<true>>;
+    instruction.run = based ? handler_for<run_global_with_base, try_global<false>>(syntax)
+                            : handler_for<run_with_full_addresses<false>, try_global<true>>(syntax);
     instruction.category = kGlobalMemory;
   }
 }
@@ -227,6 +267,14 @@ bool bind_memory(const Syntax& syntax, Instruction& instruction) {
   }
   instruction.form = kPlain;
   instruction.offset = static_cast<i32>(syntax.number("offset"));
+  if (goes_to_lds(syntax)) {
+    // LLVM lists these for gfx11 too, which does not have them.
+    if (!syntax.has_part("load") || syntax.model().encoding >= Encoding::kGfx11) return false;
+    instruction.form = kOpaque;
+    instruction.destination = {.reg = static_cast<u16>(syntax.shape().vector_registers + kArgumentRows),
+                               .kind = Operand::kVector,
+                               .count = static_cast<u8>((access_bytes(syntax) + 3) / 4)};
+  }
   if (returns_value(syntax) || !syntax.model().has(kStoreCounter)) instruction.counters |= kVectorCounter;
   return bind_transfer(syntax, instruction);
 }

@@ -6,8 +6,6 @@
 
 namespace transom::emulator {
 
-enum DenormalUse : u32 { kKeepInputs = 1, kKeepOutputs = 2 };
-
 inline bool is_real(Type type) { return type == kHalf || type == kFloat || type == kDouble; }
 
 // The two bits at `field` that govern a type.

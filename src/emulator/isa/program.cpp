@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "emulator/isa/disassembler.h"
+#include "emulator/isa/wait_states.h"
 #include "emulator/isa/wave.h"
 
 namespace transom::emulator {
@@ -17,26 +18,44 @@ std::span<const u8> code_at(u64 address, Tlb& tlb) {
   return {first, mapping.address + mapping.size - address};
 }
 
-std::vector<Instruction> decode_code(std::span<const u8> code, const KernelShape& shape) {
-  const Disassembly line = disassemble(*shape.model, shape.lanes, code);
-  u32 first_word = 0;
-  std::memcpy(&first_word, code.data(), sizeof first_word);
-  std::vector<Instruction> steps = decode(line.text, first_word, shape);
-  for (Instruction& step : steps) step.length = line.length;
-  return steps;
-}
-
 // An instruction that we cannot decode is an error only when it is reached. Trying again gives the reason.
 void run_undecodable(Wave& wave, const Instruction& instruction) {
-  decode_code(code_at(instruction.address, *wave.group->tlb), wave.group->program->shape());
+  const KernelShape& shape = wave.group->program->shape();
+  const Disassembly line =
+      disassemble(*shape.model, shape.lanes, code_at(instruction.address, *wave.group->tlb));
+  decode(line.text, line.first_word, shape);
   reject("the code changed while it ran");
 }
 
+void run_violation(Wave& /*wave*/, const Instruction& instruction) { reject(std::string(instruction.name)); }
+
 }  // namespace
+
+std::vector<Instruction> Program::decode_checked(std::span<const u8> code, WaitStates& wait_states) {
+  const Disassembly line = disassemble(*shape_.model, shape_.lanes, code);
+  std::vector<Instruction> steps = decode(line.text, line.first_word, shape_);
+  const u8 checks = shape_.strictness.checks;
+  if ((checks & kScalarWaits) != 0 && shape_.model->has(kScalarReadHazards)) {
+    steps.front().scalar_use = ScalarHazards::use_by({line.text, line.first_word, shape_}, steps);
+  }
+  if ((checks & kWaitStates) != 0 && shape_.model->has(kSoftwareWaitStates)) {
+    if (auto violation = wait_states.issue({line.text, line.first_word, shape_}, steps)) {
+      steps = {{.run = run_violation,
+                .ends_trace = true,
+                .name = violations_.emplace_back(std::move(*violation))}};
+    }
+  }
+  for (Instruction& step : steps) {
+    step.length = line.length;
+    if ((checks & kLoadWaits) != 0) step.touched = Scoreboard::digest(step);
+  }
+  return steps;
+}
 
 void Program::decode_trace(u64 address, Tlb& tlb) {
   const std::span<const u8> code = code_at(address, tlb);
   std::vector<Instruction> instructions;
+  WaitStates wait_states;
   size_t used = 0;
   while (instructions.empty() || !instructions.back().ends_trace) {
     std::vector<Instruction> steps;
@@ -45,14 +64,13 @@ void Program::decode_trace(u64 address, Tlb& tlb) {
       steps.push_back({.run = run_branch, .category = kUncounted, .form = kJump, .ends_trace = true});
     } else {
       try {
-        steps = decode_code(code.subspan(used), shape_);
+        steps = decode_checked(code.subspan(used), wait_states);
       } catch (const WaveError&) {
         steps.push_back({.run = run_undecodable, .length = sizeof(u32), .ends_trace = true});
       }
     }
     for (Instruction& step : steps) {
       step.address = address + used;
-      step.touched = Scoreboard::digest(step);
       instructions.push_back(step);
     }
     used += steps.back().length;
@@ -70,8 +88,8 @@ const Instruction* Program::at(u64 address, Tlb& tlb) {
   return decoded_.at(address);
 }
 
-void Program::compile(const Instruction& first, u32 mode, bool checking) {
-  CompiledRegion region = compile_region(&first, shape_, mode, checking);
+void Program::compile(const Instruction& first, u32 mode) {
+  CompiledRegion region = compile_region(&first, shape_, mode);
   const std::lock_guard lock(mutex_);
   for (const CompiledEntry& entry : regions_.emplace_back(std::move(region)).entries) {
     std::atomic_ref(entry.start->entry).store(&entry, std::memory_order_release);

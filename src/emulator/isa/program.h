@@ -10,6 +10,8 @@
 
 namespace transom::emulator {
 
+class WaitStates;
+
 class Program {
  public:
   explicit Program(const KernelShape& shape) : shape_(shape) {}
@@ -19,7 +21,7 @@ class Program {
   // Throws PageFault if there is no memory at the address.
   const Instruction* at(u64 address, Tlb& tlb);
   // Gives the instruction an entry, and others after it in its trace.
-  void compile(const Instruction& first, u32 mode, bool checking);
+  void compile(const Instruction& first, u32 mode);
   // Whether memory still holds the code that was decoded.
   bool is_current(Tlb& tlb);
   std::string disassembly(u64 address, Tlb& tlb) const;
@@ -32,11 +34,13 @@ class Program {
     std::vector<Instruction> instructions;
   };
 
+  std::vector<Instruction> decode_checked(std::span<const u8> code, WaitStates& wait_states);
   void decode_trace(u64 address, Tlb& tlb);
 
   const KernelShape shape_;
   std::mutex mutex_;
   std::deque<Trace> traces_;
+  std::deque<std::string> violations_;
   std::deque<CompiledRegion> regions_;
   std::unordered_map<u64, const Instruction*> decoded_;
 };

@@ -20,8 +20,8 @@ u64 digest_of(const Operand& operand) {
 }
 
 [[noreturn]] void report_early_use(char file, unsigned reg) {
-  throw WaveError{WaveError::kIllegalInstruction,
-                  file + std::to_string(reg) + " is used before the s_waitcnt for its load"};
+  throw WaveError{WaveError::kIllegalInstruction, std::string("load-waits: ") + file + std::to_string(reg) +
+                                                      " is used before the s_waitcnt for its load"};
 }
 
 // Vector loads return in order, so one may overwrite another.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "emulator/isa/instruction.h"
+#include "emulator/isa/scalar_hazards.h"
 
 namespace transom::emulator {
 
@@ -15,12 +16,21 @@ class Scoreboard {
   // A quick filter: it has a bit for each register that an instruction uses, which others may share.
   static u64 digest(const Instruction& instruction);
 
-  void clear() { wait(0, 0, 0); }
+  static bool follows(const Instruction& instruction) {
+    return instruction.touched != 0 || instruction.counters != 0 ||
+           instruction.scalar_use.role != ScalarUse::kIgnored;
+  }
+
+  void clear() {
+    wait(0, 0, 0);
+    hazards_ = {};
+  }
 
   void issue(const Instruction& instruction) {
     if ((instruction.touched & pending_) != 0) [[unlikely]]
       check(instruction);
     if (instruction.counters != 0) track(instruction);
+    if (instruction.scalar_use.role != ScalarUse::kIgnored) hazards_.issue(instruction.scalar_use);
   }
 
   // The flat load that was just issued turns out to need the LDS counter too.
@@ -55,6 +65,7 @@ class Scoreboard {
   std::vector<Operand> replies_;  // Of s_sendmsg_rtn, oldest first.
 
   std::bitset<kScalarRegisters> scalars_;
+  ScalarHazards hazards_;
 };
 
 }  // namespace transom::emulator

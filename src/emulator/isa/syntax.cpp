@@ -119,6 +119,10 @@ bool Syntax::has_part(std::string_view part) const {
   return false;
 }
 
+bool Syntax::has_any_part(std::initializer_list<std::string_view> parts) const {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return has_part(part); });
+}
+
 bool Syntax::is_any(std::initializer_list<std::string_view> mnemonics) const {
   return std::ranges::find(mnemonics, mnemonic_) != mnemonics.end();
 }
@@ -219,8 +223,8 @@ std::vector<Instruction> decode(std::string_view line, u32 first_word, const Ker
   }
   const Syntax syntax(line, first_word, shape);
   if (bind_vector(syntax, steps)) return steps;
-  for (const auto bind :
-       {bind_scalar, bind_control, bind_cross_lane, bind_matrix, bind_scalar_load, bind_lds, bind_memory}) {
+  for (const auto bind : {bind_scalar, bind_control, bind_cross_lane, bind_scaled_matrix, bind_matrix,
+                          bind_scalar_load, bind_lds, bind_memory}) {
     Instruction instruction;
     if (bind(syntax, instruction)) return {instruction};
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "emulator/isa/instruction.h"
+#include "emulator/strictness.h"
 
 namespace transom::emulator {
 
@@ -15,6 +16,7 @@ struct KernelShape {
   unsigned lanes = 0;
   unsigned vector_registers = 0;  // The spare rows come after them.
   unsigned first_accumulator = 0;
+  Strictness strictness = default_strictness();
 };
 
 [[noreturn]] void reject(std::string reason = "the emulator does not know this instruction");
@@ -32,6 +34,7 @@ class Syntax {
   const std::string& mnemonic() const { return mnemonic_; }
   // Whether it is one of the mnemonic's parts, which underscores separate.
   bool has_part(std::string_view part) const;
+  bool has_any_part(std::initializer_list<std::string_view> parts) const;
   bool is_any(std::initializer_list<std::string_view> mnemonics) const;
 
   size_t operand_count() const { return operands_.size(); }
@@ -69,6 +72,7 @@ bool bind_lds(const Syntax& syntax, Instruction& instruction);
 bool bind_memory(const Syntax& syntax, Instruction& instruction);
 bool bind_cross_lane(const Syntax& syntax, Instruction& instruction);
 bool bind_matrix(const Syntax& syntax, Instruction& instruction);
+bool bind_scaled_matrix(const Syntax& syntax, Instruction& instruction);
 // These may need several steps.
 bool bind_vector(const Syntax& syntax, std::vector<Instruction>& steps);
 void bind_dual(const Syntax& first, const Syntax& second, std::vector<Instruction>& steps);

@@ -1,15 +1,7 @@
 #include "emulator/isa/transfer.h"
 
-#include <algorithm>
-#include <atomic>
-#include <cmath>
-#include <unordered_map>
-
-#include "emulator/isa/bits.h"
-#include "emulator/isa/float_formats.h"
 #include "emulator/isa/rows.h"
 #include "emulator/isa/wave.h"
-#include "support/text.h"
 
 namespace transom::emulator {
 namespace {
@@ -128,7 +120,7 @@ void store_octet(const u32* rows, u8* base, const u32* offsets) {
 
 template <unsigned Dwords>
 [[gnu::flatten]] void load_dwords(const Instruction& instruction, u32* registers, u32 mask, u8* base,
-                                  const u32* offsets) {
+                                  const u32* offsets, u32 /*mode*/) {
   u32* rows = registers + instruction.destination.reg * kRow;
   if (Dwords == 1 && mask == kAllLanes && is_strided<kRow>(offsets, 4)) {
     const auto* from = reinterpret_cast<const u32*>(base + offsets[0]);
@@ -142,7 +134,7 @@ template <unsigned Dwords>
 
 template <unsigned Dwords>
 [[gnu::flatten]] void store_dwords(const Instruction& instruction, u32* registers, u32 mask, u8* base,
-                                   const u32* offsets) {
+                                   const u32* offsets, u32 /*mode*/) {
   const u32* rows = registers + instruction.sources[kData].reg * kRow;
   if (Dwords == 1 && mask == kAllLanes && is_strided<kRow>(offsets, 4)) {
     auto* to = reinterpret_cast<u32*>(base + offsets[0]);
@@ -159,7 +151,7 @@ using SmallOctet [[gnu::vector_size(8 * sizeof(T)), gnu::may_alias, gnu::aligned
 
 template <class T>
 [[gnu::flatten]] void load_small(const Instruction& instruction, u32* registers, u32 mask, u8* base,
-                                 const u32* offsets) {
+                                 const u32* offsets, u32 /*mode*/) {
   const Operand& result = instruction.destination;
   u32* row = registers + result.reg * kRow;
   const u32 field = ~0U >> (32 - result.width) << result.shift;
@@ -182,7 +174,7 @@ template <class T>
 
 template <class T>
 [[gnu::flatten]] void store_small(const Instruction& instruction, u32* registers, u32 mask, u8* base,
-                                  const u32* offsets) {
+                                  const u32* offsets, u32 /*mode*/) {
   const u32* row = registers + instruction.sources[kData].reg * kRow;
   const unsigned shift = instruction.sources[kData].shift;
   const auto single = [&](unsigned lane) {
@@ -198,136 +190,6 @@ template <class T>
     for (unsigned lane = 0; lane < 8; ++lane) single(first + lane);
   };
   by_octets(mask, whole, single);
-}
-
-template <class T, bool Shared>
-void apply_atomic(const Instruction& instruction, u32* registers, u32 mask, u8* base, const u32* offsets) {
-  for_each_lane(mask, [&](unsigned lane) {
-    const auto value_in = [&](unsigned reg) {
-      return registers[reg * kRow + lane] |
-             (sizeof(T) == 8 ? u64{registers[(reg + 1) * kRow + lane]} << 32 : 0);
-    };
-    const u64 data = value_in(instruction.sources[kData].reg);
-    const u64 second = instruction.control != 0 ? value_in(instruction.control - 1) : 0;
-    u8* place = base + offsets[lane];
-    if (reinterpret_cast<uintptr_t>(place) % sizeof(T) != 0) {
-      throw WaveError{WaveError::kMemoryViolation, "the address of an atomic operation is misaligned"};
-    }
-    const std::atomic_ref memory(*reinterpret_cast<T*>(place));
-    T old = memory.load();
-    if constexpr (Shared) {
-      while (!memory.compare_exchange_weak(old, static_cast<T>(instruction.combine(old, data, second)))) {
-      }
-    } else {
-      memory.store(static_cast<T>(instruction.combine(old, data, second)), std::memory_order_relaxed);
-    }
-    for (unsigned dword = 0; dword < instruction.destination.count; ++dword) {
-      registers[(instruction.destination.reg + dword) * kRow + lane] =
-          static_cast<u32>(u64{old} >> 32 * dword);
-    }
-  });
-}
-
-template <class T, class Function>
-constexpr Combiner combiner(Function /*function*/) {
-  return [](u64 old, u64 data, u64 second) -> u64 {
-    const auto typed = [](u64 bits) { return std::bit_cast<T>(static_cast<BitsOf<T>>(bits)); };
-    return std::bit_cast<BitsOf<T>>(static_cast<T>(Function{}(typed(old), typed(data), typed(second))));
-  };
-}
-
-using AtomicTable = std::unordered_map<std::string, Combiner>;
-
-// The keys are an operation and 'u', 'i' or 'f', then the size.
-template <class U, class F>
-void add_atomics(AtomicTable& table) {
-  using I = std::make_signed_t<U>;
-  const std::pair<const char*, Combiner> rows[] = {
-      {"swap u", combiner<U>([](U, U a, U) { return a; })},
-      {"cmpswap u", combiner<U>([](U old, U a, U expected) { return old == expected ? a : old; })},
-      {"cmpswap f", combiner<F>([](F old, F a, F expected) { return old == expected ? a : old; })},
-      {"add u", combiner<U>([](U old, U a, U) { return old + a; })},
-      {"sub u", combiner<U>([](U old, U a, U) { return old - a; })},
-      {"rsub u", combiner<U>([](U old, U a, U) { return a - old; })},
-      {"sub_clamp u", combiner<U>([](U old, U a, U) { return old - std::min(old, a); })},
-      {"cond_sub u", combiner<U>([](U old, U a, U) { return old >= a ? old - a : old; })},
-      {"wrap u", combiner<U>([](U old, U a, U b) { return old >= a ? old - a : old + b; })},
-      {"inc u", combiner<U>([](U old, U a, U) { return old >= a ? 0 : old + 1; })},
-      {"dec u", combiner<U>([](U old, U a, U) { return old == 0 || old > a ? a : old - 1; })},
-      {"and u", combiner<U>([](U old, U a, U) { return old & a; })},
-      {"or u", combiner<U>([](U old, U a, U) { return old | a; })},
-      {"xor u", combiner<U>([](U old, U a, U) { return old ^ a; })},
-      {"mskor u", combiner<U>([](U old, U a, U b) { return (old & ~a) | b; })},
-      {"min u", combiner<U>([](U old, U a, U) { return std::min(old, a); })},
-      {"max u", combiner<U>([](U old, U a, U) { return std::max(old, a); })},
-      {"min i", combiner<I>([](I old, I a, I) { return std::min(old, a); })},
-      {"max i", combiner<I>([](I old, I a, I) { return std::max(old, a); })},
-      {"add f", combiner<F>([](F old, F a, F) { return old + a; })},
-      {"flushed_add f", combiner<F>([](F old, F a, F) { return flushed(flushed(old) + flushed(a)); })},
-      {"min f",
-       combiner<F>([](F old, F a, F) { return a == old && std::signbit(a) ? a : std::fmin(old, a); })},
-      {"max f",
-       combiner<F>([](F old, F a, F) { return a == old && !std::signbit(a) ? a : std::fmax(old, a); })},
-  };
-  for (const auto& [name, combine] : rows) table.emplace(name + std::to_string(sizeof(U)), combine);
-}
-
-template <float (*Widen)(u32), u32 (*Narrow)(float)>
-u64 add_pairs(u64 old, u64 data, u64 /*second*/) {
-  return pack_halves(Narrow(Widen(old) + Widen(data)), Narrow(Widen(old >> 16) + Widen(data >> 16)));
-}
-
-// The generations spell the same operations differently.
-std::string atomic_key(const Syntax& syntax, unsigned bytes) {
-  constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
-      {"smin", "min i"},    {"smax", "max i"},       {"umin", "min u"},         {"umax", "max u"},
-      {"fmin", "min f"},    {"fmax", "max f"},       {"fcmpswap", "cmpswap f"}, {"csub", "sub_clamp u"},
-      {"wrxchg", "swap u"}, {"storexchg", "swap u"}, {"cmpst", "cmpswap"},      {"cmpstore", "cmpswap"}};
-  std::string operation;
-  char kind = 'u';
-  for (const std::string& part : split(syntax.mnemonic().substr(syntax.mnemonic().find('_') + 1), '_')) {
-    if (part.ends_with("32") || part.ends_with("64")) {
-      kind = part[0] == 'b' ? 'u' : part[0];
-    } else if (part != "atomic" && part != "rtn" && part != "num" && part != "x2") {
-      operation += (operation.empty() ? "" : "_") + part;
-    }
-  }
-  for (const auto& [spelling, meaning] : kSpellings) {
-    if (operation == spelling) operation = meaning;
-  }
-  if (operation.find(' ') == std::string::npos) operation += {' ', kind};
-  return operation + std::to_string(bytes);
-}
-
-bool bind_atomic(const Syntax& syntax, Instruction& instruction) {
-  static const AtomicTable* const table = [] {
-    auto* rows = new AtomicTable{{"pk_add_f16 u4", add_pairs<half_value, half_bits>},
-                                 {"pk_add_bf16 u4", add_pairs<bfloat_value, bfloat_bits>}};
-    add_atomics<u32, float>(*rows);
-    add_atomics<u64, double>(*rows);
-    return rows;
-  }();
-  const bool lds = syntax.mnemonic().starts_with("ds_");
-  const bool wide = syntax.mnemonic().ends_with("64") || syntax.has_part("x2");
-  instruction.bytes = wide ? 8 : 4;
-  std::string key = atomic_key(syntax, instruction.bytes);
-  instruction.float_atomic = !lds && (key.find(" f") != std::string::npos || key.starts_with("pk_"));
-  if (key == "add f4" && !lds && !syntax.model().has(kDenormalAtomicAdd)) key = "flushed_add f4";
-  const auto found = table->find(key);
-  if (found == table->end()) return false;
-  instruction.combine = found->second;
-  instruction.writes_memory = true;
-  constexpr Transfer kTransfers[2][2] = {{apply_atomic<u32, true>, apply_atomic<u64, true>},
-                                         {apply_atomic<u32, false>, apply_atomic<u64, false>}};
-  instruction.transfer = kTransfers[lds][wide];
-  // `control` is one more than the register of the second value.
-  Operand& data = instruction.sources[kData];
-  Operand& second = instruction.sources[kSecond];
-  if (syntax.has_part("cmpst")) std::swap(data, second);
-  if (lds && second.kind == Operand::kVector) instruction.control = second.reg + 1;
-  if (!lds && key.starts_with("cmpswap")) instruction.control = data.reg + instruction.bytes / 4 + 1;
-  instruction.destination.count = std::min<u8>(instruction.destination.count, instruction.bytes / 4);
-  return true;
 }
 
 }  // namespace
@@ -352,13 +214,11 @@ bool is_signed_access(const Syntax& syntax) {
 }
 
 bool bind_transfer(const Syntax& syntax, Instruction& instruction) {
-  const auto any_part = [&](std::initializer_list<std::string_view> parts) {
-    return std::ranges::any_of(parts, [&](std::string_view part) { return syntax.has_part(part); });
-  };
-  const bool load = any_part({"load", "read", "read2", "read2st64"});
-  if (!load && !any_part({"store", "write", "write2", "write2st64"})) return bind_atomic(syntax, instruction);
+  const bool load = syntax.has_any_part({"load", "read", "read2", "read2st64"});
+  if (!load && !syntax.has_any_part({"store", "write", "write2", "write2st64"}))
+    return bind_atomic(syntax, instruction);
   const unsigned bytes = instruction.bytes = access_bytes(syntax);
-  if (bytes == 0 || any_part({"lds", "tr", "addtid"}) || syntax.has("lds") || syntax.has("tfe")) return false;
+  if (bytes == 0 || syntax.has_any_part({"tr", "addtid"}) || syntax.has("tfe")) return false;
   instruction.writes_memory = !load;
   Operand& value = load ? instruction.destination : instruction.sources[kData];
   if (syntax.has_part("d16")) {

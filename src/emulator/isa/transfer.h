@@ -5,7 +5,7 @@
 namespace transom::emulator {
 
 // A memory instruction's sources.
-enum MemorySource { kAddress, kData, kBase, kSecond };
+enum MemorySource { kAddress, kData, kBase, kSecond, kCompared };
 
 template <class T>
 struct Unaligned {
@@ -25,10 +25,14 @@ void write_memory(u8* to, T value) {
 // `combine`. The destination and the data must be in place. Returns false if it does not know them.
 bool bind_transfer(const Syntax& syntax, Instruction& instruction);
 
+bool bind_atomic(const Syntax& syntax, Instruction& instruction);
+
 // The size that the mnemonic names, or zero.
 unsigned access_bytes(const Syntax& syntax);
 bool is_signed_access(const Syntax& syntax);
 
 Transfer dword_transfer(bool write);
+// Carries out an atomic as a load and then a store.
+Transfer unlocked_atomic(unsigned bytes);
 
 }  // namespace transom::emulator

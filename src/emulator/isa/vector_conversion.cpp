@@ -160,6 +160,11 @@ void add_conversions(VectorTable& table) {
       {"cvt_pknorm_u16_f16 cvt_pk_norm_u16_f16", "uhh", kUnsignedPair},
       {"cvt_pkrtz_f16_f32 cvt_pk_rtz_f16_f32", "uff",
        each([](float a, float b) { return pack_halves(half_bits_truncated(a), half_bits_truncated(b)); })},
+      {"cvt_pk_f16_f32", "uff",
+       on<float, float>([](auto a, auto b) { return to_half(a) | to_half(b) << 16; })},
+      {"cvt_pk_bf16_f32", "uff",
+       each([](float a, float b) { return pack_halves(bfloat_bits(a), bfloat_bits(b)); })},
+      {"cvt_f32_bf16", "fw", on<u32>([](auto a) { return a << 16; })},
       {"cvt_pk_i16_f32", "uff",
        each([](float a, float b) { return pack_halves(to_integer<i16>(a), to_integer<i16>(b)); })},
       {"cvt_pk_u16_f32", "uff",
@@ -176,7 +181,7 @@ void add_conversions(VectorTable& table) {
        each([](i32 a) { return saturated_byte(sign_extended<16>(a)) | saturated_byte(a >> 16) << 8; })},
       {"pack_b32_f16", "urr", on<u32, u32>([](auto a, auto b) { return a | b << 16; })},
   });
-  // The decoder adds "ocp" to the names of RDNA's formats.
+  // The decoder adds "ocp" to the names of the OCP's formats.
   add_byte_float<kFp8Cdna>(table, "fp8");
   add_byte_float<kBf8Cdna>(table, "bf8");
   add_byte_float<kFp8Ocp>(table, "ocpfp8");

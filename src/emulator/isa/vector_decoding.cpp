@@ -28,7 +28,9 @@ const VectorOperation* find_operation(const Syntax& syntax) {
   if (byte_float != std::string::npos && syntax.model().has(kOcpByteFloats)) name.insert(byte_float, "ocp");
   if (syntax.has_part("iu8") || syntax.has_part("iu4"))
     name += "_" + std::to_string(syntax.list("neg_lo") & 3);
-  return vector_table().find(name);
+  const VectorOperation* coarse =
+      syntax.shape().strictness.coarse ? vector_table().find("coarse_" + name) : nullptr;
+  return coarse != nullptr ? coarse : vector_table().find(name);
 }
 
 void select_half(Operand& operand, bool high) {
@@ -60,9 +62,7 @@ void read_operands(const Syntax& syntax, std::string_view signature, Instruction
   }
   if (instruction.flag.reg == kVcc || instruction.flag.reg == kExec)
     instruction.flag.count = syntax.shape().lanes / kRow;
-  const u32 halves = syntax.has_part("mix") || syntax.has_part("mixlo") || syntax.has_part("mixhi")
-                         ? syntax.list("op_sel_hi")
-                         : 0;
+  const u32 halves = syntax.has_any_part({"mix", "mixlo", "mixhi"}) ? syntax.list("op_sel_hi") : 0;
   instruction.control = types.size();
   for (size_t index = 0; index < types.size(); ++index) {
     const auto type = (halves >> index & 1) != 0 ? kHalf : static_cast<Type>(types[index]);
@@ -70,7 +70,9 @@ void read_operands(const Syntax& syntax, std::string_view signature, Instruction
     if (next < syntax.operand_count()) {
       source = syntax.source(next++, type);
     } else if (type == kLaneMask) {
-      source = scalar_operand(kVcc);
+      source = scalar_operand(kVcc, syntax.shape().lanes / kRow);
+    } else if (type == kTruthTable) {
+      source = {.value = static_cast<u64>(syntax.number("bitop3")), .kind = Operand::kConstant};
     } else if (type != kLaneIndex) {
       source = instruction.destination;
     }
@@ -92,7 +94,8 @@ void apply_selections(const Syntax& syntax, Instruction& instruction) {
     Operand& source = instruction.sources[index];
     if ((high >> index & 1) != 0 && is_narrow(source.type)) select_half(source, true);
   }
-  if (is_narrow(result.type) && ((high >> instruction.control & 1) != 0 || syntax.has_part("mixhi"))) {
+  if (is_narrow(result.type) &&
+      ((high >> std::min(instruction.control, 3U) & 1) != 0 || syntax.has_part("mixhi"))) {
     select_half(result, true);
   }
   if (syntax.has_part("fmac")) instruction.sources[2].shift = result.shift;

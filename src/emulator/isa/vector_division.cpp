@@ -20,13 +20,14 @@ struct Division {
   // Scales `value`, which is the numerator or the denominator, so that no later step meets a denormal.
   // The flag says that the quotient is scaled too.
   static Flagged<T> scale(T value, T denominator, T numerator) {
-    if (numerator == 0 || denominator == 0) return {Limits::quiet_NaN(), false};
+    if (numerator == 0 || denominator == 0) return {-Limits::quiet_NaN(), true};
     if (exponent(numerator) - exponent(denominator) >= (sizeof(T) == 4 ? 96 : 768)) {
       return {value == denominator ? value * kUp : value, true};
     }
     if (exponent(denominator) == 0) return {value * kUp, false};
     const bool tiny_reciprocal = std::fabs(denominator) > 1 / Limits::min();
-    const bool tiny_quotient = std::fabs(numerator / denominator) < Limits::min();
+    const bool tiny_quotient = std::fabs(numerator / denominator) < Limits::min() ||
+                               exponent(numerator) - exponent(denominator) < Limits::min_exponent;
     if (tiny_reciprocal && tiny_quotient) return {value == denominator ? value * kDown : value, true};
     if (tiny_reciprocal) return {value * kDown, false};
     if (tiny_quotient) return {value == numerator ? value * kUp : value, true};
@@ -36,7 +37,7 @@ struct Division {
   // A fused multiply-add that undoes the quotient's scaling before its one rounding.
   [[gnu::noinline]] static T unscale(T a, T b, T c) {
     const T sum = std::fma(a, b, c);
-    if (std::fabs(c) >= 1) return sum * kUp;
+    if (std::fabs(c) >= 2) return sum * kUp;
     const T result = sum * kDown;
     const T dropped = sum - result * kUp;
     const T beyond = std::fma(a, b, c - sum);

@@ -167,8 +167,8 @@ constexpr auto kSine = [](auto turns) {
 };
 
 constexpr auto kCosine = [](auto turns) {
-  return precisely([](auto x) { return sine_near_zero(0.25 - x); },
-                   fabs(turns - turns.template rounded<host::kToNearest>()));
+  const auto rest = turns - turns.template rounded<host::kToNearest>();
+  return select(isnan(rest), rest, precisely([](auto x) { return sine_near_zero(0.25 - x); }, fabs(rest)));
 };
 
 constexpr auto kInverseRoot = [](auto a) { return 1 / sqrt(a); };
@@ -260,6 +260,10 @@ void add_float_operations(VectorTable& table) {
        each([](float a, float b, float c) { return a == 0 || b == 0 ? c : std::fma(a, b, c); })},
       {"mad_legacy_f32", "ffff",
        each([](float a, float b, float c) { return a == 0 || b == 0 ? c : flushed(a * b) + c; })},
+      {"mullit_f32", "ffff", each([](float a, float b, float c) {
+         constexpr float kLowest = std::numeric_limits<float>::lowest();
+         return b > kLowest && c > 0 ? (a == 0 || b == 0 ? 0 : a * b) : kLowest;
+       })},
       {"fract_f16", "hh", each([](float a) { return fraction(a, 1 - 0x1p-11F); })},
       {"rsq_f64", "dd", on<double>(kInverseRoot)},
       {"ldexp_f64", "ddu", kWithShortcut<kInRange, kScale, kScaleAny>},

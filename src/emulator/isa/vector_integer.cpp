@@ -14,6 +14,8 @@ T saturated(Wide value) {
       std::clamp<Wide>(value, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
 }
 
+Flagged<u32> saturated_with_flag(i64 exact) { return {saturated<u32>(exact), exact >> 32 != 0}; }
+
 u32 low24(u32 value) { return value & 0xffffff; }
 u32 difference(u32 a, u32 b) { return a > b ? a - b : b - a; }
 
@@ -85,6 +87,19 @@ constexpr auto kCountBits = [](auto value) {
   value = (value & 0x33333333) + (value >> 2 & 0x33333333);
   return ((value + (value >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
 };
+
+// Bits of a, b and c, from the highest, number a bit of the truth table.
+constexpr auto kLookUpBits = [](auto a, auto b, auto c, auto table) {
+  const auto choose = [](auto mask, auto yes, auto no) { return no ^ ((yes ^ no) & mask); };
+  const auto bit = [&](u32 index) { return 0 - (table >> index & 1); };
+  const auto by_c = [&](u32 index) { return choose(c, bit(index + 1), bit(index)); };
+  return choose(a, choose(b, by_c(6), by_c(4)), choose(b, by_c(2), by_c(0)));
+};
+
+template <class T>
+u32 shifted_bytes(i32 a, i32 b, u32 shift) {
+  return static_cast<u8>(saturated<T>(a >> shift % 32)) | static_cast<u8>(saturated<T>(b >> shift % 32)) << 8;
+}
 
 // A mask is minus one.
 constexpr auto kAddWithCarry = [](auto a, auto b, auto carry) {
@@ -199,10 +214,13 @@ void add_sums(VectorTable& table) {
        each([](u32 a, u32 b) { return Flagged<u32>{a - std::min(a, b), a < b}; })},
       {"subrev_co_u32", "u+uu", binary([](auto a, auto b) { return flagged(b - a, b < a); }),
        each([](u32 a, u32 b) { return Flagged<u32>{b - std::min(a, b), b < a}; })},
-      {"addc_co_u32 add_co_ci_u32", "u+uum", on<u32, u32, bool>(kAddWithCarry)},
-      {"subb_co_u32 sub_co_ci_u32", "u+uum", on<u32, u32, bool>(kSubtractWithBorrow)},
+      {"addc_co_u32 add_co_ci_u32", "u+uum", on<u32, u32, bool>(kAddWithCarry),
+       each([](u32 a, u32 b, u32 c) { return saturated_with_flag(i64{a} + b + (c & 1)); })},
+      {"subb_co_u32 sub_co_ci_u32", "u+uum", on<u32, u32, bool>(kSubtractWithBorrow),
+       each([](u32 a, u32 b, u32 c) { return saturated_with_flag(i64{a} - b - (c & 1)); })},
       {"subbrev_co_u32 subrev_co_ci_u32", "u+uum",
-       on<u32, u32, bool>([](auto a, auto b, auto c) { return kSubtractWithBorrow(b, a, c); })},
+       on<u32, u32, bool>([](auto a, auto b, auto c) { return kSubtractWithBorrow(b, a, c); }),
+       each([](u32 a, u32 b, u32 c) { return saturated_with_flag(i64{b} - a - (c & 1)); })},
       {"add3_u32", "uuuu", ternary([](auto a, auto b, auto c) { return a + b + c; })},
       {"xad_u32", "uuuu", ternary([](auto a, auto b, auto c) { return (a ^ b) + c; })},
       {"add_lshl_u32", "uuuu", ternary([](auto a, auto b, auto c) { return (a + b) << (c & 31); })},
@@ -268,6 +286,7 @@ void add_bitwise(VectorTable& table) {
                   {"not_#", "##", on<u32>([](auto a) { return ~a; })},
                   {"and_#", "###", binary([](auto a, auto b) { return a & b; })},
                   {"or_#", "###", binary([](auto a, auto b) { return a | b; })},
+                  {"bitop3_#", "####t", on<u32, u32, u32, u32>(kLookUpBits)},
                   {"xor_#", "###", binary([](auto a, auto b) { return a ^ b; })},
               });
   }
@@ -302,10 +321,13 @@ void add_bitwise(VectorTable& table) {
       {"bfi_b32", "uuuu", ternary([](auto a, auto b, auto c) { return (a & b) | (~a & c); })},
       {"bfm_b32", "uuu", each([](u32 a, u32 b) { return ((1U << a % 32) - 1) << b % 32; })},
       {"bfrev_b32", "uu", each([](u32 a) { return reverse_bits(a); })},
-      {"alignbit_b32", "uuuu", ternary([](auto a, auto b, auto c) { return kAlignBits(a, b, c & 31); })},
-      {"alignbyte_b32", "uuuu",
+      {"alignbit_b32", "uuuw", ternary([](auto a, auto b, auto c) { return kAlignBits(a, b, c & 31); })},
+      {"alignbyte_b32", "uuuw",
        ternary([](auto a, auto b, auto c) { return kAlignBits(a, b, (c & 3) << 3); })},
       {"perm_b32", "uuuu", ternary([](auto a, auto b, auto c) { return permute_bytes(a, b, c); })},
+      {"ashr_pk_i8_i32", "wuuu", each([](i32 a, i32 b, u32 c) { return shifted_bytes<i8>(a, b, c); })},
+      {"ashr_pk_u8_i32", "wuuu", each([](i32 a, i32 b, u32 c) { return shifted_bytes<u8>(a, b, c); })},
+      {"prng_b32", "uu", each([](u32 a) { return a << 1 ^ (a >> 31) * 197; })},
       {"bcnt_u32_b32", "uuu", binary([](auto a, auto b) { return kCountBits(a) + b; })},
       {"mbcnt_lo_u32_b32", "uuul",
        ternary([](auto a, auto b, auto lane) { return kCountBits(a & ((1 << lane) - 1)) + b; })},

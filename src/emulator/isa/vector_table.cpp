@@ -30,7 +30,7 @@ const VectorTable& vector_table() {
   static const VectorTable* const table = [] {
     auto* rows = new VectorTable;
     for (const auto add : {add_integer_operations, add_float_operations, add_division_operations,
-                           add_conversions, add_dot_products}) {
+                           add_coarse_approximations, add_conversions, add_dot_products}) {
       add(*rows);
     }
     return rows;

@@ -16,7 +16,7 @@ namespace transom::emulator {
 
 struct VectorOperation {
   // A Type for the result, then '+' if it also sets a flag, then a Type for each source. A source that
-  // the instruction does not spell out is VCC, the lane's index, or else the destination.
+  // the instruction does not spell out is VCC, the lane's index, its truth table, or else the destination.
   std::string signature;
   Computation compute;
   Computation saturating;  // For integers, with `clamp`.
@@ -46,6 +46,7 @@ const VectorTable& vector_table();
 void add_integer_operations(VectorTable& table);
 void add_float_operations(VectorTable& table);
 void add_division_operations(VectorTable& table);
+void add_coarse_approximations(VectorTable& table);
 void add_conversions(VectorTable& table);
 void add_dot_products(VectorTable& table);
 

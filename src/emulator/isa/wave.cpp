@@ -15,8 +15,6 @@ constexpr i64 kInstructionsPerTurn = 2000;
 // Compiling an instruction takes about as long as interpreting it this many times.
 constexpr u32 kVisitsBeforeCompiling = 64;
 
-const bool kChecking = is_switched_on("TRANSOM_EMULATOR_CHECKS");
-
 // Zero for never.
 const u32 kCompileAtVisit = [] {
   const auto when = setting("TRANSOM_EMULATOR_COMPILE");
@@ -27,7 +25,7 @@ const CompiledEntry* entry_at(const Instruction& instruction, const Wave& wave) 
   const std::atomic_ref entry(instruction.entry);
   const CompiledEntry* found = entry.load(std::memory_order_acquire);
   if (found == nullptr && kCompileAtVisit != 0 && ++std::atomic_ref(instruction.visits) == kCompileAtVisit) {
-    wave.group->program->compile(instruction, wave.mode, kChecking);
+    wave.group->program->compile(instruction, wave.mode);
     found = entry.load(std::memory_order_acquire);
   }
   return found != nullptr && found->mode == wave.mode ? found : nullptr;
@@ -35,10 +33,11 @@ const CompiledEntry* entry_at(const Instruction& instruction, const Wave& wave) 
 
 // Goes on until an instruction jumps.
 void interpret(Wave& wave, Turn& turn) {
+  const bool checking = wave.group->program->shape().strictness.checks != 0;
   for (;; ++wave.next) {
     ++turn.counts[wave.next->category];
     --turn.budget;
-    if (kChecking) wave.scoreboard.issue(*wave.next);
+    if (checking) wave.scoreboard.issue(*wave.next);
     wave.next->run(wave, *wave.next);
     if (wave.jump != nullptr) return;
   }

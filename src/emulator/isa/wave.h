@@ -30,6 +30,7 @@ struct WorkgroupState {
 // double and half precision.
 constexpr unsigned kModeRounding = 0;
 constexpr unsigned kModeDenormals = 4;
+enum DenormalUse : u32 { kKeepInputs = 1, kKeepOutputs = 2 };
 constexpr u32 kModeClampNan = 1 << 8;
 constexpr u32 kModeIeee = 1 << 9;
 constexpr u32 kModeSaturateHalf = 1 << 23;

@@ -1,0 +1,22 @@
+// How much the emulator holds against a kernel, beyond computing its results.
+#pragma once
+#include "emulator/gpu_model.h"
+
+namespace transom::emulator {
+
+// Rules that hardware leaves to software. Breaking one corrupts results there, and stops the kernel here.
+enum Check : u8 {
+  kLoadWaits = 1,
+  kScalarWaits = 2,
+  kWaitStates = 4,
+};
+
+struct Strictness {
+  u8 checks = 0;        // Of Check.
+  bool coarse = false;  // Approximate instructions err as much as they may.
+};
+
+// From the environment. Throws if that names an unknown check.
+const Strictness& default_strictness();
+
+}  // namespace transom::emulator
