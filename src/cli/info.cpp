@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/environment.h"
+#include "core/gpu_list.h"
 #include "core/platform.h"
 #include "image/capability.h"
 #include "ptx-jit/client/translator.h"
@@ -29,7 +30,8 @@ void print_gpus(std::vector<std::string>& problems) {
   }
   core::start_platform(platform, [](hsa_agent_t, uint64_t) {});
   int usable = 0;
-  for (const hsa::Gpu& gpu : hsa::system().gpus) {
+  for (const hsa::Gpu* listed : core::in_device_order(hsa::system().gpus)) {
+    const hsa::Gpu& gpu = *listed;
     const auto description = text("{}: {}, {} compute units, {} MiB", gpu.product, gpu.isa, gpu.compute_units,
                                   gpu.memory_bytes >> 20);
     if (const auto cause = core::why_unusable(gpu)) {
@@ -38,7 +40,8 @@ void print_gpus(std::vector<std::string>& problems) {
       print_row(text("GPU {}", usable++), description);
     }
   }
-  if (usable == 0) problems.push_back("no GPU is supported; these are: " + join(jit::gpu_names(), ", "));
+  if (usable == 0)
+    problems.push_back("no GPU can be used; the supported ones are " + join(jit::gpu_names(), ", "));
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES"))
     print_row("Visible", text("CUDA_VISIBLE_DEVICES={}", visible));
 }

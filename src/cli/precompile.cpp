@@ -9,6 +9,7 @@
 #include "check/parallel.h"
 #include "check/report.h"
 #include "cli/commands.h"
+#include "core/gpu_list.h"
 #include "core/memory/transfer_ptx.h"
 #include "core/platform.h"
 #include "image/elf.h"

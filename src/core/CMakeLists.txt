@@ -1,5 +1,5 @@
 # Finding ROCr and the GPUs is a library of its own, which the `transom` command uses too.
-add_library(transom-platform STATIC platform.cpp memory/transfer_ptx.cpp)
+add_library(transom-platform STATIC gpu_list.cpp platform.cpp rocr_versions.cpp memory/transfer_ptx.cpp)
 target_link_libraries(transom-platform PUBLIC transom-hsa transom-jit-client)
 
 add_library(transom-core STATIC
@@ -12,6 +12,7 @@ add_library(transom-core STATIC
   device_services.cpp
   emulator_checks.cpp
   event.cpp
+  faults.cpp
   green_context.cpp
   handles.cpp
   hardware_queue.cpp

@@ -2,6 +2,7 @@
 
 #include "core/backoff.h"
 #include "core/emulator_checks.h"
+#include "core/faults.h"
 #include "core/host_threads.h"
 #include "core/memory/allocation.h"
 #include "hsa/call.h"
@@ -19,21 +20,9 @@ Context::Context(Device& device, Kind kind, uint64_t id)
       queues(device.gpu, health, [this](hsa_status_t status) { on_queue_error(status); }) {}
 
 void Context::activate() {
-  if (device.has_faulted) require_working_gpu();
+  require_running_gpu(device.gpu);
   streams.open(shared_from_this());
   is_active_ = true;
-}
-
-// After a memory fault, the kernel driver may never run this process's queues again.
-void Context::require_working_gpu() {
-  HardwareQueue probe(device.gpu, hsa::Priority::kNormal, health, [](hsa_status_t) {});
-  const uint64_t sequence = probe.raise(std::make_shared<hsa::Signal>(1));
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
-  wait_until([&] { return probe.completed() >= sequence || std::chrono::steady_clock::now() > deadline; });
-  probe.stop();
-  require(probe.completed() >= sequence, "the GPU runs nothing more for this process since a kernel faulted",
-          CUDA_ERROR_ILLEGAL_ADDRESS);
-  device.has_faulted = false;
 }
 
 void Context::on_queue_error(hsa_status_t status) {

@@ -69,7 +69,6 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
 
  private:
   void on_queue_error(hsa_status_t status);
-  void require_working_gpu();
 
   std::atomic<bool> is_active_ = false;
   std::mutex mutex_;

@@ -50,7 +50,6 @@ class Device {
   const uint32_t wave_size;
   const uint32_t shared_bytes_per_block;
   const Multiprocessors multiprocessors;
-  std::atomic<bool> has_faulted = false;
 
  private:
   // Recursive, because ending a context calls the static runtime, which calls back.

@@ -13,20 +13,36 @@ constexpr size_t kArgumentRingBytes = 1 << 20;
 // A whole cache line, so that the GPU never holds a line that the host is still writing.
 constexpr size_t kArgumentAlignment = 128;
 
-size_t most_queues(hsa::Priority priority) {
-  static const size_t normal = std::clamp(
-      std::strtol(setting("CUDA_DEVICE_MAX_CONNECTIONS").value_or("8").c_str(), nullptr, 10), 1L, 16L);
-  return priority == hsa::Priority::kNormal ? normal : divide_up(normal, 2);
+constexpr const char* kConnections = "CUDA_DEVICE_MAX_CONNECTIONS";
+
+// A Radeon has 8 slots for the queues of all processes, or fewer, and is slow when they must take turns. So a
+// process keeps to as many as HIP's would, unless a stream has waited so long that the busy ones may be
+// waiting for it.
+constexpr size_t kFairShare = 4;
+constexpr auto kPatience = std::chrono::milliseconds(100);
+
+size_t max_queues(hsa::QueueKind kind) {
+  static const size_t normal =
+      std::clamp(std::strtol(setting(kConnections).value_or("8").c_str(), nullptr, 10), 1L, 16L);
+  // Two grids that each need the whole GPU would starve one another, so they share one queue.
+  if (kind == hsa::QueueKind::kCooperative) return 1;
+  return kind == hsa::QueueKind::kNormal ? normal : divide_up(normal, 2);
+}
+
+bool exceeds_fair_share(const hsa::Gpu& gpu, hsa::QueueKind kind) {
+  static const bool user_has_chosen = setting(kConnections).has_value();
+  const size_t count = hsa::Queue::count_with_another(gpu, kind);
+  return !user_has_chosen && count > kFairShare;
 }
 
 }  // namespace
 
-HardwareQueue::HardwareQueue(const hsa::Gpu& gpu, hsa::Priority priority, std::shared_ptr<Health> health,
+HardwareQueue::HardwareQueue(const hsa::Gpu& gpu, hsa::QueueKind kind, std::shared_ptr<Health> health,
                              hsa::Queue::ErrorHandler on_error, std::span<const uint32_t> unit_mask)
-    : priority(priority),
+    : kind(kind),
       health_(std::move(health)),
       argument_ring_(hsa::Memory::for_kernel_arguments(kArgumentRingBytes)),
-      queue_(std::in_place, gpu, priority, std::move(on_error)) {
+      queue_(std::in_place, gpu, kind, std::move(on_error)) {
   if (!unit_mask.empty()) queue_->confine_to(unit_mask);
 }
 
@@ -119,21 +135,21 @@ void HardwareQueue::stop() {
 QueuePool::QueuePool(const hsa::Gpu& gpu, std::shared_ptr<Health> health, hsa::Queue::ErrorHandler on_error)
     : gpu_(gpu), health_(std::move(health)), on_error_(std::move(on_error)) {}
 
-std::shared_ptr<HardwareQueue> QueuePool::least_busy(hsa::Priority priority) {
+std::shared_ptr<HardwareQueue> QueuePool::least_busy(hsa::QueueKind kind, std::chrono::nanoseconds waited) {
   const std::lock_guard lock(mutex_);
   health_->check();
   std::shared_ptr<HardwareQueue> best;
   size_t count = 0;
   for (const auto& queue : queues_) {
-    if (queue->priority != priority) continue;
+    if (queue->kind != kind) continue;
     if (queue->backlog() == 0) return queue;
     if (!best || queue->backlog() < best->backlog()) best = queue;
     ++count;
   }
-  if (count == most_queues(priority)) return best;
+  if (count == max_queues(kind)) return best;
+  if (best && waited < kPatience && exceeds_fair_share(gpu_, kind)) return nullptr;
   try {
-    return queues_.emplace_back(
-        std::make_shared<HardwareQueue>(gpu_, priority, health_, on_error_, unit_mask_));
+    return queues_.emplace_back(std::make_shared<HardwareQueue>(gpu_, kind, health_, on_error_, unit_mask_));
   } catch (const ApiError&) {
     if (!best) throw;
     return best;  // Other processes or contexts have the rest.

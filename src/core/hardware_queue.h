@@ -1,5 +1,6 @@
 // The few HSA queues that a context's streams share.
 #pragma once
+#include <chrono>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -26,7 +27,7 @@ struct Dispatch {
 // exactly how far the queue has come without adding packets of its own.
 class HardwareQueue {
  public:
-  HardwareQueue(const hsa::Gpu& gpu, hsa::Priority priority, std::shared_ptr<Health> health,
+  HardwareQueue(const hsa::Gpu& gpu, hsa::QueueKind kind, std::shared_ptr<Health> health,
                 hsa::Queue::ErrorHandler on_error, std::span<const uint32_t> unit_mask = {});
 
   // They share one ring of the doorbell. Returns the number of the last.
@@ -43,7 +44,7 @@ class HardwareQueue {
   // Abandons whatever is still running. Nothing may be submitted afterwards.
   void stop();
 
-  const hsa::Priority priority;
+  const hsa::QueueKind kind;
 
  private:
   static constexpr hsa_signal_value_t kCountdownStart = INT64_MAX;
@@ -81,16 +82,11 @@ class QueuePool {
   // One bit for each compute unit. Call it before the first queue is made.
   void confine_to(std::vector<uint32_t> unit_mask) { unit_mask_ = std::move(unit_mask); }
 
-  // An idle queue if there can be one, so that streams run side by side; otherwise the least busy.
-  std::shared_ptr<HardwareQueue> least_busy(hsa::Priority priority);
+  // An idle queue if there can be one, so that streams run side by side; otherwise the least busy. Null if
+  // the caller, who has waited so long already, had better wait for one to fall idle.
+  std::shared_ptr<HardwareQueue> least_busy(hsa::QueueKind kind, std::chrono::nanoseconds waited);
   void release_finished();
   void stop();
-
-  // Two grids that each need the whole GPU would starve one another, so they take turns.
-  struct {
-    std::mutex mutex;
-    Position last;
-  } cooperative;
 
  private:
   std::vector<std::shared_ptr<HardwareQueue>> snapshot();

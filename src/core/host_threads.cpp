@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <condition_variable>
-#include <csignal>
 #include <deque>
 #include <list>
 #include <utility>
@@ -11,28 +10,12 @@
 #include "core/backoff.h"
 #include "core/process.h"
 #include "support/lifetime.h"
+#include "support/threads.h"
 
 namespace transom::core {
 namespace {
 
 constinit thread_local bool runs_tasks = false;
-
-void start_thread(const char* name, std::function<void()> body) {
-  struct SignalsBlocked {
-    sigset_t previous{};
-    SignalsBlocked() {
-      sigset_t all;
-      sigfillset(&all);
-      for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
-      pthread_sigmask(SIG_BLOCK, &all, &previous);
-    }
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous, nullptr); }
-  } const blocked;
-  std::thread([name, body = std::move(body)] {
-    pthread_setname_np(pthread_self(), name);
-    body();
-  }).detach();
-}
 
 class Poller {
  public:

@@ -10,7 +10,7 @@
 namespace transom::core {
 
 // A value that is made on first use. A failure is kept too, so that a loop of launches does not run the
-// compiler again and again; only a lack of memory is worth another try.
+// compiler again and again; only a lack of memory, or a GPU that a fault has halted, is worth another try.
 template <class T>
 class Once {
  public:
@@ -30,7 +30,8 @@ class Once {
     try {
       if (!value_) value_.emplace(make());
     } catch (const ApiError& error) {
-      if (error.code() != CUDA_ERROR_OUT_OF_MEMORY) failure_ = error;
+      if (error.code() != CUDA_ERROR_OUT_OF_MEMORY && error.code() != CUDA_ERROR_ILLEGAL_ADDRESS)
+        failure_ = error;
       throw;
     }
     is_made_.store(true, std::memory_order_release);

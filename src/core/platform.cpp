@@ -1,15 +1,17 @@
 #include "core/platform.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <fstream>
 
-#include "ptx-jit/client/translator.h"
+#include "core/rocr_versions.h"
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
-#include "support/files.h"
+#include "support/lifetime.h"
 #include "support/log.h"
 #include "support/settings.h"
 #include "support/text.h"
@@ -21,37 +23,70 @@ namespace {
 constexpr const char* kRocrName = "libhsa-runtime64.so.1";
 constexpr const char* kDefaultEmulatedGpu = "gfx1100";
 
-// The driver can be loaded with no GPU behind it; then each node has a gpu_id of 0.
-bool kernel_driver_has_gpu() {
+struct Started : Platform {};
+
+// A node's gfx_target_version is 90010 for gfx90a, and 0 for a CPU.
+std::vector<std::string> kernel_driver_isas() {
+  std::vector<std::string> isas;
   std::error_code error;
   for (const auto& node : std::filesystem::directory_iterator("/sys/class/kfd/kfd/topology/nodes", error)) {
-    const FileDescriptor id(open((node.path() / "gpu_id").c_str(), O_RDONLY | O_CLOEXEC));
-    char digit = '0';
-    if (id && read(id.get(), &digit, 1) == 1 && digit != '0') return true;
+    std::ifstream properties(node.path() / "properties");
+    std::string name;
+    for (uint64_t value = 0; properties >> name >> value;) {
+      if (name == "gfx_target_version" && value != 0)
+        isas.push_back(text("gfx{}{:x}{:x}", value / 10000, value / 100 % 100, value % 100));
+    }
   }
-  return false;
+  return isas;
+}
+
+// The emulator never preempts a wave, which is where the defects lie.
+bool is_spared(const Platform& platform, const RocrRequirement& needs) {
+  return needs.defect != nullptr && !platform.emulated_gpus.empty();
 }
 
 std::string why_no_real_gpu() {
   if (access("/dev/kfd", F_OK) != 0) return "there is no /dev/kfd";
   if (access("/dev/kfd", R_OK | W_OK) != 0) return "no permission for /dev/kfd; join the group that owns it";
-  return kernel_driver_has_gpu() ? "" : "the amdgpu driver has found no GPU";
+  return kernel_driver_isas().empty() ? "the amdgpu driver has found no GPU" : "";
 }
 
-// ROCm 6.0 brought libhsa-runtime64.so.1.12.
-bool is_rocm_6_or_later(const std::filesystem::path& rocr) {
-  std::error_code error;
-  const auto parts = split(std::filesystem::canonical(rocr, error).filename().string(), '.');
-  return !error && (parts.size() < 4 || std::strtol(parts[3].c_str(), nullptr, 10) >= 12);
-}
-
-std::optional<std::filesystem::path> system_rocr() {
+// Real GPUs get the system's, which matches their kernel driver, and emulated ones get ours; but either gives
+// way to one that is new enough for more of the GPUs.
+std::filesystem::path choose_rocr(const Platform& platform, const std::filesystem::path& own) {
+  if (const auto chosen = setting("TRANSOM_ROCR")) return *chosen;
   const std::filesystem::path rocm = setting("ROCM_PATH").value_or("/opt/rocm");
+  std::vector<std::filesystem::path> candidates;
   for (const std::filesystem::path& folder :
        {rocm / "lib", {"/usr/lib/x86_64-linux-gnu"}, {"/usr/lib64"}, {"/usr/lib"}}) {
-    if (is_rocm_6_or_later(folder / kRocrName)) return folder / kRocrName;
+    if (rocr_may_serve(folder / kRocrName, "")) candidates.push_back(folder / kRocrName);
   }
-  return std::nullopt;
+  candidates.insert(platform.emulated_gpus.empty() ? candidates.end() : candidates.begin(), own);
+  return std::ranges::max(candidates, {}, [&](const std::filesystem::path& rocr) {
+    return std::ranges::count_if(platform.isas, [&](const std::string& isa) {
+      return is_spared(platform, rocr_requirement(isa)) || rocr_may_serve(rocr, isa);
+    });
+  });
+}
+
+std::string too_old_for(const RocrRequirement& needs) {
+  return text(
+      "{} needs the ROCr of ROCm {} or later, and {} is older{}; install that, or name it in "
+      "TRANSOM_ROCR",
+      needs.isa, needs.release, immortal<Started>().rocr.string(),
+      needs.defect != nullptr ? text(" and {}", needs.defect) : "");
+}
+
+// ROCr says nothing of a GPU that it does not know.
+void report_unlisted_gpus(const Platform& platform) {
+  const auto& listed = hsa::system().gpus;
+  if (listed.size() >= platform.isas.size()) return;
+  for (const std::string& isa : platform.isas) {
+    if (rocr_may_serve(platform.rocr, isa) || std::ranges::count(listed, isa, &hsa::Gpu::isa) != 0) continue;
+    const std::string cause = too_old_for(rocr_requirement(isa));
+    if (listed.empty() || !platform.emulated_gpus.empty()) fail(CUDA_ERROR_NO_DEVICE, cause);
+    log::once(log::Level::kWarning, cause);
+  }
 }
 
 void* load_library(const std::filesystem::path& path) {
@@ -85,19 +120,18 @@ unsigned version_setting(const char* variable, const char* usual) {
 }  // namespace
 
 Platform choose_platform() {
-  Platform platform{library_directory() / "rocm" / kRocrName, true};
+  Platform platform;
   const auto wanted = setting("TRANSOM_EMULATE");
   if (wanted && *wanted != "never") {
     platform.emulated_gpus = *wanted;
-    return platform;
+  } else {
+    platform.why_no_real_gpu = why_no_real_gpu();
+    if (!platform.why_no_real_gpu.empty() && !wanted) platform.emulated_gpus = kDefaultEmulatedGpu;
   }
-  platform.why_no_real_gpu = why_no_real_gpu();
-  if (!platform.why_no_real_gpu.empty()) {
-    if (!wanted) platform.emulated_gpus = kDefaultEmulatedGpu;
-  } else if (const auto installed = system_rocr()) {
-    platform.rocr = *installed;
-    platform.is_own_rocr = false;
-  }
+  platform.isas = platform.emulated_gpus.empty() ? kernel_driver_isas() : split(platform.emulated_gpus, ',');
+  const std::filesystem::path own = library_directory() / "rocm" / kRocrName;
+  platform.rocr = choose_rocr(platform, own);
+  platform.is_own_rocr = platform.rocr == own;
   return platform;
 }
 
@@ -117,12 +151,16 @@ void start_platform(const Platform& platform, hsa::FaultHandler on_fault) {
       if (setting(variable)) log::warning(text("{} works only on an emulated GPU; add --emulate", variable));
     }
   }
+  immortal<Started>() = {platform};
   hsa::start(rocr, on_fault);
+  report_unlisted_gpus(platform);
 }
 
-std::optional<std::string> why_unusable(const hsa::Gpu& gpu) {
-  if (jit::find_gpu(gpu.isa) != nullptr) return std::nullopt;
-  return text("Transom cannot generate code for {}", gpu.isa);
+std::optional<std::string> rocr_defect(const hsa::Gpu& gpu) {
+  const RocrRequirement& needs = rocr_requirement(gpu.isa);
+  if (hsa::system().extension_minor >= needs.extension_minor || is_spared(immortal<Started>(), needs))
+    return std::nullopt;
+  return too_old_for(needs);
 }
 
 std::optional<unsigned> requested_capability() {

@@ -13,16 +13,17 @@ namespace transom::core {
 struct Platform {
   std::filesystem::path rocr;
   bool is_own_rocr = false;
-  std::string emulated_gpus;    // Empty for real hardware.
-  std::string why_no_real_gpu;  // Empty unless we looked for one in vain.
+  std::vector<std::string> isas;  // Of the GPUs that the kernel driver has, whether ROCr knows them or not.
+  std::string emulated_gpus;      // Empty for real hardware.
+  std::string why_no_real_gpu;    // Empty unless we looked for one in vain.
 };
 
 // Decides from TRANSOM_EMULATE and the machine, without loading anything.
 Platform choose_platform();
 void start_platform(const Platform& platform, hsa::FaultHandler on_fault);
 
-// Why we cannot use a GPU, if we cannot.
-std::optional<std::string> why_unusable(const hsa::Gpu& gpu);
+// Why the running ROCr is too old for a GPU that it lists, if it is.
+std::optional<std::string> rocr_defect(const hsa::Gpu& gpu);
 
 // The compute capability that the user has chosen, if any: 89 for 8.9.
 std::optional<unsigned> requested_capability();

@@ -6,11 +6,14 @@
 
 #include "core/context.h"
 #include "core/device.h"
+#include "core/faults.h"
+#include "core/gpu_list.h"
 #include "core/kernel_times.h"
 #include "core/native_code.h"
 #include "core/platform.h"
 #include "support/lifetime.h"
 #include "support/log.h"
+#include "support/settings.h"
 #include "support/text.h"
 
 namespace transom::core {
@@ -22,17 +25,6 @@ std::atomic<Phase> phase = Phase::kNotStarted;
 struct ExitGate : std::shared_mutex {};
 
 using Devices = std::vector<std::unique_ptr<Device>>;
-
-// The kernel driver stops all of the process's queues on that GPU, so every context there has failed.
-void on_memory_fault(hsa_agent_t gpu, uint64_t address) {
-  for (const auto& context : all_objects<Context>()) {
-    if (context->device.gpu.agent.handle != gpu.handle) continue;
-    context->device.has_faulted = true;
-    if (!context->is_active()) continue;
-    context->health->fail(CUDA_ERROR_ILLEGAL_ADDRESS,
-                          text("a kernel accessed {:#x}, which is not memory that it may use", address));
-  }
-}
 
 // As CUDA does, keeps the entries of CUDA_VISIBLE_DEVICES that come before the first invalid one.
 std::vector<const hsa::Gpu*> visible_among(const std::vector<const hsa::Gpu*>& gpus) {
@@ -61,14 +53,17 @@ std::vector<const hsa::Gpu*> visible_among(const std::vector<const hsa::Gpu*>& g
 
 std::vector<const hsa::Gpu*> usable_gpus() {
   std::vector<const hsa::Gpu*> usable;
-  for (const hsa::Gpu& gpu : hsa::system().gpus) {
-    if (const auto cause = why_unusable(gpu)) {
-      log::info(text("skipping {}: {}", gpu.product, *cause));
+  std::vector<std::string> refusals;
+  for (const hsa::Gpu* gpu : in_device_order(hsa::system().gpus)) {
+    if (const auto cause = why_unusable(*gpu)) {
+      refusals.push_back(text("cannot use {}: {}", name_of(*gpu), *cause));
     } else {
-      usable.push_back(&gpu);
+      usable.push_back(gpu);
     }
   }
-  require(!usable.empty(), "no AMD GPU here is supported; `transom info` says why", CUDA_ERROR_NO_DEVICE);
+  if (usable.empty())
+    fail(CUDA_ERROR_NO_DEVICE, refusals.empty() ? "ROCr has found no GPU" : join(refusals, "; "));
+  for (const std::string& refusal : refusals) log::warning(refusal);
   return usable;
 }
 
@@ -95,6 +90,8 @@ void start() {
   }
   std::atexit(on_exit);
   phase = Phase::kRunning;
+  // Without interrupts, ROCr hears of no fault at all.
+  if (setting("HSA_ENABLE_INTERRUPT") == "0") watch_for_unreported_faults();
 }
 
 }  // namespace

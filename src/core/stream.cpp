@@ -1,5 +1,7 @@
 #include "core/stream.h"
 
+#include <utility>
+
 #include "core/context.h"
 #include "core/graph/capture.h"
 #include "core/host_threads.h"
@@ -54,26 +56,46 @@ bool Stream::advance() {
 }
 
 // A stream with unfinished work stays in its queue, which keeps its order. An idle one leaves a queue that
-// others have taken up.
-void Stream::choose_queue() {
-  if (position_.queue && (position_.queue->submitted() == position_.sequence || !position_.is_reached()))
-    return;
-  position_ = {
-      context->queues.least_busy(priority < kLeastPriority ? hsa::Priority::kHigh : hsa::Priority::kNormal)};
+// others have taken up. The cooperative queue is for cooperative grids alone. Returns false if the stream
+// must wait for a queue.
+bool Stream::choose_queue(bool is_cooperative) {
+  using enum hsa::QueueKind;
+  const auto suits = [&](const Position& at) {
+    return at.queue && (at.queue->kind == kCooperative) == is_cooperative;
+  };
+  const auto is_last = [](const Position& at) { return at.queue->submitted() == at.sequence; };
+  if (suits(position_) && (is_cooperative || is_last(position_) || !position_.is_reached())) return true;
+
+  Position next = last_left_;
+  if (!suits(next) || !is_last(next)) {
+    const auto now = std::chrono::steady_clock::now();
+    const auto ordinary = priority < kLeastPriority ? kHighPriority : kNormal;
+    next = {context->queues.least_busy(is_cooperative ? kCooperative : ordinary,
+                                       now - queueless_since_.value_or(now))};
+    if (!next.queue) {
+      queueless_since_ = queueless_since_.value_or(now);
+      return false;
+    }
+  }
+  queueless_since_.reset();
+  last_left_ = follow(std::exchange(position_, next), nullptr);
+  return true;
 }
 
-void Stream::follow(const Position& position, std::shared_ptr<const hsa::Signal> signal) {
-  if (position.is_reached()) return;
-  choose_queue();
+// Makes the stream's queue wait for a position. Returns the end of what that added to the position's queue.
+Position Stream::follow(const Position& position, std::shared_ptr<const hsa::Signal> signal) {
+  Position end = position;
+  if (position.is_reached()) return end;
   if (position.queue == position_.queue) {
     position_.sequence = std::max(position_.sequence, position.sequence);
-    return;
+    return end;
   }
   if (!signal) {
     signal = std::make_shared<hsa::Signal>(1);
-    position.queue->raise(signal);
+    end.sequence = position.queue->raise(signal);
   }
   position_.sequence = position_.queue->wait_for(std::move(signal));
+  return end;
 }
 
 void Stream::count_step() {
@@ -81,28 +103,21 @@ void Stream::count_step() {
   context->streams.note_step(*this);
 }
 
-void Stream::dispatch_now(std::span<const Dispatch> dispatches) {
-  auto& cooperative = context->queues.cooperative;
-  std::unique_lock turn(cooperative.mutex, std::defer_lock);
-  if (dispatches.front().is_cooperative) {
-    turn.lock();
-    follow(cooperative.last, nullptr);
-  }
-  choose_queue();
+bool Stream::dispatch_now(std::span<const Dispatch> dispatches) {
+  if (!choose_queue(dispatches.front().is_cooperative)) return false;
   position_.sequence = position_.queue->dispatch(dispatches);
-  if (turn) cooperative.last = position_;
+  return true;
 }
 
 void Stream::dispatch(std::span<const Dispatch> dispatches) {
   const std::lock_guard lock(mutex_);
   count_step();
-  if (held_.empty()) return dispatch_now(dispatches);
+  if (held_.empty() && dispatch_now(dispatches)) return;
   for (const Dispatch& dispatch : dispatches) {
     hold([this, held = dispatch,
           arguments = std::vector(dispatch.arguments.begin(), dispatch.arguments.end())]() mutable {
       held.arguments = arguments;
-      dispatch_now({&held, 1});
-      return true;
+      return dispatch_now({&held, 1});
     });
   }
 }
@@ -114,6 +129,8 @@ void Stream::wait_for(MarkerPointer marker) {
     // Another context may fail and never raise its signal, so no queue of ours waits for it.
     if (marker->health != health_) return marker->is_reached();
     if (!marker->is_placed()) return false;
+    if (marker->is_reached()) return true;
+    if (!choose_queue()) return false;
     follow(marker->position(), marker->signal);
     return true;
   });
@@ -156,7 +173,7 @@ MarkerPointer Stream::mark() {
 MarkerPointer Stream::mark_with_signal() {
   auto marker = std::make_shared<Marker>(health_, std::make_shared<hsa::Signal>(1));
   submit([this, marker] {
-    choose_queue();
+    if (!choose_queue()) return false;
     position_.sequence = position_.queue->raise(marker->signal);
     marker->place(position_);
     return true;

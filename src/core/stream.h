@@ -67,14 +67,16 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
 
   void submit(Step step);
   void hold(Step step);
-  void choose_queue();
+  bool choose_queue(bool is_cooperative = false);
   void count_step();
-  void dispatch_now(std::span<const Dispatch> dispatches);
-  void follow(const Position& position, std::shared_ptr<const hsa::Signal> signal);
+  bool dispatch_now(std::span<const Dispatch> dispatches);
+  Position follow(const Position& position, std::shared_ptr<const hsa::Signal> signal);
 
   const std::shared_ptr<Health> health_;
   std::mutex mutex_;
   Position position_;
+  Position last_left_;  // It goes back there if no other stream has been there since.
+  std::optional<std::chrono::steady_clock::time_point> queueless_since_;
   std::deque<Step> held_;
   bool is_watched_ = false;
   std::array<std::shared_ptr<const hsa::Memory>, 4> scratch_;

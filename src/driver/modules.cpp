@@ -61,7 +61,7 @@ void cuModuleGetFunctionCount(unsigned* count, CUmodule module) {
 void cuModuleEnumerateFunctions(CUfunction* functions, unsigned count, CUmodule module) {
   const auto& kernels = core::find<Module>(module)->library->interface().kernels;
   for (size_t index = 0;
-       CUfunction & function : array_of(functions, std::min<size_t>(count, kernels.size()))) {
+       CUfunction& function : array_of(functions, std::min<size_t>(count, kernels.size()))) {
     driver::cuModuleGetFunction(&function, module, kernels[index++].name.c_str());
   }
 }

@@ -103,9 +103,8 @@ Events::WaitResult Events::wait(std::span<AwaitedEvent> awaited, bool all, u32 m
   return WaitResult::kComplete;
 }
 
-bool Events::report_memory_fault(u32 gpu_id, u64 address, bool read_only) {
+void Events::report_memory_fault(u32 gpu_id, u64 address, bool read_only) {
   const std::lock_guard lock(mutex_);
-  bool heard = false;
   for (auto& [id, event] : events_) {
     if (event.type != kMemory || event.fault.gpu_id != 0) continue;
     event.fault = {.not_present = !read_only,
@@ -113,9 +112,7 @@ bool Events::report_memory_fault(u32 gpu_id, u64 address, bool read_only) {
                    .address = address & ~u64{0xfff},
                    .gpu_id = gpu_id};
     fire(id, event);
-    heard = true;
   }
-  return heard;
 }
 
 }  // namespace transom::emulator

@@ -41,8 +41,8 @@ class Events {
   void interrupt(u32 partial_id);
   WaitResult wait(std::span<AwaitedEvent> awaited, bool all, u32 milliseconds);
 
-  // ROCr listens for one memory fault only. Returns false if it has had it.
-  bool report_memory_fault(u32 gpu_id, u64 address, bool read_only);
+  // ROCr stops listening after the first.
+  void report_memory_fault(u32 gpu_id, u64 address, bool read_only);
 
  private:
   struct Waiter {

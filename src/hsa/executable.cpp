@@ -1,34 +1,36 @@
 #include "hsa/executable.h"
 
 #include "hsa/call.h"
+#include "hsa/halt.h"
 
 namespace transom::hsa {
 
-Executable::Executable(const Gpu& gpu, std::string code_object)
-    : agent_(gpu.agent), code_object_(std::move(code_object)) {
-  try {
-    ROCR_CHECKED(hsa_code_object_reader_create_from_memory, code_object_.data(), code_object_.size(),
-                 &reader_);
-    ROCR_CHECKED(hsa_executable_create_alt, HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT,
-                 nullptr, &executable_);
-    ROCR_CHECKED(hsa_executable_load_agent_code_object, executable_, agent_, reader_, nullptr, nullptr);
-    ROCR_CHECKED(hsa_executable_freeze, executable_, nullptr);
-  } catch (...) {
-    release();
-    throw;
+struct Executable::Loaded {
+  std::string code_object;  // The loader keeps pointing into it.
+  hsa_code_object_reader_t reader{};
+  hsa_executable_t executable{};
+
+  ~Loaded() {
+    if (executable.handle != 0) ROCR(hsa_executable_destroy)(executable);
+    if (reader.handle != 0) ROCR(hsa_code_object_reader_destroy)(reader);
   }
-}
+};
 
-Executable::~Executable() { release(); }
-
-void Executable::release() {
-  if (executable_.handle != 0) ROCR(hsa_executable_destroy)(executable_);
-  if (reader_.handle != 0) ROCR(hsa_code_object_reader_destroy)(reader_);
+Executable::Executable(const Gpu& gpu, std::string code_object)
+    : agent_(gpu.agent), loaded_(std::make_shared<Loaded>(std::move(code_object))) {
+  auto& [bytes, reader, executable] = *loaded_;
+  ROCR_CHECKED(hsa_code_object_reader_create_from_memory, bytes.data(), bytes.size(), &reader);
+  ROCR_CHECKED(hsa_executable_create_alt, HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, nullptr,
+               &executable);
+  ROCR_CHECKED(hsa_executable_load_agent_code_object, executable, agent_, reader, nullptr, nullptr);
+  // The GPU copies the code, and flushes its caches.
+  run_unless_halted({agent_},
+                    [loaded = loaded_] { ROCR_CHECKED(hsa_executable_freeze, loaded->executable, nullptr); });
 }
 
 hsa_executable_symbol_t Executable::symbol(const std::string& name) const {
   hsa_executable_symbol_t found{};
-  ROCR_CHECKED(hsa_executable_get_symbol_by_name, executable_, name.c_str(), &agent_, &found);
+  ROCR_CHECKED(hsa_executable_get_symbol_by_name, loaded_->executable, name.c_str(), &agent_, &found);
   return found;
 }
 

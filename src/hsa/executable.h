@@ -17,21 +17,17 @@ struct KernelSymbol {
 class Executable {
  public:
   Executable(const Gpu& gpu, std::string code_object);
-  Executable(const Executable&) = delete;
-  Executable& operator=(const Executable&) = delete;
-  ~Executable();
 
   KernelSymbol kernel(const std::string& name) const;
   uint64_t variable(const std::string& name) const;
 
  private:
+  struct Loaded;
+
   hsa_executable_symbol_t symbol(const std::string& name) const;
-  void release();
 
   hsa_agent_t agent_;
-  std::string code_object_;  // The loader keeps pointing into it.
-  hsa_code_object_reader_t reader_{};
-  hsa_executable_t executable_{};
+  std::shared_ptr<Loaded> loaded_;
 };
 
 }  // namespace transom::hsa

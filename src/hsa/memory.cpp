@@ -1,6 +1,10 @@
 #include "hsa/memory.h"
 
+#include <cstring>
+#include <optional>
+
 #include "hsa/call.h"
+#include "hsa/halt.h"
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
 #include "support/arithmetic.h"
@@ -14,6 +18,13 @@ Memory shared_with_every_gpu(Memory memory) {
   for (const Gpu& gpu : system().gpus) agents.push_back(gpu.agent);
   allow_access(memory.address(), agents);
   return memory;
+}
+
+// Nothing for memory that ROCr does not know.
+std::optional<hsa_agent_t> owner_of(const void* address) {
+  hsa_amd_pointer_info_t info{.size = sizeof info};
+  ROCR_CHECKED(hsa_amd_pointer_info, address, &info, nullptr, nullptr, nullptr);
+  return info.type == HSA_EXT_POINTER_TYPE_UNKNOWN ? std::nullopt : std::optional(info.agentOwner);
 }
 
 }  // namespace
@@ -56,12 +67,24 @@ void allow_access(uint64_t allocation, std::span<const hsa_agent_t> gpus) {
                reinterpret_cast<void*>(allocation));
 }
 
-void copy_now(void* to, const void* from, size_t size) { ROCR_CHECKED(hsa_memory_copy, to, from, size); }
+void copy_now(void* to, const void* from, size_t size) {
+  const auto to_owner = owner_of(to);
+  const auto from_owner = owner_of(from);
+  // The copy may be abandoned, so it cannot use the caller's own buffers.
+  const auto buffer = std::make_shared<std::vector<std::byte>>(to_owner && from_owner ? 0 : size);
+  if (!from_owner) std::memcpy(buffer->data(), from, size);
+  run_unless_halted({to_owner.value_or(system().cpu), from_owner.value_or(system().cpu)}, [=] {
+    ROCR_CHECKED(hsa_memory_copy, to_owner ? to : buffer->data(), from_owner ? from : buffer->data(), size);
+  });
+  if (!to_owner) std::memcpy(to, buffer->data(), size);
+}
 
 Memory zeroed_on_gpu(const Gpu& gpu, size_t size) {
-  Memory memory = Memory::on_gpu(gpu, align_up(size, sizeof(uint32_t)));
-  ROCR_CHECKED(hsa_amd_memory_fill, memory.data(), 0, memory.size() / sizeof(uint32_t));
-  return memory;
+  const auto memory = std::make_shared<Memory>(Memory::on_gpu(gpu, align_up(size, sizeof(uint32_t))));
+  run_unless_halted({gpu.agent}, [memory] {
+    ROCR_CHECKED(hsa_amd_memory_fill, memory->data(), 0, memory->size() / sizeof(uint32_t));
+  });
+  return std::move(*memory);
 }
 
 }  // namespace transom::hsa

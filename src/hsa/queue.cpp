@@ -15,11 +15,11 @@ namespace transom::hsa {
 // we never destroy one: a sound queue waits for its next user, and a stopped one is left inactive.
 struct Lease {
   const Gpu* gpu;
-  Priority priority;
+  QueueKind kind;
   hsa_queue_t* queue = nullptr;
   std::mutex mutex;
   Queue::ErrorHandler on_error;
-  bool is_stopped = false;
+  std::atomic<bool> is_stopped = false;
   bool is_confined = false;
   bool is_taken = true;
 };
@@ -38,27 +38,31 @@ void on_queue_error(hsa_status_t status, hsa_queue_t* /*queue*/, void* data) {
   if (lease.on_error) lease.on_error(status);
 }
 
-Lease& take_lease(const Gpu& gpu, Priority priority) {
+Lease& take_lease(const Gpu& gpu, QueueKind kind) {
   auto& leases = immortal<Leases>();
   const std::lock_guard lock(leases.mutex);
   for (Lease& lease : leases.all) {
-    if (lease.gpu == &gpu && lease.priority == priority && !std::exchange(lease.is_taken, true)) return lease;
+    if (lease.gpu == &gpu && lease.kind == kind && !std::exchange(lease.is_taken, true)) return lease;
   }
   std::list<Lease> made;
-  Lease& lease = made.emplace_back(&gpu, priority);
+  Lease& lease = made.emplace_back(&gpu, kind);
   ROCR_CHECKED(hsa_queue_create, gpu.agent, Queue::kPackets, HSA_QUEUE_TYPE_MULTI, on_queue_error, &lease,
                UINT32_MAX, UINT32_MAX, &lease.queue);
   // Events take their times from the packet processor.
   ROCR(hsa_amd_profiling_set_profiler_enabled)(lease.queue, 1);
-  if (priority == Priority::kHigh) ROCR(hsa_amd_queue_set_priority)(lease.queue, HSA_AMD_QUEUE_PRIORITY_HIGH);
+  if (kind == QueueKind::kHighPriority)
+    ROCR(hsa_amd_queue_set_priority)(lease.queue, HSA_AMD_QUEUE_PRIORITY_HIGH);
+  // Asked for this type, ROCr hands out one shared queue whose errors abort the process, so a kernel's assert
+  // would. That queue is an ordinary one with this field set, which is all that its scratch allocator reads.
+  if (kind == QueueKind::kCooperative) lease.queue->type = HSA_QUEUE_TYPE_COOPERATIVE;
   leases.all.splice(leases.all.end(), made);
   return lease;
 }
 
 }  // namespace
 
-Queue::Queue(const Gpu& gpu, Priority priority, ErrorHandler on_error)
-    : lease_(&take_lease(gpu, priority)),
+Queue::Queue(const Gpu& gpu, QueueKind kind, ErrorHandler on_error)
+    : lease_(&take_lease(gpu, kind)),
       queue_(lease_->queue),
       fixed_(*queue_),
       write_index_(ROCR(hsa_queue_load_write_index_relaxed)(queue_)),
@@ -75,6 +79,19 @@ Queue::~Queue() {
   lock.unlock();
   const std::lock_guard leases_lock(immortal<Leases>().mutex);
   lease_->is_taken = false;
+}
+
+size_t Queue::count_with_another(const Gpu& gpu, QueueKind kind) {
+  auto& leases = immortal<Leases>();
+  const std::lock_guard lock(leases.mutex);
+  size_t count = 0;
+  bool has_spare = false;
+  for (const Lease& lease : leases.all) {
+    if (lease.gpu != &gpu || lease.is_stopped) continue;
+    ++count;
+    has_spare |= lease.kind == kind && !lease.is_taken;
+  }
+  return has_spare ? count : count + 1;
 }
 
 void Queue::abort() {

@@ -15,7 +15,8 @@ struct DispatchShape {
   uint32_t private_bytes = 0;
 };
 
-enum class Priority { kNormal, kHigh };
+// ROCr may run fewer waves at once to make their scratch fit, except in a cooperative queue, which fails.
+enum class QueueKind { kNormal, kHighPriority, kCooperative };
 
 struct Lease;
 
@@ -26,11 +27,14 @@ class Queue {
   // Called on one of ROCr's threads, after which the queue runs nothing more.
   using ErrorHandler = std::function<void(hsa_status_t)>;
 
-  Queue(const Gpu& gpu, Priority priority, ErrorHandler on_error);
+  Queue(const Gpu& gpu, QueueKind kind, ErrorHandler on_error);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   // Call it once every packet has finished, or after `abort`.
   ~Queue();
+
+  // How many queues the process would have on the GPU, if it took one more of this kind.
+  static size_t count_with_another(const Gpu& gpu, QueueKind kind);
 
   // Stops whatever is running, for good.
   void abort();

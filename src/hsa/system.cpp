@@ -1,5 +1,6 @@
 #include "hsa/system.h"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -44,6 +45,19 @@ std::optional<hsa_amd_memory_pool_t> find_pool(hsa_agent_t agent, uint32_t wante
     if ((flags & wanted) != 0 && (flags & unwanted) == 0) return pool;
   }
   return std::nullopt;
+}
+
+bool has_host_atomics(const Gpu& gpu, hsa_amd_memory_pool_t host_memory) {
+  const auto read = [&](hsa_amd_agent_memory_pool_info_t attribute, void* value) {
+    ROCR_CHECKED(hsa_amd_agent_memory_pool_get_info, gpu.agent, host_memory, attribute, value);
+  };
+  uint32_t hops = 0;
+  read(HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS, &hops);
+  if (gpu.is_integrated || hops == 0) return true;
+  std::vector<hsa_amd_memory_pool_link_info_t> links(hops);
+  read(HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO, links.data());
+  return std::ranges::all_of(
+      links, [](const auto& link) { return link.atomic_support_32bit && link.atomic_support_64bit; });
 }
 
 Gpu describe_gpu(hsa_agent_t agent, hsa_amd_memory_pool_t memory) {
@@ -97,6 +111,7 @@ void start(void* rocr, FaultHandler on_fault) {
   ROCR_CHECKED(hsa_amd_register_system_event_handler, on_system_event, reinterpret_cast<void*>(on_fault));
   auto& found = immortal<System>();
   ROCR_CHECKED(hsa_system_get_info, HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &found.ticks_per_second);
+  ROCR(hsa_system_get_info)(HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR, &found.extension_minor);
   std::vector<hsa_agent_t> agents;
   ROCR_CHECKED(hsa_iterate_agents, collect<hsa_agent_t>, &agents);
   for (const hsa_agent_t agent : agents) {
@@ -115,6 +130,7 @@ void start(void* rocr, FaultHandler on_fault) {
     }
   }
   require(found.cpu.handle != 0, "ROCr reports no host memory that a GPU can use", CUDA_ERROR_NO_DEVICE);
+  for (Gpu& gpu : found.gpus) gpu.has_host_atomics = has_host_atomics(gpu, found.host_memory);
 }
 
 const System& system() { return immortal<System>(); }

@@ -26,6 +26,7 @@ struct Gpu {
   uint32_t memory_bus_bits;
   uint32_t l2_cache_bytes;
   bool is_integrated;
+  bool has_host_atomics;  // Its link to the host's memory carries them.
 
   uint64_t free_bytes() const;
   bool can_reach_memory_of(const Gpu& owner) const;
@@ -36,6 +37,7 @@ struct System {
   hsa_amd_memory_pool_t host_memory;  // Fine-grained.
   hsa_amd_memory_pool_t kernarg_memory;
   uint64_t ticks_per_second;
+  uint16_t extension_minor;  // The 6 of version 1.6 of AMD's extensions.
   std::vector<Gpu> gpus;
 };
 

@@ -37,6 +37,7 @@ NativeKernel kernel_from(const Json& entry) {
                       .shared_bytes = entry.at(".group_segment_fixed_size"),
                       .max_threads = entry.at(".max_flat_workgroup_size"),
                       .vector_registers = entry.at(".vgpr_count"),
+                      .scalar_registers = entry.at(".sgpr_count"),
                       .required_block = entry.value(".reqd_workgroup_size", std::vector<uint32_t>())};
   for (const Json& given : entry.value(".args", Json::array())) {
     const NativeArgument& argument =

@@ -20,6 +20,7 @@ struct NativeKernel {
   uint32_t shared_bytes = 0;
   uint32_t max_threads = 0;
   uint32_t vector_registers = 0;
+  uint32_t scalar_registers = 0;
   std::vector<uint32_t> required_block;
 };
 

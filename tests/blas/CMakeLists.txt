@@ -7,7 +7,7 @@ set_target_properties(rocblas-stand-in PROPERTIES OUTPUT_NAME rocblas SUFFIX .so
                       CXX_VISIBILITY_PRESET default)
 target_compile_options(rocblas-stand-in PRIVATE -O0)
 target_link_libraries(rocblas-stand-in PRIVATE ${HIP_LIBRARY} ${HIPRTC_LIBRARY} ${OPENBLAS_LIBRARY})
-file(MAKE_DIRECTORY ${rocm})
+file(CONFIGURE OUTPUT ${rocm}/rocblas/library/TensileLibrary_lazy_gfx942.dat CONTENT "")
 file(CREATE_LINK librocblas.so.4 ${rocm}/librocsolver.so.0 SYMBOLIC)
 
 transom_add_test_program(blas-tests SOURCES blas_test.cpp bridge_test.cpp extensions_test.cpp lapack_test.cpp
@@ -25,3 +25,7 @@ endfunction()
 transom_add_blas_test(blas gfx1100 sh off ~[bridge])
 transom_add_blas_test(blas gfx942 z off [typed])
 transom_add_blas_test(rocblas-bridge gfx942 d ${rocm} [bridge])
+transom_add_blas_test(rocblas-bridge-other-gpu gfx90a d ${rocm} [other-gpu])
+foreach(case aborting faulting)
+  transom_add_blas_test(rocblas-bridge-${case} gfx942 s ${rocm} [${case}])
+endforeach()

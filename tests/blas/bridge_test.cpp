@@ -1,5 +1,6 @@
 // With TRANSOM_ROCBLAS naming the folder of rocm_stand_in.cpp's library.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <thread>
@@ -11,9 +12,8 @@ namespace {
 
 int calls_of(const char* function) {
   void* library = dlopen("librocblas.so.4", RTLD_LAZY | RTLD_NOLOAD);
-  return library == nullptr
-             ? 0
-             : reinterpret_cast<int (*)(const char*)>(dlsym(library, "stand_in_calls"))(function);
+  void* count = library == nullptr ? nullptr : dlsym(library, "stand_in_calls");
+  return count == nullptr ? 0 : reinterpret_cast<int (*)(const char*)>(count)(function);
 }
 
 }  // namespace
@@ -70,6 +70,51 @@ TEST_CASE("Arguments reach rocBLAS and rocSOLVER in their own terms", "[bridge]"
     INFO(function);
     CHECK(calls_of(function) > 0);
   }
+}
+
+TEST_CASE("A launch that the library ignores is not taken for success", "[bridge]") {
+  const Buffer x('s', Numbers{1, 2}), y('s', Numbers{5, 6});
+  // Nothing has run, so the built-in kernel can take over.
+  CHECK(call("cublasScopy_v2", {blas_handle(), 1, x, 1, y, 1}) == 0);
+  CHECK(y.read() == Numbers{1, 6});
+  CHECK(call("cublasScopy_v2", {blas_handle(), 2, x, 1, y, 1}) == CUBLAS_STATUS_EXECUTION_FAILED);
+  CHECK(calls_of("rocblas_scopy") == 2);
+}
+
+// Each of the rest needs a process of its own.
+
+TEST_CASE("When the library aborts, the built-in kernels take over", "[.aborting]") {
+  const Buffer x('s', Numbers{1, 2}), y('s', Numbers{5, 6});
+  CHECK(call("cublasSswap_v2", {blas_handle(), 2, x, 1, y, 1}) == 0);
+  CHECK(x.read() == Numbers{5, 6});
+  CHECK(call("cublasSswap_v2", {blas_handle(), 2, x, 1, y, 1}) == 0);
+  CHECK(x.read() == Numbers{1, 2});
+  CHECK(calls_of("rocblas_sswap") == 1);
+}
+
+TEST_CASE("A GPU that the library has no kernels for gets the built-in ones", "[.other-gpu]") {
+  check_gemm_ex('d', 'd', 'd', CUBLAS_COMPUTE_64F);
+  CHECK(dlopen("librocblas.so.4", RTLD_LAZY | RTLD_NOLOAD) != nullptr);
+  CHECK(calls_of("rocblas_gemm_strided_batched_ex") == 0);
+}
+
+TEST_CASE("After the library's kernel faults, a call that waits returns, and the process ends", "[.faulting]") {
+  const Buffer x('s', Numbers{1});
+  const float one = 1;
+  float sum = 0;
+  REQUIRE(call("cublasSasum_v2", {blas_handle(), 1, x, 1, &sum}) == 0);
+  call("cublasSaxpy_v2", {blas_handle(), 1, &one, x, 1, 0x1234560, 1});
+  CHECK(call("cublasSasum_v2", {blas_handle(), 1, x, 1, &sum}) == CUBLAS_STATUS_EXECUTION_FAILED);
+  CHECK(cudaDeviceSynchronize() == cudaErrorIllegalAddress);
+}
+
+TEST_CASE("The process ends while the library's work waits for the stream", "[.exiting]") {
+  const Buffer& x = *new Buffer('s', Numbers{1, 2});
+  const float one = 1;
+  REQUIRE(call("cublasSaxpy_v2", {blas_handle(), 1, &one, x, 1, x.at(1), 1}) == 0);
+  CHECK(x.read() == Numbers{1, 3});
+  REQUIRE(cudaLaunchHostFunc(nullptr, [](void*) { pause(); }, nullptr) == 0);
+  CHECK(call("cublasSaxpy_v2", {blas_handle(), 1, &one, x, 1, x.at(1), 1}) == 0);
 }
 
 }  // namespace blas_test

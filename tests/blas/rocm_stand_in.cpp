@@ -4,6 +4,7 @@
 #include <cblas.h>
 #include <lapacke.h>
 
+#include <cstdlib>
 #include <map>
 #include <string>
 #include <vector>
@@ -76,6 +77,13 @@ void* compile_axpy() {
   return function;
 }
 
+int launch_axpy(rocblas_handle handle, unsigned block, int n, float alpha, const float* x, int incx, float* y,
+                int incy) {
+  static void* const kernel = compile_axpy();
+  void* arguments[] = {&alpha, &x, &incx, &y, &incy};
+  return hipModuleLaunchKernel(kernel, n, 1, 1, block, 1, 1, 0, *handle, arguments, nullptr);
+}
+
 }  // namespace
 
 extern "C" {
@@ -102,9 +110,32 @@ rocblas_status rocblas_saxpy(rocblas_handle handle, rocblas_int n, const float* 
                              rocblas_int incx, float* y, rocblas_int incy) {
   if (x == nullptr) return rocblas_status_invalid_pointer;
   ++calls[__func__];
-  static void* const kernel = compile_axpy();
-  void* arguments[] = {const_cast<float*>(alpha), &x, &incx, &y, &incy};
-  return finish(-hipModuleLaunchKernel(kernel, n, 1, 1, 1, 1, 1, 0, *handle, arguments, nullptr));
+  return finish(-launch_axpy(handle, 1, n, *alpha, x, incx, y, incy));
+}
+
+// Of its n launches the last fails, unnoticed, and then HIP forgets that.
+rocblas_status rocblas_scopy(rocblas_handle handle, rocblas_int n, const float* x, rocblas_int incx, float* y,
+                             rocblas_int incy) {
+  ++calls[__func__];
+  for (int left = n; left > 0; --left) launch_axpy(handle, left == 1 ? 2048 : 1, 1, 1, x, incx, y, incy);
+  return finish(-hipStreamSynchronize(*handle));
+}
+
+void rocblas_abort() { std::abort(); }
+
+rocblas_status rocblas_sswap(rocblas_handle handle, rocblas_int n, float* x, rocblas_int incx, float* y,
+                             rocblas_int incy) {
+  begin(handle, __func__);
+  if (n > 1) rocblas_abort();
+  cblas_sswap(n, x, incx, y, incy);
+  return rocblas_status_success;
+}
+
+rocblas_status rocblas_sasum(rocblas_handle handle, rocblas_int n, const float* x, rocblas_int incx,
+                             float* result) {
+  begin(handle, __func__);
+  *result = cblas_sasum(n, x, incx);
+  return rocblas_status_success;
 }
 
 // CBLAS numbers its options as rocBLAS does.

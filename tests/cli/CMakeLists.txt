@@ -19,3 +19,4 @@ foreach(suite cli running capability)
 endforeach()
 transom_add_test(cli-check Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_check.py ${PROJECT_BINARY_DIR}
                  ${CMAKE_C_COMPILER} ${CUDAToolkit_LIBRARY_DIR} ${CMAKE_COMMAND})
+transom_add_test(hardware-limits Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_hardware.py ${PROJECT_BINARY_DIR})

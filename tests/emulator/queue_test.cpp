@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "hsa.h"
 #include "support/files.h"
@@ -28,22 +29,54 @@ TEST_CASE("ROCr finds five GPUs that say they are emulated", "[hsa]") {
   }
 }
 
-TEST_CASE("the first memory fault is a system event, and later ones are queue errors", "[hsa]") {
+TEST_CASE("a memory fault halts its GPU, and only the first is reported", "[hsa]") {
   std::vector<u32> unmapped(4096);
-  for (int fault = 0; fault < 3; ++fault) {
-    TestQueue queue;
-    const hsa_signal_t done = queue.dispatch("store_value", unmapped.data(), 1);
-    if (fault == 0) {
-      CHECK(eventually([] { return hsa_system().fault_address != 0; }));
-      CHECK(hsa_system().fault_address / 4096 == reinterpret_cast<u64>(unmapped.data()) / 4096);
-    } else {
-      CHECK(eventually(
-          [&] { return queue.error() == hsa_status_t(HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION); }));
+  TestQueue bystander;
+  u32* counter = host_words(1);
+  for (int fault = 0; fault < 2; ++fault) {
+    hsa_system().fault_address = 0;
+    const hsa_kernel_dispatch_packet_t probe = bystander.packet_for("increment", counter, 1);
+    {
+      TestQueue queue;
+      const hsa_signal_t done = queue.dispatch("store_value", unmapped.data(), 1);
+      // The bystander runs until the fault, and not after.
+      CHECK(eventually([&] {
+        hsa_signal_store_relaxed(probe.completion_signal, 1);
+        constexpr u64 kSecond = 1'000'000'000;
+        return hsa_signal_wait_scacquire(bystander.submit(probe), HSA_SIGNAL_CONDITION_EQ, 0, kSecond,
+                                         HSA_WAIT_STATE_BLOCKED) != 0;
+      }));
+      check_that_a_new_queue_works(1);
+      CHECK(hsa_system().fault_address / 4096 ==
+            (fault == 0 ? reinterpret_cast<u64>(unmapped.data()) / 4096 : 0));
+      CHECK(queue.error() == HSA_STATUS_SUCCESS);
+      CHECK(hsa_signal_load_relaxed(done) == 1);
     }
-    CHECK(hsa_signal_load_relaxed(done) == 1);
-    check_that_a_new_queue_works();
+    await_zero(probe.completion_signal);
   }
   CHECK(unmapped[0] == 0);
+}
+
+TEST_CASE("scalar registers limit how many waves are resident on gfx9", "[hsa]") {
+  // Four processors with four SIMDs, whose 800 scalar registers hold seven waves of 112.
+  const auto [kernel, waves] =
+      GENERATE(std::pair{"await_value", 128U}, std::pair{"await_value_with_all_scalars", 112U});
+  u32* flags = host_words(2);
+  TestQueue queue(1);
+  const hsa_signal_t done = queue.dispatch(kernel, flags, 1, 200);
+  CHECK(eventually([&] { return peek(flags[1]) >= waves; }));
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  CHECK(peek(flags[1]) == waves);
+  std::atomic_ref(flags[0]).store(1);
+  await_zero(done);
+}
+
+TEST_CASE("a link from the host is listed only for a GPU with a large BAR", "[hsa]") {
+  const auto [device, hops] = GENERATE(std::pair{0, 0U}, std::pair{1, 1U});
+  hsa_amd_memory_pool_access_t access{};
+  REQUIRE_HSA(hsa_amd_agent_memory_pool_get_info(hsa_system().host.handle, hsa_system().gpus[device].pool,
+                                                 HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS, &access));
+  CHECK((access != HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED) == (hops != 0));
 }
 
 TEST_CASE("a trap, an unknown instruction and a missing wait are queue errors", "[hsa]") {

@@ -219,7 +219,7 @@ CUgraphExecUpdateResultInfo Plan::compare(const Graph& graph) const {
 void Plan::update(const Graph& graph) {
   user_objects_ = graph.user_objects();
   conditions_ = graph.conditions;
-  for (size_t index = 0; Step & step : steps_) {
+  for (size_t index = 0; Step& step : steps_) {
     step.set_task(graph.nodes()[index++]->task);
     for (size_t child = 0; const auto& inner : graphs_in(step.task)) step.children[child++]->update(*inner);
   }

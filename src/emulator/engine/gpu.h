@@ -27,9 +27,12 @@ struct Gpu {
   const GpuModel& model;
   const unsigned index;
   AddressSpace memory;
-  // These two belong to the scheduler.
+  // The rest belongs to the scheduler.
   KernelCache kernels;
   std::array<Footprint, kProcessors> in_use{};
+  // A page fault takes all of the process's queues off the GPU. The kernel driver never puts them back; here
+  // they return once no queue that has faulted is left.
+  unsigned faulted_queues = 0;
 };
 
 }  // namespace transom::emulator

@@ -22,6 +22,8 @@ struct KernelDescriptor {
   u32 reserved2;
 
   bool operator==(const KernelDescriptor&) const = default;
+  // Where they come from a file of limited size. Elsewhere the field is reserved.
+  unsigned scalar_registers() const { return ((resources1 >> 6 & 15) + 1) * 8; }
   bool uses_scratch() const { return (resources2 & 1) != 0; }
 };
 static_assert(sizeof(KernelDescriptor) == 64);

@@ -40,6 +40,22 @@ T round_up(T value, T unit) {
   return (value + unit - 1) / unit * unit;
 }
 
+// From version 6.4, ROCr lets a queue keep a large scratch, and takes it back when memory runs short, on
+// firmware that agrees to stop using it after a given packet. Our header predates the fields for that.
+struct ScratchLoan {
+  static ScratchLoan of(amd_queue_t& queue) {
+    constexpr size_t kLastUsedOffset = 256;
+    auto* words = reinterpret_cast<u64*>(&queue);
+    return {words[offsetof(amd_queue_t, queue_inactive_signal) / sizeof(u64) - 1],
+            words[kLastUsedOffset / sizeof(u64)]};
+  }
+
+  const u64& last_allowed;
+  u64& last_used;
+};
+constexpr u32 kFirmwareReclaimsScratch = 1;
+constexpr u32 kRuntimeReclaimsScratch = 2;
+
 i64 signal_value(hsa_signal_t signal, Tlb& tlb) {
   return shared(tlb.object<const amd_signal_t>(signal.handle).value);
 }
@@ -87,7 +103,9 @@ void measure(Dispatch& dispatch) {
   if (dispatch.packet.group_segment_size > model.lds_bytes) throw Failure{kInvalidGroupMemory};
   const unsigned registers =
       round_up(shape.vector_registers * shape.lanes / model.native_lanes(), model.vector_file.granule);
-  const unsigned per_simd = std::min(model.waves_per_simd, model.vector_file.size / registers);
+  unsigned per_simd = std::min(model.waves_per_simd, model.vector_file.size / registers);
+  if (const auto [file, granule] = model.scalar_file; file != 0)
+    per_simd = std::min(per_simd, file / round_up(dispatch.kernel->descriptor.scalar_registers(), granule));
   const unsigned waves = dispatch.waves_per_group = (threads + shape.lanes - 1) / shape.lanes;
   if (waves > per_simd * kSimdsPerProcessor) throw Failure{kOutOfRegisters};
   dispatch.footprint = {waves * (Footprint::kWholeSimd / per_simd),
@@ -104,7 +122,10 @@ Queue::Queue(Gpu& gpu, Events& events, amd_queue_t& descriptor, u64* doorbell)
       next_packet_(descriptor.read_dispatch_id),
       rung_packets_(next_packet_) {
   *doorbell_ = last_ring_;
+  descriptor_.caps |= kFirmwareReclaimsScratch;
 }
+
+Queue::~Queue() { gpu_.faulted_queues -= has_faulted_ ? 1 : 0; }
 
 // Producers may ring out of order, and we see only the last value, so any ring covers all that is written.
 bool Queue::has_work() {
@@ -118,7 +139,7 @@ bool Queue::has_work() {
 }
 
 bool Queue::advance(Tlb& tlb) {
-  if (stopped_ || !has_work()) return false;
+  if (stopped_ || evicted() || !has_work()) return false;
   bool progressed = false;
   std::optional<Failure> failure;
   try {
@@ -229,7 +250,11 @@ bool Queue::obtain_scratch(Dispatch& dispatch, Tlb& tlb) {
   const u32 slots = ring & 0xfff;
   const u32 slot_bytes = (ring >> 12) * (gpu_.model.has(kFineScratchGranule) ? 256 : 1024);
   const unsigned lanes = dispatch.kernel->program.shape().lanes;
-  if (slots < dispatch.waves_per_group || slot_bytes < u64{dispatch.packet.private_segment_size} * lanes) {
+  const bool is_on_loan = (descriptor_.caps & kRuntimeReclaimsScratch) != 0;
+  const bool is_recalled =
+      is_on_loan && dispatch.packet_index > shared(ScratchLoan::of(descriptor_).last_allowed);
+  if (is_recalled || slots < dispatch.waves_per_group ||
+      slot_bytes < u64{dispatch.packet.private_segment_size} * lanes) {
     // ROCr finds the packet by the read index, and frees the scratch that the queue has.
     if (!in_flight_.empty()) return false;
     scratch_state_ = ScratchState::kRequested;
@@ -240,6 +265,7 @@ bool Queue::obtain_scratch(Dispatch& dispatch, Tlb& tlb) {
     free_scratch_.resize(slots);
     std::iota(free_scratch_.rbegin(), free_scratch_.rend(), 0);
   }
+  if (is_on_loan) shared(ScratchLoan::of(descriptor_).last_used).store(dispatch.packet_index);
   dispatch.scratch_per_wave = slot_bytes;
   return true;
 }
@@ -250,7 +276,7 @@ void Queue::notify_runtime(i64 code, Tlb& tlb) {
 }
 
 Dispatch* Queue::launching() {
-  if (stopped_ || in_flight_.empty() || in_flight_.back().unstarted.empty()) return nullptr;
+  if (stopped_ || evicted() || in_flight_.empty() || in_flight_.back().unstarted.empty()) return nullptr;
   Dispatch& dispatch = in_flight_.back();
   return dispatch.scratch_per_wave != 0 && free_scratch_.size() < dispatch.waves_per_group ? nullptr
                                                                                            : &dispatch;
@@ -282,9 +308,11 @@ void Queue::fail(const Failure& failure, Tlb& tlb) {
   if (stopped_) return;
   stop();
   if (!failure.message.empty()) log::error(failure.message);
-  if (failure.fault &&
-      events_.report_memory_fault(gpu_.id(), failure.fault->address, failure.fault->read_only))
-    return;
+  if (failure.fault) {
+    has_faulted_ = true;
+    ++gpu_.faulted_queues;
+    return events_.report_memory_fault(gpu_.id(), failure.fault->address, failure.fault->read_only);
+  }
   const AddressSpace::Pin pin(gpu_.memory);
   tlb.refresh(gpu_.memory);
   if (tlb.find(descriptor_.queue_inactive_signal.handle).size != 0) notify_runtime(failure.queue_error, tlb);

@@ -10,6 +10,9 @@ namespace transom::emulator {
 class Queue {
  public:
   Queue(Gpu& gpu, Events& events, amd_queue_t& descriptor, u64* doorbell);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue();
 
   Gpu& gpu() const { return gpu_; }
 
@@ -25,6 +28,7 @@ class Queue {
   void fail(const Failure& failure, Tlb& tlb);
   void stop();
   bool stopped() const { return stopped_; }
+  bool evicted() const { return gpu_.faulted_queues != 0; }
   bool has_resident_groups() const;
 
   bool suspended = false;
@@ -51,6 +55,7 @@ class Queue {
   u64 next_packet_;
   u64 rung_packets_;
   bool stopped_ = false;
+  bool has_faulted_ = false;
   // Every packet that has started and not retired. Those that run no kernel have finished at once.
   std::deque<Dispatch> in_flight_;
   ScratchState scratch_state_ = ScratchState::kReady;

@@ -5,11 +5,10 @@
 #include <xmmintrin.h>
 
 #include <algorithm>
-#include <csignal>
-#include <thread>
 #include <utility>
 
 #include "support/settings.h"
+#include "support/threads.h"
 
 namespace transom::emulator {
 namespace {
@@ -42,20 +41,12 @@ void account(Footprint& used, const Footprint& group, int sign) {
 
 }  // namespace
 
-// They inherit a mask that leaves the application's signals to its own threads.
 void Scheduler::start_threads() {
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  for (const int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, own);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
   try {
-    for (const unsigned wanted = usable_cpus(); threads_ < wanted; ++threads_, ++awake_threads_) {
-      std::thread([this] { work(); }).detach();
-    }
+    for (const unsigned wanted = usable_cpus(); threads_ < wanted; ++threads_, ++awake_threads_)
+      start_thread("transom-gpu", [this] { work(); });
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (threads_ == 0) throw std::system_error(EAGAIN, std::generic_category());
 }
 
@@ -87,8 +78,16 @@ bool Scheduler::remove_queue(u32 id) {
   std::unique_lock lock(mutex_);
   auto entry = queues_.extract(id);
   if (entry.empty()) return false;
+  const auto reconsider_evicted = [&] {
+    std::ranges::move(evicted_, std::back_inserter(runnable_));
+    evicted_.clear();
+    doorbell_likely_.notify_one();
+  };
   entry.mapped()->stop();
+  reconsider_evicted();
   group_released_.wait(lock, [&] { return !entry.mapped()->has_resident_groups(); });
+  entry.mapped().reset();
+  reconsider_evicted();
   return true;
 }
 
@@ -152,6 +151,10 @@ void Scheduler::release(std::unique_ptr<Workgroup> group) {
 void Scheduler::run_turn(std::unique_lock<std::mutex>& lock, Tlbs& tlbs, Turn& turn) {
   std::unique_ptr<Workgroup> group = std::move(runnable_.front());
   runnable_.pop_front();
+  if (const Queue& own = *group->dispatch().queue; own.evicted() && !own.stopped()) {
+    evicted_.push_back(std::move(group));
+    return;
+  }
   Dispatch& dispatch = group->dispatch();
   Queue& queue = *dispatch.queue;
   if (!queue.stopped()) {
@@ -199,7 +202,6 @@ void Scheduler::idle(std::unique_lock<std::mutex>& lock, u64 idle_nanoseconds) {
 }
 
 void Scheduler::work() {
-  prctl(PR_SET_NAME, "transom-gpu");
   prctl(PR_SET_TIMERSLACK, 1000);
   _mm_setcsr(kDefaultFloatControl);  // The application's own mode is inherited.
   const auto tlbs = std::make_unique<Tlbs>();

@@ -14,8 +14,8 @@ class Scheduler {
  public:
   void add_queue(u32 id, std::unique_ptr<Queue> queue);
   bool update_queue(u32 id, bool suspended, u32 priority);
-  // Aborts its kernels, and returns when none of them is running.
   bool confine_queue(u32 id, u32 unit_mask);
+  // Aborts its kernels, and returns when none of them is running.
   bool remove_queue(u32 id);
 
   // Says that the application is about to wait, and so has probably rung a doorbell.
@@ -40,6 +40,7 @@ class Scheduler {
   std::map<u32, std::unique_ptr<Queue>> queues_;
   u32 last_admitted_queue_ = 0;
   std::deque<std::unique_ptr<Workgroup>> runnable_;
+  std::vector<std::unique_ptr<Workgroup>> evicted_;
   std::vector<std::unique_ptr<Workgroup>> spare_;
   unsigned threads_ = 0;
   unsigned awake_threads_ = 0;

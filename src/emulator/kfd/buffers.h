@@ -40,6 +40,8 @@ struct Buffer {
   u8* host = nullptr;
   ShareHandle origin{};  // Set if it is another process's.
 
+  bool is_in_vram_of(const Gpu& gpu) const { return (flags & kVram) != 0 && gpu_index == gpu.index; }
+
   // What ROCr passes to mmap for a view of it. Another process's buffer is named by our own view.
   u64 view_offset() const { return offset != 0 ? offset : kForeignOffset + reinterpret_cast<u64>(host); }
   static constexpr u64 kForeignOffset = u64{1} << 61;

@@ -2,6 +2,12 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
+#include "emulator/kfd/topology.h"
+#include "support/log.h"
+#include "support/text.h"
+
 namespace transom::emulator {
 namespace {
 
@@ -145,14 +151,19 @@ void Driver::create_queue(CreateQueue& arguments) {
   constexpr u32 kAqlQueue = 2;
   require(arguments.type == kAqlQueue);
   u32 id = 0;
-  while (id < kMostQueues && queue_ids_[id]) ++id;
+  while (id < kMostQueues && queue_gpus_[id] != nullptr) ++id;
   if (id == kMostQueues) fail_with(ENOMEM);
   auto* descriptor =
       reinterpret_cast<amd_queue_t*>(arguments.read_pointer - offsetof(amd_queue_t, read_dispatch_id));
-  auto queue = std::make_unique<Queue>(gpu_with_id(arguments.gpu_id), events_, *descriptor, doorbells_ + id);
+  Gpu& gpu = gpu_with_id(arguments.gpu_id);
+  auto queue = std::make_unique<Queue>(gpu, events_, *descriptor, doorbells_ + id);
   queue->priority = arguments.priority;
   scheduler_.add_queue(id, std::move(queue));
-  queue_ids_[id] = true;
+  queue_gpus_[id] = &gpu;
+  if (const unsigned queues = std::ranges::count(queue_gpus_, &gpu); queues > queue_slots(gpu.model)) {
+    log::info(text("the emulated {} is oversubscribed, with {} queues for {} slots; a real one would be slow",
+                   gpu.model.name, queues, queue_slots(gpu.model)));
+  }
   arguments.id = id;
   arguments.doorbell_offset = id * sizeof(u64);
 }
@@ -170,7 +181,7 @@ void Driver::control_queues(unsigned number, void* arguments) {
             scheduler_.confine_queue(mask.id, mask.bits[0]));
   } else {
     require(scheduler_.remove_queue(as<u32>(arguments)));
-    queue_ids_[as<u32>(arguments)] = false;
+    queue_gpus_[as<u32>(arguments)] = nullptr;
   }
 }
 
@@ -219,7 +230,7 @@ void Driver::set_mapped(Allocation& allocation, Gpu& gpu, bool mapped) {
   allocation.mapped[gpu.index] = mapped;
   if (mapped) {
     gpu.memory.map({allocation.address, buffer.size, buffer.host, (buffer.flags & Buffer::kWritable) != 0,
-                    (buffer.flags & Buffer::kCoherent) != 0},
+                    (buffer.flags & Buffer::kCoherent) != 0, buffer.is_in_vram_of(gpu)},
                    allocation.buffer);
   } else {
     gpu.memory.unmap(allocation.address, buffer.size);

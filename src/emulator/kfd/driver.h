@@ -62,7 +62,7 @@ class Driver {
   Scheduler scheduler_;
 
   std::mutex mutex_;
-  std::bitset<kMostQueues> queue_ids_;
+  std::array<const Gpu*, kMostQueues> queue_gpus_{};  // By id; null where that is free.
   std::map<u64, Allocation> allocations_;
   u64 next_handle_ = 1;
 };

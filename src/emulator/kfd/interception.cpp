@@ -15,9 +15,9 @@
 #include <list>
 
 #include "emulator/kfd/driver.h"
-#include "emulator/kfd/imports.h"
 #include "emulator/kfd/topology.h"
 #include "emulator/memcheck.h"
+#include "support/imports.h"
 #include "support/text.h"
 
 // libdrm leaves these two opaque.
@@ -116,8 +116,10 @@ void* map_memory(void* address, size_t size, int protection, int flags, int desc
   return copy != MAP_FAILED && mprotect(copy, size, protection) == 0 ? copy : MAP_FAILED;
 }
 
-// To check memory, each allocation must have a mapping of its own, with a wide gap on either side.
 const char* read_variable(const char* name) {
+  // That is meant for the machine's own card, and would give ours the code of another GPU.
+  if (std::string_view(name).starts_with("HSA_OVERRIDE_GFX_VERSION")) return nullptr;
+  // To check memory, each allocation must have a mapping of its own, with a wide gap on either side.
   if (memcheck::is_on() && name == std::string_view("HSA_DISABLE_FRAGMENT_ALLOCATOR")) return "1";
   if (memcheck::is_on() && name == std::string_view("HSA_SVM_GUARD_PAGES")) return "4096";
   return getenv(name);
@@ -173,6 +175,7 @@ int query_gpu(amdgpu_device* device, amdgpu_gpu_info* info) {
   *info = {};
   info->asic_id = device->gpu->model.device_id;
   info->family_id = device->gpu->model.family;
+  info->ids_flags = device->gpu->model.has(kApu) ? AMDGPU_IDS_FLAGS_FUSION : 0;
   info->gpu_counter_freq = kRealtimeHertz / 1000;
   return 0;
 }
@@ -212,7 +215,8 @@ int map_object_on_gpu(amdgpu_bo* object, u64 offset, u64 size, u64 address, u64 
   AddressSpace& memory = object->device->gpu->memory;
   if (offset > buffer.size || size > buffer.size - offset) return -EINVAL;
   if (operation == AMDGPU_VA_OP_MAP) {
-    memory.map({address, size, buffer.host + offset, true, (buffer.flags & Buffer::kCoherent) != 0},
+    memory.map({address, size, buffer.host + offset, true, (buffer.flags & Buffer::kCoherent) != 0,
+                buffer.is_in_vram_of(*object->device->gpu)},
                object->buffer);
   } else {
     memory.unmap(address, size);
@@ -238,40 +242,36 @@ void* find_symbol(void* library, const char* name) {
 }
 
 void* replacement(std::string_view name) {
-  const auto row = [](std::string_view symbol, auto* function) {
-    return std::pair{symbol, reinterpret_cast<void*>(function)};
-  };
   const std::array rows{
-      row("open", open_file),
-      row("open64", open_file),
-      row("ioctl", control_device),
-      row("mmap", map_memory),
-      row("mmap64", map_memory),
-      row("munmap", memcheck::is_on() ? memcheck::unmap : munmap),
-      row("getenv", read_variable),
-      row("fopen", open_stream),
-      row("fopen64", open_stream),
-      row("opendir", open_folder),
-      row("readdir", read_folder),
-      row("readdir64", read_folder),
-      row("closedir", close_folder),
-      row("dlsym", find_symbol),
-      row("drmOpenRender", open_render_node),
-      row("drmClose", close),
-      row("drmCommandWriteRead", drm_command),
-      row("amdgpu_device_initialize", initialize_device),
-      row("amdgpu_device_deinitialize", deinitialize_device),
-      row("amdgpu_device_get_fd", device_descriptor),
-      row("amdgpu_get_marketing_name", marketing_name),
-      row("amdgpu_query_gpu_info", query_gpu),
-      row("amdgpu_bo_import", import_object),
-      row("amdgpu_bo_export", export_object),
-      row("amdgpu_bo_free", free_object),
-      row("amdgpu_bo_cpu_map", map_object_on_host),
-      row("amdgpu_bo_va_op", map_object_on_gpu),
+      import_row("open", open_file),
+      import_row("open64", open_file),
+      import_row("ioctl", control_device),
+      import_row("mmap", map_memory),
+      import_row("mmap64", map_memory),
+      import_row("munmap", memcheck::is_on() ? memcheck::unmap : munmap),
+      import_row("getenv", read_variable),
+      import_row("fopen", open_stream),
+      import_row("fopen64", open_stream),
+      import_row("opendir", open_folder),
+      import_row("readdir", read_folder),
+      import_row("readdir64", read_folder),
+      import_row("closedir", close_folder),
+      import_row("dlsym", find_symbol),
+      import_row("drmOpenRender", open_render_node),
+      import_row("drmClose", close),
+      import_row("drmCommandWriteRead", drm_command),
+      import_row("amdgpu_device_initialize", initialize_device),
+      import_row("amdgpu_device_deinitialize", deinitialize_device),
+      import_row("amdgpu_device_get_fd", device_descriptor),
+      import_row("amdgpu_get_marketing_name", marketing_name),
+      import_row("amdgpu_query_gpu_info", query_gpu),
+      import_row("amdgpu_bo_import", import_object),
+      import_row("amdgpu_bo_export", export_object),
+      import_row("amdgpu_bo_free", free_object),
+      import_row("amdgpu_bo_cpu_map", map_object_on_host),
+      import_row("amdgpu_bo_va_op", map_object_on_gpu),
   };
-  const auto* found = std::ranges::find(rows, name, &std::pair<std::string_view, void*>::first);
-  return found != rows.end() ? found->second : nullptr;
+  return find_import(rows, name);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "emulator/engine/gpu.h"
+#include "support/settings.h"
 #include "support/text.h"
 
 namespace transom::emulator {
@@ -18,25 +19,36 @@ std::string properties(std::initializer_list<std::pair<const char*, u64>> values
   return lines;
 }
 
-void add_node(TopologyFiles& files, size_t node, size_t nodes, u64 id, HeapType heap, u64 bytes,
-              const std::string& own) {
+// A GPU's link from the host is listed only if the host can reach all of its memory, and ROCr goes by that.
+bool has_link(const std::vector<const GpuModel*>& gpus, size_t from, size_t to) {
+  return from != to && (from != 0 || gpus[to - 1]->has(kLargeBar));
+}
+
+std::string link_properties(size_t from, size_t to) {
+  constexpr u64 kPciExpress = 2;
+  constexpr u64 kEnabled = 1, kNoAtomics = 0b1100;
+  const bool lacks_atomics = setting("TRANSOM_EMULATOR_PCIE_ATOMICS") == "0";
+  return properties({{"type", kPciExpress},
+                     {"node_from", from},
+                     {"node_to", to},
+                     {"weight", from != 0 && to != 0 ? 40 : 20},
+                     {"max_bandwidth", 32000},
+                     {"flags", kEnabled | (lacks_atomics ? kNoAtomics : 0)}});
+}
+
+void add_node(TopologyFiles& files, size_t node, const std::vector<const GpuModel*>& gpus, u64 id,
+              HeapType heap, u64 bytes, const std::string& own) {
   const std::string folder = text("nodes/{}/", node);
+  size_t links = 0;
+  for (size_t other = 0; other <= gpus.size(); ++other) {
+    if (has_link(gpus, node, other))
+      files[text("{}io_links/{}/properties", folder, links++)] = link_properties(node, other);
+  }
   files[folder + "gpu_id"] = text("{}\n", id);
   files[folder + "properties"] =
-      properties({{"mem_banks_count", 1}, {"io_links_count", nodes - 1}, {"p2p_links_count", 0}}) + own;
+      properties({{"mem_banks_count", 1}, {"io_links_count", links}, {"p2p_links_count", 0}}) + own;
   files[folder + "mem_banks/0/properties"] = properties(
       {{"heap_type", heap}, {"size_in_bytes", bytes}, {"flags", 0}, {"width", 256}, {"mem_clk_max", 1000}});
-  for (size_t other = 0, link = 0; other < nodes; ++other) {
-    if (other == node) continue;
-    constexpr u64 kPciExpress = 2;
-    files[text("{}io_links/{}/properties", folder, link++)] =
-        properties({{"type", kPciExpress},
-                    {"node_from", node},
-                    {"node_to", other},
-                    {"weight", node != 0 && other != 0 ? 40 : 20},
-                    {"max_bandwidth", 32000},
-                    {"flags", 1}});
-  }
 }
 
 std::string gpu_properties(const GpuModel& model, size_t index) {
@@ -68,7 +80,7 @@ std::string gpu_properties(const GpuModel& model, size_t index) {
       // ROCr divides by this. The driver refuses SDMA queues, so copies run as kernels.
       {"num_sdma_engines", 2},
       {"num_sdma_queues_per_engine", 2},
-      {"num_cp_queues", 24},
+      {"num_cp_queues", queue_slots(model)},
       {"num_gws", 64},
       {"num_xcc", 1},
   });
@@ -88,20 +100,24 @@ void add_caches(TopologyFiles& files, size_t index) {
 
 }  // namespace
 
+unsigned queue_slots(const GpuModel& model) {
+  if (model.encoding == Encoding::kGfx9) return 24;
+  return model.encoding == Encoding::kGfx12 ? 4 : 8;
+}
+
 TopologyFiles topology_files(const std::vector<const GpuModel*>& gpus) {
   TopologyFiles files{
       {"generation_id", "1\n"},
       {"system_properties", properties({{"platform_oem", 0}, {"platform_id", 0}, {"platform_rev", 0}})}};
-  const size_t nodes = gpus.size() + 1;
   const u64 cores = sysconf(_SC_NPROCESSORS_ONLN);
   add_node(
-      files, 0, nodes, 0, kSystemHeap, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+      files, 0, gpus, 0, kSystemHeap, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
       properties(
           {{"cpu_cores_count", cores}, {"simd_count", 0}, {"caches_count", 0}, {"cpu_core_id_base", 0}}));
   for (size_t index = 0; index < gpus.size(); ++index) {
     // Instinct cards always have a large BAR; Radeons need not.
     const HeapType heap = gpus[index]->has(kLargeBar) ? kVisibleVram : kPrivateVram;
-    add_node(files, index + 1, nodes, Gpu::kFirstId + index, heap, kVramBytes,
+    add_node(files, index + 1, gpus, Gpu::kFirstId + index, heap, kVramBytes,
              gpu_properties(*gpus[index], index));
     add_caches(files, index);
   }

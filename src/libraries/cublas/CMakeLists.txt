@@ -1,5 +1,5 @@
 # cuSOLVER uses this too.
-add_library(transom-dense OBJECT dense/rocm.cpp)
+add_library(transom-dense OBJECT dense/rocm.cpp dense/rocm_libraries.cpp dense/rocm_watch.cpp)
 target_link_libraries(transom-dense PUBLIC transom-maths)
 transom_add_kernels(transom-dense dense/kernels.cu dense/gemm.cu)
 

@@ -228,12 +228,14 @@ TRANSOM_BLAS_REAL(dot_v2, dot, dot);
 TRANSOM_BLAS_COMPLEX(dotu_v2, dotu, dot);
 TRANSOM_BLAS_COMPLEX(dotc_v2, dotc, dot, true);
 
-#define TRANSOM_MEASURE(name, reduction)                                   \
-  TRANSOM_BLAS_REAL(name##_v2, name, measure, reduction);                  \
-  TRANSOM_BLAS(Sc##name##_v2, sc##name, measure<ComplexFloat, reduction>); \
-  TRANSOM_BLAS(Dz##name##_v2, dz##name, measure<ComplexDouble, reduction>)
-TRANSOM_MEASURE(asum, Reduction::kAbsoluteSum);
-TRANSOM_MEASURE(nrm2, Reduction::kNorm);
+TRANSOM_BLAS_REAL(asum_v2, asum, measure, Reduction::kAbsoluteSum);
+TRANSOM_BLAS(Scasum_v2, scasum, measure<ComplexFloat, Reduction::kAbsoluteSum>);
+TRANSOM_BLAS(Dzasum_v2, dzasum, measure<ComplexDouble, Reduction::kAbsoluteSum>);
+// rocBLAS's nrm2 adds plain squares, which overflow and underflow long before the norm does.
+TRANSOM_WITH_64(cublasSnrm2_v2, measure<float, Reduction::kNorm>);
+TRANSOM_WITH_64(cublasDnrm2_v2, measure<double, Reduction::kNorm>);
+TRANSOM_WITH_64(cublasScnrm2_v2, measure<ComplexFloat, Reduction::kNorm>);
+TRANSOM_WITH_64(cublasDznrm2_v2, measure<ComplexDouble, Reduction::kNorm>);
 
 #define TRANSOM_POSITION(name, type, reduction)                                     \
   TRANSOM_TWIN(cublasI##name##_v2, rocblas_i##name, measure<type, reduction, int>); \

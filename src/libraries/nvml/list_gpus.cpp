@@ -1,4 +1,5 @@
 // transom-gpus: writes a 64-bit length, and then a GpuRecord for each usable GPU.
+#include "core/gpu_list.h"
 #include "core/platform.h"
 #include "libraries/nvml/inventory.h"
 #include "support/files.h"
@@ -25,8 +26,8 @@ GpuRecord record_of(const hsa::Gpu& gpu) {
 void write_records() {
   core::start_platform(core::choose_platform(), [](hsa_agent_t, uint64_t) {});
   std::vector<GpuRecord> records;
-  for (const hsa::Gpu& gpu : hsa::system().gpus) {
-    if (!core::why_unusable(gpu)) records.push_back(record_of(gpu));
+  for (const hsa::Gpu* gpu : core::in_device_order(hsa::system().gpus)) {
+    if (!core::why_unusable(*gpu)) records.push_back(record_of(*gpu));
   }
   const uint64_t size = records.size() * sizeof(GpuRecord);
   write_all(STDOUT_FILENO, {reinterpret_cast<const char*>(&size), sizeof size}, "the list");

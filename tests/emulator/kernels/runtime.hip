@@ -19,6 +19,12 @@ KERNEL await_value(unsigned* flags, unsigned value) {
   while (__atomic_load_n(flags, __ATOMIC_ACQUIRE) != value) __builtin_amdgcn_s_sleep(1);
 }
 
+KERNEL await_value_with_all_scalars(unsigned* flags, unsigned value) {
+  asm volatile("" ::: "s101");
+  if (__builtin_amdgcn_workitem_id_x() == 0) __atomic_fetch_add(flags + 1, 1, __ATOMIC_RELAXED);
+  while (__atomic_load_n(flags, __ATOMIC_ACQUIRE) != value) __builtin_amdgcn_s_sleep(1);
+}
+
 KERNEL missing_wait(unsigned* out, unsigned) {
   unsigned value;
   asm volatile("global_load_dword %0, %1, off" : "=v"(value) : "v"(out));

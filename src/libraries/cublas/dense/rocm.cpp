@@ -1,15 +1,14 @@
 #include "libraries/cublas/dense/rocm.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <atomic>
 #include <utility>
 
 #include "libraries/common/status.h"
+#include "libraries/cublas/dense/rocm_libraries.h"
+#include "libraries/cublas/dense/rocm_watch.h"
 #include "support/log.h"
-#include "support/settings.h"
-#include "support/text.h"
+#include "support/threads.h"
 
 namespace transom::dense {
 namespace {
@@ -19,108 +18,163 @@ constexpr int kRocmNotImplemented = 2, kRocmInvalidPointer = 3, kRocmInvalidSize
               kRocmInvalidValue = 11, kRocmArchitectureMismatch = 15;
 constexpr unsigned kHipNonBlocking = 1, kHipCoherentPortableMapped = 0x40000003, kHipWaitUntilAtLeast = 0;
 
-// The driver has loaded ROCr by now, so HIP binds to that copy.
-void* open_rocm(const char* stem, std::initializer_list<const char*> versions) {
-  const auto chosen = setting("TRANSOM_ROCBLAS");
-  if (chosen == "off") return nullptr;
-  const std::string installed = setting("ROCM_PATH").value_or("/opt/rocm") + "/lib/";
-  for (const std::string& folder :
-       chosen ? std::vector{*chosen + "/"} : std::vector<std::string>{installed, ""}) {
-    for (const char* version : versions) {
-      const std::string file = text("{}lib{}.so.{}", folder, stem, version);
-      if (void* library = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
-        log::info(text("using {}", file));
-        return library;
-      }
-      log::debug(dlerror());
-    }
-  }
-  if (chosen) log::warning(text("TRANSOM_ROCBLAS has no usable lib{}; using the built-in kernels", stem));
-  return nullptr;
-}
+// For the rest of the process: rocBLAS has aborted, holding who knows which locks, or one of HIP's queues
+// waits for a context that has failed.
+std::atomic<bool> rocm_is_lost = false;
 
-// rocBLAS 4 and 5 are those of ROCm 6 and 7. HIP is found among its dependencies.
-void* find_rocm_function(const char* name) {
-  static void* const rocblas = open_rocm("rocblas", {"5", "4"});
-  if (rocblas == nullptr) return nullptr;
-  if (!std::string_view(name).starts_with("rocsolver")) return dlsym(rocblas, name);
-  static void* const rocsolver = open_rocm("rocsolver", {"0"});
-  return rocsolver == nullptr ? nullptr : dlsym(rocsolver, name);
-}
-
-template <class... Arguments>
-void call_or_fail(const char* name, Arguments... arguments) {
-  const auto function = reinterpret_cast<int (*)(Arguments...)>(find_rocm_function(name));
-  const int status = function == nullptr ? -1 : function(arguments...);
-  if (status != 0) fail(CUDA_ERROR_UNKNOWN, text("{} failed with {}", name, status));
-}
+using Words = std::array<int64_t, 28>;
 
 // A function ignores the words beyond its own parameters.
-template <size_t... kIndices>
-int call_with_words(void* function, void* handle, std::initializer_list<RocmArgument> arguments,
-                    std::index_sequence<kIndices...> /*unused*/) {
-  std::array<int64_t, sizeof...(kIndices)> words{};
-  for (size_t index = 0; const RocmArgument& argument : arguments) words.at(index++) = argument.word;
-  using Function = int (*)(void*, decltype(kIndices)...);
-  return reinterpret_cast<Function>(function)(handle, words[kIndices]...);
+int call_with_words(void* function, void* handle, const Words& words) {
+  return std::apply(
+      [&](auto... each) {
+        return reinterpret_cast<int (*)(void*, decltype(each)...)>(function)(handle, each...);
+      },
+      words);
 }
 
 void count_up(void* counter) { ++std::atomic_ref(*static_cast<uint32_t*>(counter)); }
 
+void begin_call(CUstream /*stream*/, CUresult status, void* counter) {
+  if (status == CUDA_SUCCESS) return count_up(counter);
+  rocm_is_lost = true;
+}
+
+void finish_call(void* counter) {
+  --unfinished_rocm_calls;
+  count_up(counter);
+}
+
+std::string isa_of(int hip_device) {
+  // hipDeviceProp_tR0600, as far as we need it. The name may go on, as in gfx90a:xnack-.
+  struct alignas(8) {
+    std::array<char, 1160> before;
+    std::array<char, 256> name;
+    std::array<char, 56> after;
+  } properties{};
+  call_or_fail("hipGetDevicePropertiesR0600", &properties, hip_device);
+  return split(properties.name.data(), ':').at(0);
+}
+
+struct Outcome : RocmCall {
+  int status = 0;
+};
+
 }  // namespace
 
-// Each side counts, in memory that the other can wait on, the calls for which it has done its part.
+// Each side counts, in memory that the other can wait on, the calls for which it has done its part. HIP is
+// used only on a thread of the session's own: after a fault, a call of HIP's that waits never returns.
 class RocmBridge::Session {
  public:
   Session() {
     CUdevice device = 0;
     cu::CtxGetDevice(&device);
-    std::array<char, 32> bus_id{};
-    cu::DeviceGetPCIBusId(bus_id.data(), bus_id.size(), device);
-    call_or_fail("hipDeviceGetByPCIBusId", &device_, bus_id.data());
-    call_or_fail("hipSetDevice", device_);
-    call_or_fail("hipStreamCreateWithFlags", &stream_, kHipNonBlocking);
-    call_or_fail("hipHostMalloc", &ready_, sizeof *ready_, kHipCoherentPortableMapped);
-    cu::MemHostAlloc(reinterpret_cast<void**>(&done_), sizeof *done_, CU_MEMHOSTALLOC_PORTABLE);
-    *ready_ = *done_ = 0;
+    cu::DeviceGetPCIBusId(hip_->bus_id.data(), hip_->bus_id.size(), device);
     cu::EventCreate(&last_call_, CU_EVENT_DISABLE_TIMING);
-    call_or_fail("rocblas_create_handle", &handle_);
-    call_or_fail("rocblas_set_stream", handle_, stream_);
+    cu::MemHostAlloc(reinterpret_cast<void**>(&hip_->done), sizeof *hip_->done, CU_MEMHOSTALLOC_PORTABLE);
+    *hip_->done = 0;
+    thread_.run([hip = hip_] { hip->start(); }, [this] { check_context(); });
   }
 
-  ~Session() {
+  ~Session() try {
     // At exit, or after a fault, HIP may be gone or waiting for ever.
-    if (cu::EventSynchronize.status(last_call_) != CUDA_SUCCESS) return;
-    cu::EventDestroy_v2.status(last_call_);
-    cu::MemFreeHost.status(done_);
-    for (const auto& [name, object] : {std::pair<const char*, void*>{"rocblas_destroy_handle", handle_},
-                                       {"hipStreamDestroy", stream_},
-                                       {"hipHostFree", ready_}})
-      reinterpret_cast<int (*)(void*)>(find_rocm_function(name))(object);
+    if (rocm_is_lost || cu::EventSynchronize.status(last_call_) != CUDA_SUCCESS) return;
+    thread_.run([hip = hip_] { hip->stop(); }, [this] { check_context(); });
+    cu::EventDestroy_v2(last_call_);
+    cu::MemFreeHost(hip_->done);
+  } catch (const std::exception& error) {
+    log::debug(error.what());
+    return;
   }
 
-  int call(CUstream stream, void* function, std::initializer_list<RocmArgument> arguments) {
-    call_or_fail("hipSetDevice", device_);
+  std::shared_ptr<const Outcome> call(CUstream stream, void* function, const Words& words) {
     // The counts must rise in order, even if the handle has moved to another stream.
     cu::StreamWaitEvent(stream, last_call_, 0);
-    cu::LaunchHostFunc(stream, count_up, ready_);
-    call_or_fail("hipStreamWaitValue32", stream_, ready_, ++calls_, kHipWaitUntilAtLeast, ~0U);
-    const int status = call_with_words(function, handle_, arguments, std::make_index_sequence<28>());
-    call_or_fail("hipLaunchHostFunc", stream_, count_up, done_);
-    cu::StreamWaitValue32_v2(stream, reinterpret_cast<CUdeviceptr>(done_), calls_, CU_STREAM_WAIT_VALUE_GEQ);
+    cu::StreamAddCallback(stream, begin_call, hip_->ready, 0);
     cu::EventRecord(last_call_, stream);
-    return status;
+    ++unfinished_rocm_calls;
+    const auto outcome = std::make_shared<Outcome>();
+    try {
+      thread_.run([hip = hip_, outcome, function, words,
+                   number = ++calls_] { hip->call(*outcome, function, words, number); },
+                  [&] {
+                    check_context();
+                    require(!outcome->has_aborted, "rocBLAS has aborted", CUDA_ERROR_UNKNOWN);
+                  });
+    } catch (const ApiError&) {
+      rocm_is_lost = true;
+      if (outcome->has_aborted) return outcome;
+      throw;
+    }
+    cu::StreamWaitValue32_v2(stream, reinterpret_cast<CUdeviceptr>(hip_->done), calls_,
+                             CU_STREAM_WAIT_VALUE_GEQ);
+    cu::EventRecord(last_call_, stream);
+    return outcome;
   }
 
  private:
-  int device_ = 0;
-  void *stream_ = nullptr, *handle_ = nullptr;
-  uint32_t *ready_ = nullptr, *done_ = nullptr, calls_ = 0;
+  struct Hip {
+    std::array<char, 32> bus_id{};
+    void *stream = nullptr, *handle = nullptr;
+    uint32_t* ready = nullptr;  // The word after it stays zero.
+    uint32_t* done = nullptr;
+
+    void start() {
+      int device = 0;
+      call_or_fail("hipDeviceGetByPCIBusId", &device, bus_id.data());
+      if (const std::string isa = isa_of(device); !rocblas_has_kernels_for(isa))
+        fail(CUDA_ERROR_NO_BINARY_FOR_GPU, text("it has no kernels for {}", isa));
+      call_or_fail("hipSetDevice", device);
+      call_or_fail("hipStreamCreateWithFlags", &stream, kHipNonBlocking);
+      call_or_fail("hipHostMalloc", &ready, 2 * sizeof *ready, kHipCoherentPortableMapped);
+      ready[0] = ready[1] = 0;
+      call_or_fail("rocblas_create_handle", &handle);
+      call_or_fail("rocblas_set_stream", handle, stream);
+    }
+
+    void stop() const {
+      call_or_fail("rocblas_destroy_handle", handle);
+      call_or_fail("hipStreamDestroy", stream);
+      call_or_fail("hipHostFree", ready);
+    }
+
+    void call(Outcome& outcome, void* function, const Words& words, uint32_t number) const {
+      call_or_fail("hipStreamWaitValue32", stream, ready, number, kHipWaitUntilAtLeast, ~0U);
+      outcome.handle = handle;
+      outcome.stream = stream;
+      outcome.zero = ready + 1;
+      current_rocm_call = &outcome;
+      outcome.status = call_with_words(function, handle, words);
+      current_rocm_call = nullptr;
+      call_or_fail("hipLaunchHostFunc", stream, finish_call, done);
+    }
+  };
+
+  void check_context() const {
+    const CUresult status = cu::EventQuery.status(last_call_);
+    if (status != CUDA_SUCCESS && status != CUDA_ERROR_NOT_READY) fail(status);
+  }
+
+  const std::shared_ptr<Hip> hip_ = std::make_shared<Hip>();
+  CallThread thread_{"transom-rocblas"};
   CUevent last_call_ = nullptr;
+  uint32_t calls_ = 0;
 };
 
 RocmBridge::RocmBridge() = default;
 RocmBridge::~RocmBridge() = default;
+
+bool RocmBridge::has_session() {
+  if (unusable_ || rocm_is_lost) return false;
+  try {
+    if (!session_) session_ = std::make_unique<Session>();
+  } catch (const std::exception& error) {
+    log::once(log::Level::kWarning,
+              text("rocBLAS cannot start ({}); using the built-in kernels", error.what()));
+    unusable_ = true;
+  }
+  return session_ != nullptr;
+}
 
 bool RocmBridge::call(CUstream stream, const char* name, std::initializer_list<RocmArgument> arguments) {
   void* function = find_rocm_function(name);
@@ -130,16 +184,19 @@ bool RocmBridge::call(CUstream stream, const char* name, std::initializer_list<R
   cu::StreamIsCapturing(stream, &capture);
   if (capture != CU_STREAM_CAPTURE_STATUS_NONE) return false;
   const std::lock_guard lock(mutex_);
-  if (unusable_) return false;
-  try {
-    if (!session_) session_ = std::make_unique<Session>();
-  } catch (const ApiError& error) {
-    log::once(log::Level::kWarning,
-              text("rocBLAS cannot start ({}); using the built-in kernels", error.what()));
-    unusable_ = true;
+  if (!has_session()) return false;
+  Words words{};
+  for (size_t index = 0; const RocmArgument& argument : arguments) words.at(index++) = argument.word;
+  const auto outcome = session_->call(stream, function, words);
+  if (outcome->has_aborted || !outcome->failure.empty()) {
+    const std::string cause =
+        text("{}: {}", name, outcome->has_aborted ? "rocBLAS gave up" : outcome->failure);
+    // Once a kernel has run, the operands may no longer be what they were.
+    if (outcome->launches != 0) fail(CUDA_ERROR_LAUNCH_FAILED, cause);
+    log::once(log::Level::kWarning, cause + "; using the built-in kernels");
     return false;
   }
-  switch (const int status = session_->call(stream, function, arguments)) {
+  switch (outcome->status) {
     case 0: return true;
     case kRocmNotImplemented:
     case kRocmArchitectureMismatch: return false;
@@ -147,7 +204,7 @@ bool RocmBridge::call(CUstream stream, const char* name, std::initializer_list<R
     case kRocmInvalidSize:
     case kRocmInvalidValue: fail(kInvalidValue, text("{} refused an argument", name));
     case kRocmMemoryError: fail(CUDA_ERROR_OUT_OF_MEMORY, text("{} ran out of memory", name));
-    default: fail(CUDA_ERROR_UNKNOWN, text("{} failed with {}", name, status));
+    default: fail(CUDA_ERROR_UNKNOWN, text("{} failed with {}", name, outcome->status));
   }
 }
 

@@ -32,11 +32,15 @@ class RocmBridge {
   ~RocmBridge();
 
   // Calls the function with a rocBLAS handle and these arguments; its scalars are on the host. Returns false,
-  // having done nothing, if it is not installed, if it lacks this case, or if the stream is being captured.
+  // having done nothing, if it is not installed, if it lacks this case or this GPU, or if the stream is being
+  // captured.
   bool call(CUstream stream, const char* function, std::initializer_list<RocmArgument> arguments);
 
  private:
   class Session;
+
+  bool has_session();
+
   std::unique_ptr<Session> session_;
   bool unusable_ = false;
   std::mutex mutex_;

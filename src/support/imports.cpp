@@ -1,4 +1,4 @@
-#include "emulator/kfd/imports.h"
+#include "support/imports.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -9,7 +9,7 @@
 
 #include "support/files.h"
 
-namespace transom::emulator {
+namespace transom {
 namespace {
 
 ElfW(Addr) dynamic_value(const link_map& library, ElfW(Sxword) tag) {
@@ -36,7 +36,7 @@ void protect_relocated_data(const link_map& library, int protection) {
     const ElfW(Addr) first = (library.l_addr + segment.p_vaddr) & -page;
     const ElfW(Addr) end = (library.l_addr + segment.p_vaddr + segment.p_memsz) & -page;
     if (mprotect(reinterpret_cast<void*>(first), end - first, protection) != 0)
-      throw_system_error("cannot patch ROCr");
+      throw_system_error(std::string("cannot patch ") + library.l_name);
   }
 }
 
@@ -60,4 +60,4 @@ void replace_imports(void* library, void* (*replacement)(std::string_view name))
   protect_relocated_data(*loaded, PROT_READ);
 }
 
-}  // namespace transom::emulator
+}  // namespace transom

@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# Runs AMD's own libraries on the emulated GPU, in a Debian root that has newer ones than the toolchain.
+set -euo pipefail
+project=$(realpath "$(dirname "$0")/..")
+system=$(realpath -m "$project/.toolchain-rocm")
+readonly packages=libhsa-runtime64-1,libamdhip64-dev,librocblas-dev,librocsolver-dev,libggml0-backend-hip,llama.cpp-tools,llama.cpp-tests,python3
+
+usage() {
+  cat <<'END'
+Usage: ./dev rocm [SUITE[/GPU]...]  Build, and run suites: by default, all of them on their usual GPUs.
+       ./dev rocm run COMMAND...    Run a command in the root, where Transom uses that ROCr.
+
+  emulator   The emulator's own tests, under that ROCr and HIP.
+  programs   The test programs.
+  blas       The BLAS tests, through rocBLAS.
+  lapack     The LAPACK tests, through rocSOLVER.
+  bridge     The bridge on a GPU that rocBLAS lacks, and after a fault.
+  llama      llama.cpp's HIP back end, against its CPU back end.
+
+The first use installs Debian sid into .toolchain-rocm (7.4 GB), which takes mmdebstrap and root's rights.
+END
+}
+
+# The list inside the root marks it as complete and up to date.
+set_up() {
+  [[ ! -f $system/installed.txt || $(<"$system/installed.txt") != "$packages" ]] || return 0
+  if ((EUID != 0)) || ! command -v mmdebstrap >/dev/null; then
+    echo "./dev rocm needs mmdebstrap, and root's rights, to make its Debian root." >&2
+    exit 1
+  fi
+  echo "Installing Debian sid into $system ..." >&2
+  rm -rf --one-file-system "$system"
+  # mmdebstrap does not read this machine's apt settings, which say how to reach its package source.
+  local options
+  mapfile -t options < <(apt-config dump --no-empty Acquire | grep -E '^Acquire::(https?::|Check-)')
+  mmdebstrap --variant=apt --include="$packages" "${options[@]/#/--aptopt=}" sid "$system" >&2
+  echo "$packages" >"$system/installed.txt"
+}
+
+# The project, its toolchains and the current folder keep their paths there.
+inside() {
+  local shared=(/dev /proc /sys /tmp "$project") folder
+  [[ $PWD == / ]] || shared+=("$PWD")
+  for folder in "$project"/.toolchain*; do
+    [[ ! -L $folder || $folder -ef $system ]] || shared+=("$(realpath "$folder")")
+  done
+  export TRANSOM_ROCR=/usr/lib/x86_64-linux-gnu/libhsa-runtime64.so.1 TRANSOM_ROCBLAS=${TRANSOM_ROCBLAS:-off}
+  export TRANSOM_CACHE_DIR=${TRANSOM_CACHE_DIR:-$project/build/test-cache}
+  # shellcheck disable=SC2016
+  exec unshare --mount bash -ec '
+    system=$1
+    shift
+    while [[ $1 != -- ]]; do
+      mount --rbind --mkdir "$1" "$system$1"
+      shift
+    done
+    shift
+    exec chroot "$system" env --chdir="$PWD" PATH=/usr/bin:/usr/sbin "$@"' bash "$system" "${shared[@]}" -- "$@"
+}
+
+case ${1:-} in
+  --help) usage ;;
+  run)
+    set_up
+    inside "${@:2}"
+    ;;
+  *)
+    set_up
+    "$project/dev" setup
+    "$project/dev" build all tests
+    inside python3 -B "$project/tests/rocm/suites.py" "$@"
+    ;;
+esac
