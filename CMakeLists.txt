@@ -41,6 +41,7 @@ add_subdirectory(src/libraries/cublas)
 add_subdirectory(src/libraries/cusolver)
 add_subdirectory(src/check)
 add_subdirectory(src/cli)
+add_subdirectory(tests/selftest)
 add_subdirectory(packaging)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
 

@@ -25,7 +25,9 @@ add_executable(transom-jit
   lower/atomics.cpp
   lower/barriers.cpp
   lower/bits.cpp
+  lower/bulk_copies.cpp
   lower/calls.cpp
+  lower/clusters.cpp
   lower/comparison.cpp
   lower/context.cpp
   lower/control.cpp
@@ -41,6 +43,8 @@ add_executable(transom-jit
   lower/kernel.cpp
   lower/matrix_multiply.cpp
   lower/memory.cpp
+  lower/microscaling.cpp
+  lower/mixed_floats.cpp
   lower/nans.cpp
   lower/operands.cpp
   lower/ordering.cpp
@@ -49,6 +53,7 @@ add_executable(transom-jit
   lower/surfaces.cpp
   lower/system_calls.cpp
   lower/table.cpp
+  lower/tensors.cpp
   lower/textures.cpp
   lower/video.cpp
   lower/warp.cpp

@@ -32,8 +32,8 @@ std::string coverage_page() {
       "name.\n\n"
       "No form of these is supported: `{}`.\n\n"
       "## Special registers\n\n`{}`.\n\n"
-      "The other `%envreg` and `%reserved_smem_offset` registers, and `%pm`, read as zero. Those of clusters "
-      "and "
+      "The other `%envreg` and `%reserved_smem_offset` registers, and `%pm`, read as zero. "
+      "`%is_explicit_cluster` and "
       "`%current_graph_exec` are not supported.\n",
       lower::instruction_table().size(), joined(lower::unsupported_instructions(), "`, `"),
       joined(lower::supported_special_registers(), "`, `"));

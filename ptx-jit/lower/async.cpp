@@ -3,6 +3,8 @@
 // An mbarrier is one 64-bit word: from the low end, 22 bits of outstanding bytes (signed), 20 of pending
 // arrivals, 20 of expected arrivals, a spare, and the phase. Every operation is one atomic addition, and
 // whoever brings the first two fields to zero starts the next phase with a second.
+#include "ptx-jit/lower/async.h"
+
 #include "ptx-jit/lower/ordering.h"
 
 namespace transom::jit::lower {
@@ -66,16 +68,6 @@ void lower_copy_arrival(Context& c) {
   change_mbarrier(c, c.address(0), -c.u64(1 << kPendingShift), AtomicOrdering::Release);
 }
 
-void copy_in_steps(Context& c, llvm::Value* to, llvm::Value* from, const Expr& bytes, unsigned step) {
-  llvm::IRBuilderBase& builder = c.builder();
-  llvm::Type* type =
-      step == 1 ? builder.getInt8Ty() : c.llvm_type({ptx::Type::Kind::kBits, 32, uint8_t(step / 4)});
-  c.repeat(bytes, step, [&](const Expr& position) {
-    llvm::Value* part = builder.CreateAlignedLoad(type, c.offset(from, position), llvm::Align(step));
-    builder.CreateAlignedStore(part, c.offset(to, position), llvm::Align(step));
-  });
-}
-
 void lower_copy(Context& c) {
   llvm::Value* to = c.address(0, Space::kShared);
   llvm::Value* from = c.address(1, Space::kGlobal);
@@ -95,43 +87,48 @@ void lower_copy(Context& c) {
   if (!is_whole) c.when(available - 1 < size - 1, [&] { copy_in_steps(c, to, from, available, 1); });
 }
 
-void lower_bulk_copy(Context& c) {
-  const Space to = c.operation().space;
-  const Space from = to == Space::kShared ? Space::kGlobal : Space::kShared;
-  const Expr bytes = c.source(2, ptx::kU32);
-  copy_in_steps(c, c.address(0, to), c.address(1, from), bytes, 16);
-  if (to == Space::kShared) change_mbarrier(c, c.address(3), -bytes.resize(64), AtomicOrdering::Release);
-}
-
-void lower_nothing_outstanding(Context& /*c*/) {}
-
 constexpr Form kAsyncForms[] = {
-    {"cp async ca|cg $shared global {L2::cache_hint} {$prefetch}", "[to], [from], n{, size}{, policy}",
+    {"cp async ca|cg $own_shared global {L2::cache_hint} {$prefetch}", "[to], [from], n{, size}{, policy}",
      lower_copy},
-    {"cp async {bulk} commit_group", "", lower_nothing_outstanding},
-    {"cp async wait_group", "n", lower_nothing_outstanding},
-    {"cp async wait_all", "", lower_nothing_outstanding},
-    {"cp async mbarrier arrive {noinc} {$shared} b64", "[a]", lower_copy_arrival},
-    {"cp async bulk shared::cta|shared::cluster global mbarrier::complete_tx::bytes {L2::cache_hint}",
-     "[to], [from], size, [mbarrier]{, policy}", lower_bulk_copy},
-    {"cp async bulk global shared::cta bulk_group {L2::cache_hint}", "[to], [from], size{, policy}",
-     lower_bulk_copy},
-    {"cp async bulk wait_group {read}", "n", lower_nothing_outstanding},
-    {"cp async bulk prefetch L2 global {L2::cache_hint}", "[a], size{, policy}", lower_nothing_outstanding},
-    {"mbarrier init {$shared} b64", "[a], count", lower_mbarrier_init},
-    {"mbarrier inval {$shared} b64", "[a]", lower_nothing_outstanding},
+    {"cp async commit_group", "", lower_nothing},
+    {"cp async wait_group", "n", lower_nothing},
+    {"cp async wait_all", "", lower_nothing},
+    {"cp async mbarrier arrive {noinc} {$own_shared} b64", "[a]", lower_copy_arrival},
+    {"mbarrier init {$own_shared} b64", "[a], count", lower_mbarrier_init},
+    {"mbarrier inval {$own_shared} b64", "[a]", lower_nothing},
     {"mbarrier arrive|arrive_drop {release|relaxed} {cta|cluster} {$shared} b64", "state, [a]{, count}",
      lower_mbarrier_arrive},
     {"mbarrier arrive|arrive_drop expect_tx|noComplete {release|relaxed} {cta|cluster} {$shared} b64",
      "state, [a], count", lower_mbarrier_arrive},
     {"mbarrier expect_tx|complete_tx {relaxed} {cta|cluster} {$shared} b64", "[a], count",
      lower_mbarrier_bytes},
-    {"mbarrier test_wait|try_wait {parity} {acquire|relaxed} {cta|cluster} {$shared} b64",
+    {"mbarrier test_wait|try_wait {parity} {acquire|relaxed} {cta|cluster} {$own_shared} b64",
      "p, [a], state{, time}", lower_mbarrier_test},
     {"mbarrier pending_count b64", "count, state", lower_mbarrier_pending},
 };
 
 }  // namespace
+
+void copy_in_steps(Context& c, llvm::Value* to, llvm::Value* from, const Expr& bytes, unsigned step) {
+  llvm::IRBuilderBase& builder = c.builder();
+  llvm::Type* type =
+      step == 1 ? builder.getInt8Ty() : c.llvm_type({ptx::Type::Kind::kBits, 32, uint8_t(step / 4)});
+  c.repeat(bytes, step, [&](const Expr& position) {
+    llvm::Value* part = builder.CreateAlignedLoad(type, c.offset(from, position), llvm::Align(step));
+    builder.CreateAlignedStore(part, c.offset(to, position), llvm::Align(step));
+  });
+}
+
+void complete_bytes(Context& c, llvm::Value* mbarrier, const Expr& bytes) {
+  change_mbarrier(c, mbarrier, -bytes.resize(64), AtomicOrdering::Release);
+}
+
+void for_destination_block(Context& c, size_t mask_operand, llvm::function_ref<void()> copy) {
+  if (!c.has("multicast::cluster")) return copy();
+  c.when((c.source(mask_operand, ptx::bits_type(16)) & 1) != 0, copy);
+}
+
+void lower_nothing(Context& /*c*/) {}
 
 Forms async_forms() { return kAsyncForms; }
 

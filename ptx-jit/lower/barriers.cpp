@@ -27,9 +27,11 @@ constexpr unsigned kVotesShift = 32;
 constexpr unsigned kOutcomeShift = kVotesShift + kVoteBits;
 constexpr unsigned kGenerationShift = kOutcomeShift + kVoteBits;
 
-// The barriers are followed by a mask of the warps that have exited, and a byte for each warp's threads.
-constexpr uint32_t kExitedWarpsOffset = 8 * kNamedBarriers;
-constexpr uint32_t kExitedThreadsOffset = kExitedWarpsOffset + 16;
+// The barriers are followed by that of the block's cluster, a mask of the warps that have exited, and a byte
+// for each warp's threads.
+constexpr uint32_t kClusterBarrierOffset = 8 * kNamedBarriers;
+constexpr uint32_t kExitedWarpsOffset = kClusterBarrierOffset + 8;
+constexpr uint32_t kExitedThreadsOffset = kExitedWarpsOffset + 8;
 constexpr uint32_t kBarrierStateBytes = kExitedThreadsOffset + 32;
 
 constexpr const char* kCountsAttribute = "transom-counts-arrivals";
@@ -39,6 +41,10 @@ constexpr const char* kInLdsPlaceholder = "transom.barrier_in_lds";
 bool may_have_count(const ptx::Instruction& instruction) {
   const size_t others = instruction.opcode.find(".red") != std::string_view::npos ? 3 : 1;
   return instruction.opcode.starts_with("bar") && instruction.operands.size() > others;
+}
+
+bool needs_counting(const ptx::Instruction& instruction) {
+  return may_have_count(instruction) || instruction.opcode.starts_with("barrier.cluster");
 }
 
 bool counts_arrivals(const Context& c) {
@@ -113,11 +119,10 @@ Expr await_next_phase(Context& c, llvm::Value* barrier, const Expr& generation) 
 
 // As on NVIDIA's GPUs, a warp arrives as a whole, and counts as 32 threads however many it has left.
 // Returns the number of true votes, unless the warp only arrives.
-Expr meet_in_lds(Context& c, const Expr& number, const Expr& count, const std::optional<Expr>& vote) {
+Expr meet_in_lds(Context& c, llvm::Value* barrier, const Expr& count, const std::optional<Expr>& vote) {
   const auto in_warp = [&](const Expr& condition) {
     return emit_collective(c.builder(), Collective::kBallot, {c.u32(kAllLanes), condition});
   };
-  llvm::Value* barrier = barrier_state(c, (number & (kNamedBarriers - 1)) * 8);
   const Expr threads = select(count != 0, count, block_threads(c));
   emit_fence(c, {AtomicOrdering::Release, Scope::kBlock});
   const Expr leader = in_warp(c.truth(true)).apply(intrinsic::cttz, {c.truth(true)});
@@ -156,7 +161,8 @@ Expr meet_at_barrier(Context& c, size_t first_operand, const std::optional<Expr>
   const Expr is_in_lds = c.wrap(c.builder().CreateCall(
       c.kernel().module().getOrInsertFunction(kInLdsPlaceholder, truth, number.type(), truth),
       {number.ir(), c.truth(has_count).ir()}));
-  const Expr votes = c.choose(is_in_lds, [&] { return meet_in_lds(c, number, count, vote); }, c.u32(0));
+  llvm::Value* barrier = barrier_state(c, (number & (kNamedBarriers - 1)) * 8);
+  const Expr votes = c.choose(is_in_lds, [&] { return meet_in_lds(c, barrier, count, vote); }, c.u32(0));
   return c.choose(~is_in_lds, [&] { return meet_in_hardware(c, vote); }, votes);
 }
 
@@ -166,6 +172,21 @@ void lower_barrier_reduction(Context& c) {
   const Expr predicate = c.source(c.operand_count() - 1, ptx::kPred);
   const Expr count = meet_at_barrier(c, 1, c.has("and") ? ~predicate : predicate);
   c.result(c.has("popc") ? count : c.has("and") ? count == 0 : count != 0);
+}
+
+// A cluster is one block, but arriving at its barrier must not wait.
+void lower_cluster_arrive(Context& c) {
+  meet_in_lds(c, barrier_state(c, kClusterBarrierOffset), c.u32(0), std::nullopt);
+}
+
+// The warp's bit stays set until the phase that it arrived in has ended.
+void lower_cluster_wait(Context& c) {
+  llvm::Value* barrier = barrier_state(c, kClusterBarrierOffset);
+  emit_collective(c.builder(), Collective::kWarpBarrier, {c.u32(kAllLanes)});
+  const Expr state = read_state(c, barrier, 64);
+  c.when((state.resize(32) >> own_warp(c) & 1) != 0,
+         [&] { await_next_phase(c, barrier, (state >> kGenerationShift).resize(32)); });
+  emit_fence(c, {AtomicOrdering::Acquire, Scope::kBlock});
 }
 
 void lower_warp_barrier(Context& c) {
@@ -181,6 +202,8 @@ constexpr Form kBarrierForms[] = {
     {"bar {cta} red and|or pred", "p, a{, b}, q", lower_barrier_reduction},
     {"barrier {cta} red popc {aligned} u32", "d, a{, b}, q", lower_barrier_reduction},
     {"barrier {cta} red and|or {aligned} pred", "p, a{, b}, q", lower_barrier_reduction},
+    {"barrier cluster arrive {release|relaxed} {aligned}", "", lower_cluster_arrive},
+    {"barrier cluster wait {acquire} {aligned}", "", lower_cluster_wait},
     {"bar warp sync", "members", lower_warp_barrier},
 };
 
@@ -190,7 +213,7 @@ Forms barrier_forms() { return kBarrierForms; }
 
 void start_barriers(Context& c) {
   const auto has_count = [&](const ptx::Function* function) {
-    return llvm::any_of(c.kernel().program().body(*function).instructions, may_have_count);
+    return llvm::any_of(c.kernel().program().body(*function).instructions, needs_counting);
   };
   if (llvm::none_of(c.kernel().reach().functions, has_count)) return;
   c.function().addFnAttr(kCountsAttribute);

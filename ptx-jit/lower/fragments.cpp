@@ -95,6 +95,46 @@ void lower_load_tiles(Context& c) {
   c.results(words);
 }
 
+// The value in a column of a row of 16, which may be packed in 6 or 4 bits each, as the low bits of a byte.
+Expr load_small_value(Context& c, const Expr& row, const Expr& column) {
+  const unsigned bits = c.has("b6x16_p32") ? 6 : c.has("b4x16_p64") ? 4 : 8;
+  const Expr start = column * bits;
+  const auto byte = [&](unsigned next) {
+    return load_bits(c, c.pointer(Space::kShared, row + (start >> 3) + next), 8).resize(32);
+  };
+  return ((bits == 6 ? byte(0) | byte(1) << 8 : byte(0)) >> (start & 7)).field(0, bits).resize(8);
+}
+
+// Of m8n16, a lane gets four neighbours in its group's row. m16n16 has 16 rows for each two registers, and a
+// lane gets from four neighbouring rows its group's column, and then the one that is eight further.
+void lower_load_byte_tiles(Context& c) {
+  const Expr rows = own_row(c, 1);
+  converge_warp(c);
+  const MatrixLane self(c);
+  const bool is_across = c.has("trans");
+  Exprs bytes;
+  for (unsigned word = 0; word < tile_rows(c) / (is_across ? 4 : 8); ++word) {
+    for (unsigned byte = 0; byte < 4; ++byte) {
+      const Expr along = self.member * 4 + byte;
+      const Expr row = self.wave.read(rows, is_across ? along + word / 2 * 16 : self.group + word * 8);
+      bytes.push_back(load_small_value(c, row, is_across ? self.group + word % 2 * 8 : along));
+    }
+  }
+  c.results(pack_elements(bytes));
+}
+
+// A register has a lane's four elements of a 16 by 8 accumulator, whose columns become the rows in memory.
+void lower_store_byte_tiles(Context& c) {
+  const Expr rows = own_row(c, 0);
+  const Exprs bytes = unpack_elements(c, read_words(c, 1, ptx::kU32, tile_rows(c) / 8), c.type());
+  converge_warp(c);
+  const MatrixLane self(c);
+  for (const auto [index, byte] : llvm::enumerate(bytes)) {
+    const Expr row = self.wave.read(rows, self.member * 2 + (index / 4 * 8 + index % 2));
+    store_bits(c, c.pointer(Space::kShared, row + self.group + index / 2 % 2 * 8), byte);
+  }
+}
+
 // Each lane has a word of each matrix, or with .trans two halves.
 void lower_store_tiles(Context& c) {
   const Expr rows = own_row(c, 0);
@@ -211,23 +251,31 @@ constexpr std::string_view kFragmentLoad = "r, [p]{, stride}";
 constexpr std::string_view kFragmentStore = "[p], r{, stride}";
 
 constexpr Form kFragmentForms[] = {
-    {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {$shared} b16", "r, [p]", lower_load_tiles},
-    {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {$shared} b16", "[p], r", lower_store_tiles},
+    {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {$own_shared} b16", "r, [p]", lower_load_tiles},
+    {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {$own_shared} b16", "[p], r", lower_store_tiles},
+    {"ldmatrix sync aligned m8n16 x1|x2|x4 {$own_shared} b8x16 b6x16_p32|b4x16_p64", "r, [p]",
+     lower_load_byte_tiles},
+    {"ldmatrix sync aligned m16n16 x1|x2 trans {$own_shared} b8x16 b6x16_p32|b4x16_p64", "r, [p]",
+     lower_load_byte_tiles},
+    {"ldmatrix sync aligned m16n16 x1|x2 trans {$own_shared} b8", "r, [p]", lower_load_byte_tiles},
+    {"stmatrix sync aligned m16n8 x1|x2|x4 trans {$own_shared} b8", "[p], r", lower_store_byte_tiles},
     {"movmatrix sync aligned m8n8 trans b16", "d, a", lower_transpose_tile},
-    {"wmma load a|b sync {aligned} row|col $k16 {global|$shared} f16|bf16|$byte", kFragmentLoad,
+    {"wmma load a|b sync {aligned} row|col $k16 {global|$own_shared} f16|bf16|$byte", kFragmentLoad,
      lower_load_factor},
-    {"wmma load a|b sync aligned row|col m16n16k8 {global|$shared} tf32", kFragmentLoad, lower_load_factor},
-    {"wmma load a|b sync aligned row|col m8n8k4 {global|$shared} f64", kFragmentLoad, lower_load_factor},
-    {"wmma load a sync aligned row m8n8k32 {global|$shared} u4|s4", kFragmentLoad, lower_load_factor},
-    {"wmma load b sync aligned col m8n8k32 {global|$shared} u4|s4", kFragmentLoad, lower_load_factor},
-    {"wmma load a sync aligned row m8n8k128 {global|$shared} b1", kFragmentLoad, lower_load_factor},
-    {"wmma load b sync aligned col m8n8k128 {global|$shared} b1", kFragmentLoad, lower_load_factor},
-    {"wmma load c sync {aligned} row|col $k16|m16n16k8|m8n8k32|m8n8k128 {global|$shared} f16|f32|s32",
+    {"wmma load a|b sync aligned row|col m16n16k8 {global|$own_shared} tf32", kFragmentLoad,
+     lower_load_factor},
+    {"wmma load a|b sync aligned row|col m8n8k4 {global|$own_shared} f64", kFragmentLoad, lower_load_factor},
+    {"wmma load a sync aligned row m8n8k32 {global|$own_shared} u4|s4", kFragmentLoad, lower_load_factor},
+    {"wmma load b sync aligned col m8n8k32 {global|$own_shared} u4|s4", kFragmentLoad, lower_load_factor},
+    {"wmma load a sync aligned row m8n8k128 {global|$own_shared} b1", kFragmentLoad, lower_load_factor},
+    {"wmma load b sync aligned col m8n8k128 {global|$own_shared} b1", kFragmentLoad, lower_load_factor},
+    {"wmma load c sync {aligned} row|col $k16|m16n16k8|m8n8k32|m8n8k128 {global|$own_shared} f16|f32|s32",
      kFragmentLoad, lower_load_accumulator},
-    {"wmma load c sync aligned row|col m8n8k4 {global|$shared} f64", kFragmentLoad, lower_load_accumulator},
-    {"wmma store d sync {aligned} row|col $k16|m16n16k8|m8n8k32|m8n8k128 {global|$shared} f16|f32|s32",
+    {"wmma load c sync aligned row|col m8n8k4 {global|$own_shared} f64", kFragmentLoad,
+     lower_load_accumulator},
+    {"wmma store d sync {aligned} row|col $k16|m16n16k8|m8n8k32|m8n8k128 {global|$own_shared} f16|f32|s32",
      kFragmentStore, lower_store_accumulator},
-    {"wmma store d sync aligned row|col m8n8k4 {global|$shared} f64", kFragmentStore,
+    {"wmma store d sync aligned row|col m8n8k4 {global|$own_shared} f64", kFragmentStore,
      lower_store_accumulator},
 };
 

@@ -8,6 +8,7 @@
 
 #include "ptx-jit/lower/floats.h"
 #include "ptx-jit/lower/fragments.h"
+#include "ptx-jit/lower/microscaling.h"
 #include "ptx-jit/matrices/units.h"
 #include "support/text.h"
 
@@ -21,8 +22,10 @@ struct ProductTypes {
   explicit ProductTypes(const Context& context) {
     const std::vector<ptx::Type>& types = context.operation().types;
     d = types.front();
-    c = types.back();
-    if (types.size() == 4) std::tie(a, b) = std::pair(types[1], types[2]);
+    c = types[std::min<size_t>(types.size(), 4) - 1];
+    if (types.size() >= 4) std::tie(a, b) = std::pair(types[1], types[2]);
+    // These kinds give every element a byte.
+    if (context.has("kind::f8f6f4") || context.has("kind::mxf8f6f4")) a.element_bits = b.element_bits = 8;
   }
 
   ptx::Type d;
@@ -37,6 +40,7 @@ struct ProductInputs {
   Exprs b;
   Exprs c;
   Exprs sparsity;  // The metadata and its selector, or nothing.
+  Exprs scales;    // For A and then B: the data, and the selectors of its byte and thread. Or nothing.
 };
 
 Expr widen_e4m3(const Expr& bits) {
@@ -54,6 +58,13 @@ Expr widen_element(const Expr& element, ptx::Type type) {
     case Kind::kTf32: return (element & 0xffffe000).as_float();
     case Kind::kE5m2: return (element.resize(16) << 8).as_float().to_float(32);
     case Kind::kE4m3: return widen_e4m3(element);
+    case Kind::kUe4m3: return widen_e4m3(element & 0x7f);
+    case Kind::kUe8m0: return widen_scale(element);
+    case Kind::kE3m2:
+    case Kind::kE2m3: return widen_tiny_float(element, type.kind).to_float(32);
+    // In a byte, it has two bits of padding on each side.
+    case Kind::kE2m1:
+      return widen_tiny_float(type.bits() == 8 ? element >> 2 : element, type.kind).to_float(32);
     default: return element.resize(32);
   }
 }
@@ -118,6 +129,7 @@ class TileProduct {
 
   Exprs compute() {
     const Exprs initial = widen_words(c_, inputs_.c, types_.c);
+    if (!inputs_.scales.empty()) return pack_elements(add_scaled_products(initial));
     // The products of integers cannot overflow, so only their sum with C can saturate.
     const bool saturates = c_.has("satfinite") && types_.d.is_integer();
     Exprs sums = saturates ? Exprs(initial.size(), c_.u32(0)) : initial;
@@ -129,6 +141,31 @@ class TileProduct {
   }
 
  private:
+  // Each line is cut along k into blocks that have a scale each. Of the lanes in a group, the selected pair
+  // has the scales of the group's two rows, and the selected one those of its column.
+  Exprs add_scaled_products(Exprs sums) {
+    const unsigned blocks = c_.has("scale_vec::4X") ? 4 : types_.a.bits() == 4 ? 2 : 1;
+    const unsigned words = 4 * left_.steps / blocks;
+    const auto scale = [&](unsigned operand, const Expr& holder, unsigned block) {
+      const Expr data = self_.wave.read(inputs_.scales[3 * operand], holder);
+      const Expr byte = (inputs_.scales[3 * operand + 1] + block) & 3;
+      return widen_element((data >> byte * 8).resize(8), c_.type(4));
+    };
+    for (unsigned block = 0; block < blocks; ++block) {
+      Exprs products(sums.size(), sums[0].like(0));
+      for (unsigned word = 0; word < words; ++word) add_word(block * words + word, products);
+      for (unsigned element = 0; element < sums.size(); ++element) {
+        const Expr row_holder = self_.group * 4 + (inputs_.scales[2] & 1) * 2 + shape_.row_block(element);
+        const Expr column_holder = (self_.member * 2 + element % 2) * 4 + (inputs_.scales[5] & 3);
+        // The product of two scales may lie outside single precision when the result does not.
+        const Expr both =
+            scale(0, row_holder, block).to_float(64) * scale(1, column_holder, block).to_float(64);
+        sums[element] = sums[element] + (products[element].to_float(64) * both).to_float(32);
+      }
+    }
+    return sums;
+  }
+
   Expr row_word(unsigned block, unsigned word) const {
     return self_.wave.read(inputs_.a[left_.index(block, word / 4)], self_.group * 4 + word % 4);
   }
@@ -250,7 +287,7 @@ class QuadPairProduct {
 void call_product(Context& c, ProductInputs inputs, llvm::function_ref<Exprs(const ProductInputs&)> compute,
                   unsigned result_words) {
   llvm::IRBuilderBase& builder = c.builder();
-  const auto words = llvm::concat<Expr>(inputs.a, inputs.b, inputs.c, inputs.sparsity);
+  const auto words = llvm::concat<Expr>(inputs.a, inputs.b, inputs.c, inputs.sparsity, inputs.scales);
   llvm::SmallVector<llvm::Value*> arguments;
   for (const Expr& word : words) arguments.push_back(word.ir());
 
@@ -343,6 +380,19 @@ void multiply_on_unit(Context& c, ProductInputs inputs, matrices::Elements eleme
   c.results(results);
 }
 
+Exprs read_scales(Context& c, size_t first) {
+  Exprs words;
+  if (!c.has("block_scale")) return words;
+  // The least scale is a subnormal float.
+  c.kernel().keep_subnormals();
+  for (const size_t data : {first, first + 2}) {
+    words.push_back(c.source(data, ptx::kU32));
+    for (const Expr& selector : c.sources(data + 1, ptx::bits_type(16), 2))
+      words.push_back(selector.resize(32));
+  }
+  return words;
+}
+
 void lower_product(Context& c) {
   const MatrixShape shape(c);
   const ProductTypes types(c);
@@ -356,7 +406,8 @@ void lower_product(Context& c) {
     sparsity = {c.source(4, ptx::kU32), c.source(5, ptx::kU32)};
   }
   const ProductInputs operands{read_factor(c, 1, a), read_factor(c, 2, b),
-                               read_words(c, 3, types.c, shape.elements()), sparsity};
+                               read_words(c, 3, types.c, shape.elements()), sparsity,
+                               read_scales(c, 4 + sparsity.size())};
   if (const auto elements = elements_for_unit(c, types); elements && sparsity.empty()) {
     return multiply_on_unit(c, operands, *elements);
   }
@@ -375,6 +426,9 @@ void lower_quad_pair_product(Context& c) {
 
 constexpr std::string_view kDense = "d, a, b, c";
 constexpr std::string_view kSparse = "d, a, b, c, metadata, selector";
+constexpr std::string_view kScaled = "d, a, b, c, scale_a, selectors_a, scale_b, selectors_b";
+constexpr std::string_view kSparseScaled =
+    "d, a, b, c, metadata, selector, scale_a, selectors_a, scale_b, selectors_b";
 
 constexpr Form kProductForms[] = {
     {"mma sync aligned m8n8k4 row|col row|col f16 f16 f16 f16", kDense, lower_quad_pair_product},
@@ -383,6 +437,16 @@ constexpr Form kProductForms[] = {
     {"mma sync aligned m16n8k8|m16n8k16 row col f32 bf16 bf16 f32", kDense, lower_product},
     {"mma sync aligned m16n8k4|m16n8k8 row col f32 tf32 tf32 f32", kDense, lower_product},
     {"mma sync aligned m16n8k16|m16n8k32 row col f16|f32 e4m3|e5m2 e4m3|e5m2 f16|f32", kDense, lower_product},
+    {"mma sync aligned m16n8k32 row col kind::f8f6f4 f16|f32 $f8f6f4 $f8f6f4 f16|f32", kDense, lower_product},
+    {"mma sync aligned m16n8k32 row col kind::mxf8f6f4 block_scale {scale_vec::1X} f32 $f8f6f4 $f8f6f4 f32 "
+     "ue8m0",
+     kScaled, lower_product},
+    {"mma sync aligned m16n8k64 row col kind::mxf4|kind::mxf4nvf4 block_scale {scale_vec::2X} f32 e2m1 e2m1 "
+     "f32 ue8m0",
+     kScaled, lower_product},
+    {"mma sync aligned m16n8k64 row col kind::mxf4nvf4 block_scale scale_vec::4X f32 e2m1 e2m1 f32 "
+     "ue8m0|ue4m3",
+     kScaled, lower_product},
     {"mma sync aligned m8n8k4|m16n8k4|m16n8k8|m16n8k16 row col {$rnd} f64 f64 f64 f64", kDense,
      lower_product},
     {"mma sync aligned m8n8k16|m16n8k16|m16n8k32 row col {satfinite} s32 $byte $byte s32", kDense,
@@ -395,6 +459,17 @@ constexpr Form kProductForms[] = {
     {"mma $sparse sync aligned m16n8k16|m16n8k32 row col f32 bf16 bf16 f32", kSparse, lower_product},
     {"mma $sparse sync aligned m16n8k8|m16n8k16 row col f32 tf32 tf32 f32", kSparse, lower_product},
     {"mma $sparse sync aligned m16n8k64 row col f16|f32 e4m3|e5m2 e4m3|e5m2 f16|f32", kSparse, lower_product},
+    {"mma $sparse sync aligned m16n8k64 row col kind::f8f6f4 f16|f32 $f8f6f4 $f8f6f4 f16|f32", kSparse,
+     lower_product},
+    {"mma $sparse sync aligned m16n8k64 row col kind::mxf8f6f4 block_scale {scale_vec::1X} f32 $f8f6f4 "
+     "$f8f6f4 f32 ue8m0",
+     kSparseScaled, lower_product},
+    {"mma $sparse sync aligned m16n8k128 row col kind::mxf4|kind::mxf4nvf4 block_scale {scale_vec::2X} f32 "
+     "e2m1 e2m1 f32 ue8m0",
+     kSparseScaled, lower_product},
+    {"mma $sparse sync aligned m16n8k128 row col kind::mxf4nvf4 block_scale scale_vec::4X f32 e2m1 e2m1 f32 "
+     "ue8m0|ue4m3",
+     kSparseScaled, lower_product},
     {"mma $sparse sync aligned m16n8k32|m16n8k64 row col {satfinite} s32 $byte $byte s32", kSparse,
      lower_product},
     {"mma $sparse sync aligned m16n8k64|m16n8k128 row col {satfinite} s32 u4|s4 u4|s4 s32", kSparse,

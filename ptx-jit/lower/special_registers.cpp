@@ -65,8 +65,16 @@ Expr cooperative_scratch(Context& c) {
                                            c.builder().getInt32Ty()));
 }
 
+// Every block is a cluster of its own.
 constexpr std::pair<std::string_view, Expr (*)(Context&, int)> kVectorRegisters[] = {
-    {"%tid", thread_index}, {"%ntid", block_size}, {"%ctaid", block_index}, {"%nctaid", grid_size}};
+    {"%tid", thread_index},
+    {"%ntid", block_size},
+    {"%ctaid", block_index},
+    {"%nctaid", grid_size},
+    {"%clusterid", block_index},
+    {"%nclusterid", grid_size},
+    {"%cluster_ctaid", [](Context& c, int) { return c.u32(0); }},
+    {"%cluster_nctaid", [](Context& c, int) { return c.u32(1); }}};
 
 constexpr std::pair<std::string_view, Expr (*)(Context&)> kScalarRegisters[] = {
     {"%laneid", lane_in_warp},
@@ -74,6 +82,8 @@ constexpr std::pair<std::string_view, Expr (*)(Context&)> kScalarRegisters[] = {
     {"%nwarpid", [](Context& c) { return c.u32(64); }},
     {"%smid", multiprocessor_index},
     {"%nsmid", multiprocessors},
+    {"%cluster_ctarank", [](Context& c) { return c.u32(0); }},
+    {"%cluster_nctarank", [](Context& c) { return c.u32(1); }},
     {"%gridid", [](Context& c) { return c.launch_argument(offsetof(LaunchArguments, grid_id), 64); }},
     {"%lanemask_eq", [](Context& c) { return lanes_from(c, 1); }},
     {"%lanemask_ge", [](Context& c) { return lanes_from(c, ~0U); }},
@@ -94,8 +104,7 @@ constexpr std::pair<std::string_view, Expr (*)(Context&)> kScalarRegisters[] = {
     {"%reserved_smem_offset_1", cooperative_scratch},
 };
 
-constexpr std::string_view kUnsupportedRegisterPrefixes[] = {"%cluster", "%nclusterid",
-                                                             "%is_explicit_cluster", "%current_graph_exec"};
+constexpr std::string_view kUnsupportedRegisters[] = {"%is_explicit_cluster", "%current_graph_exec"};
 
 // The driver's other registers, the performance counters, and the other bounds of the shared memory that
 // NVIDIA's system software reserves: none of these exists here.
@@ -162,8 +171,7 @@ std::vector<std::string_view> supported_special_registers() {
 bool is_special_register(std::string_view name) {
   static const std::vector<std::string_view> supported = supported_special_registers();
   return llvm::is_contained(supported, name) || reads_as_zero(name) ||
-         llvm::any_of(kUnsupportedRegisterPrefixes,
-                      [&](std::string_view prefix) { return name.starts_with(prefix); });
+         llvm::is_contained(kUnsupportedRegisters, name);
 }
 
 Expr read_special_register(Context& c, const ptx::Operand& operand) {

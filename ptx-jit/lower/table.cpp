@@ -18,10 +18,15 @@ constexpr std::pair<std::string_view, Forms (*)()> kFamilies[] = {
     {"Approximate functions", approximate_forms},
     {"Comparison and selection", comparison_forms},
     {"Conversion", conversion_forms},
+    {"Pairs of floats and mixed precision", mixed_float_forms},
+    {"Microscaling formats", microscaling_forms},
     {"Video", video_forms},
     {"Data movement", memory_forms},
     {"Atomics and fences", atomic_forms},
     {"Asynchronous copies and mbarrier", async_forms},
+    {"Bulk copies and reductions", bulk_forms},
+    {"Tensor copies and tensor maps", tensor_forms},
+    {"Clusters", cluster_forms},
     {"Textures", texture_forms},
     {"Surfaces", surface_forms},
     {"Control flow", control_forms},
@@ -49,7 +54,14 @@ constexpr std::pair<std::string_view, std::string_view> kLists[] = {
     {"$data", "b8|b16|b32|b64|b128|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64"},
     {"$vec", "v2|v4|v8"},
     {"$geom", "1d|2d|3d|a1d|a2d|cube|acube"},
-    {"$shared", "shared|shared::cta"},
+    // A cluster is one block, so all of its shared memory is the block's own.
+    {"$shared", "shared|shared::cta|shared::cluster"},
+    {"$own_shared", "shared|shared::cta"},
+    {"$rank", "1d|2d|3d|4d|5d"},
+    {"$bytes", "mbarrier::complete_tx::bytes"},
+    {"$reduction", "add|min|max|inc|dec|and|or|xor"},
+    {"$fp6_fp4", "e2m3x2|e3m2x2|e2m1x2"},
+    {"$f8f6f4", "e4m3|e5m2|e3m2|e2m3|e2m1"},
     {"$sem", "relaxed|acquire|release|acq_rel"},
     {"$scope", "cta|cluster|gpu|sys"},
     {"$l1", "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"},
@@ -60,10 +72,7 @@ constexpr std::pair<std::string_view, std::string_view> kLists[] = {
 };
 
 // These, with the rows' names, are all the instructions of PTX up to kNewestVersion.
-constexpr std::string_view kOtherNames =
-    "clusterlaunchcontrol getctarank istypep ldmatrix mapa mma movmatrix multimem setmaxnreg stmatrix suld "
-    "suq "
-    "sured sust tcgen05 tensormap tex tld4 txq wgmma wmma";
+constexpr std::string_view kOtherNames = "multimem tcgen05 wgmma";
 constexpr uint32_t kNewestVersion = 91;
 
 std::vector<std::string_view> words_of(std::string_view input, std::string_view separators) {
@@ -160,11 +169,7 @@ const std::vector<Row>& instruction_table() {
   return table;
 }
 
-std::vector<std::string_view> unsupported_instructions() {
-  std::vector<std::string_view> names = words_of(kOtherNames, " ");
-  for (const Row& row : instruction_table()) std::erase(names, row.name);
-  return names;
-}
+std::vector<std::string_view> unsupported_instructions() { return words_of(kOtherNames, " "); }
 
 Operation::Operation(const ptx::Unit& unit, std::string_view opcode)
     : modifiers(words_of(opcode, ". \t\r\n")) {

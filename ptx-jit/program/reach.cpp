@@ -70,10 +70,13 @@ Reach Program::reach(const ptx::Function& kernel) {
     if (part.variable() == nullptr || part.variable()->space != ptx::Space::kShared) return;
     place_shared(static_cast<const ptx::Variable&>(definition(*part.symbol)), reach);
   };
+  bool copies_tensors = false;
   for (size_t next = 0; next < reach.functions.size(); ++next) {
     for (const ptx::Instruction& instruction : body(*reach.functions[next]).instructions) {
       for (const ptx::Operand& operand : instruction.operands) for_each_part(operand, note_shared);
       reach.exits_from_function |= next != 0 && has_name(instruction, "exit");
+      copies_tensors |=
+          has_name(instruction, "cp") && instruction.opcode.find(".tensor") != std::string_view::npos;
       if (!has_name(instruction, "call")) continue;
       const Call call(instruction);
       if (call.target == nullptr) continue;
@@ -84,6 +87,10 @@ Reach Program::reach(const ptx::Function& kernel) {
       }
     }
   }
+  // Triton's swizzled copies count on dynamic shared memory starting at a multiple of 1024, as it does on
+  // NVIDIA's GPUs if there is no other.
+  if (copies_tensors && reach.static_shared_bytes == 0)
+    reach.dynamic_shared_alignment = std::max(reach.dynamic_shared_alignment, 1024U);
   reach.static_shared_bytes = align_up(reach.static_shared_bytes, reach.dynamic_shared_alignment);
   return reach;
 }

@@ -231,16 +231,15 @@ bool parse_function_directive(Lexer& lexer, Function& function) {
   } else if (lexer.accept(".reqntid")) {
     function.required_block = parse_block_shape(lexer);
   } else if (lexer.at(".reqnctapercluster")) {
-    function.cluster_directive = lexer.next();
-    parse_block_shape(lexer);
-  } else if (lexer.at(".explicitcluster") || lexer.at(".blocksareclusters")) {
-    function.cluster_directive = lexer.next();
+    const std::string_view directive = lexer.next();
+    if (parse_block_shape(lexer) != std::vector<uint32_t>{1, 1, 1}) function.cluster_directive = directive;
   } else if (lexer.accept(".maxnreg") || lexer.accept(".minnctapersm") || lexer.accept(".maxnctapersm") ||
              lexer.accept(".maxclusterrank") || lexer.accept(".abi_preserve") ||
              lexer.accept(".abi_preserve_control")) {
     parse_count(lexer, UINT32_MAX);
   } else {
-    return lexer.accept(".noreturn") || skip_annotation(lexer);
+    return lexer.accept(".noreturn") || lexer.accept(".explicitcluster") ||
+           lexer.accept(".blocksareclusters") || skip_annotation(lexer);
   }
   return true;
 }

@@ -51,8 +51,8 @@ struct Function : Symbol {
   std::vector<Variable> parameters;
   std::vector<uint32_t> max_block;       // .maxntid: three sizes, or none.
   std::vector<uint32_t> required_block;  // .reqntid, likewise.
-  std::string_view cluster_directive;
-  std::string_view body;  // With its braces, unparsed. Empty in a declaration.
+  std::string_view cluster_directive;    // One that asks for clusters of several blocks.
+  std::string_view body;                 // With its braces, unparsed. Empty in a declaration.
   bool declares_module_variables = false;
 };
 

@@ -17,6 +17,11 @@ struct Type {
     kTf32,
     kE4m3,
     kE5m2,
+    kE3m2,
+    kE2m3,
+    kE2m1,
+    kUe4m3,
+    kUe8m0,
     kOpaque
   };
 

@@ -44,6 +44,15 @@ struct PrecompileOptions {
 
 int precompile(const PrecompileOptions& options);
 
+struct SelftestOptions {
+  std::string output = "transom-selftest.json";
+  std::vector<std::string> only;
+  bool is_quick = false;
+  double time_limit = 90;  // For each check, in seconds.
+};
+
+int selftest(const SelftestOptions& options);
+
 int show_cache();
 int clear_cache();
 

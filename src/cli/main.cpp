@@ -87,6 +87,7 @@ Examples:
     add_precompile();
     add_compile();
     add_info();
+    add_selftest();
     add_cache();
     add_cdi();
     add_documents();
@@ -213,6 +214,32 @@ Example:
     command.footer("Exits with 1 if it finds a problem.\n\nExample:\n  transom info --emulate never");
   }
 
+  void add_selftest() {
+    CLI::App& command = add_command("selftest", " [OPTIONS]",
+                                    "Check this machine's GPU against the host, and write a report for a bug",
+                                    [this] { return selftest(selftest_); });
+    command.add_option("-o,--output", selftest_.output, "Where to write, instead of transom-selftest.json")
+        ->type_name("FILE");
+    command.add_flag("--quick", selftest_.is_quick, "Use few forms and small sizes, as suits the emulator");
+    command
+        .add_option("--only", selftest_.only,
+                    "Only the checks that have this in their names; may be repeated")
+        ->type_name("TEXT")
+        ->allow_extra_args(false);
+    command
+        .add_option("--time-limit", selftest_.time_limit,
+                    "For each check, instead of 90; none starts once five times as long has passed")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(1e-3, 1e6).description(""));
+    add_settings(command, {"--emulate", "--cache-dir", "--log"});
+    command.footer(
+        R"(It tests the first GPU that CUDA_VISIBLE_DEVICES leaves, and exits with 1 if a check does not pass.
+
+Examples:
+  transom selftest
+  transom selftest --quick --only atomics --emulate gfx942)");
+  }
+
   void add_cache() {
     CLI::App& command =
         add_command("cache", " [OPTIONS] [show|clear]", "Show or clear the cache of compiled kernels",
@@ -264,6 +291,7 @@ Example:
   CheckOptions check_;
   PrecompileOptions precompile_;
   CompileOptions compile_;
+  SelftestOptions selftest_;
   CdiOptions cdi_;
 };
 

@@ -19,6 +19,7 @@ add_library(transom-driver OBJECT
   pointers.cpp
   pools.cpp
   streams.cpp
+  tensor_maps.cpp
   virtual_memory.cpp
   graph/add_nodes.cpp
   graph/capture.cpp

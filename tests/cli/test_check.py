@@ -23,7 +23,7 @@ GOOD = BUILD / "tests/programs/vector_add-13-static"
 ONLY_SASS = BUILD / "tests/programs/only_sass-13-shared"
 SASS_FATBIN = BUILD / "tests/image/sass.fatbin"
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
-CLUSTER = ".entry clustered() { barrier.cluster.arrive; ret; }\n"
+UNSUPPORTED = ".entry hopper_only() { wgmma.fence.sync.aligned; ret; }\n"
 
 
 def run(*command, **options):
@@ -79,9 +79,9 @@ class Files(Case):
     def test_each_fault_of_ptx_has_its_kind(self):
         for ptx, kind, words in (
             (
-                CLUSTER + ".entry fine() { ret; }",
+                UNSUPPORTED + ".entry fine() { ret; }",
                 "unsupported_instruction",
-                r"barrier.cluster.*\['clustered'\]",
+                r"wgmma.fence.*\['hopper_only'\]",
             ),
             (".entry k() { ret }", "invalid_ptx", "line 4, column 18"),
             (".extern .func f(); .entry k() { call f; }", "unresolved_symbol", "'f'"),
@@ -292,12 +292,12 @@ class Cache(Case):
         self.assertIn("(0 entries", self.transom("cache", "show").stdout)
 
     def test_one_bad_kernel_spares_the_rest_and_a_terminal_gets_a_bar(self):
-        ptx = self.write("k.ptx", HEADER + CLUSTER + ".entry fine() { ret; }")
+        ptx = self.write("k.ptx", HEADER + UNSUPPORTED + ".entry fine() { ret; }")
         ours, theirs = pty.openpty()
         command = (TRANSOM, "precompile", "--gpu", "gfx1100", ptx)
         result = subprocess.run(command, stdout=subprocess.PIPE, stderr=theirs, text=True, timeout=200)
         self.assertEqual((result.returncode, result.stdout[:15]), (1, "Compiled 2 of 3"))
-        self.assertRegex(os.read(ours, 9999).decode(), r"(?s)\[#{30}\] 3/3.*clustered")
+        self.assertRegex(os.read(ours, 9999).decode(), r"(?s)\[#{30}\] 3/3.*hopper_only")
         self.assertEqual(run(*command, "--kernel", "fine").returncode, 0)
         self.assertEqual(run(*command, "--kernel", "absent").returncode, 2)
         self.assertEqual(run(*command, "--cache-dir", ptx / "cache").returncode, 2)

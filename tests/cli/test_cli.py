@@ -155,7 +155,7 @@ class Failing(unittest.TestCase):
             "only_sass", "", "cudaErrorNoKernelImageForDevice", "only SASS for sm_80.*code=compute_80"
         )
         self.expect("misuse", "ptx", "cudaErrorInvalidPtx", r"4\D+\d+")
-        self.expect("misuse", "instruction", "cudaErrorNotSupported", "barrier.cluster")
+        self.expect("misuse", "instruction", "cudaErrorNotSupported", "multimem.st")
         self.expect("misuse", "launch-size", "cudaErrorInvalidValue", "2048x1x1")
         self.expect("misuse", "handle", "cudaErrorInvalidResourceHandle", "not a valid stream")
         self.expect("misuse", "allocation", "cudaErrorMemoryAllocation", "70368744177664 bytes")

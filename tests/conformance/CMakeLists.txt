@@ -1,31 +1,14 @@
-add_library(test-gpu STATIC gpu.cpp)
-target_compile_options(test-gpu PRIVATE -O0)
-target_link_libraries(test-gpu PUBLIC cuda cuda-headers)
-add_dependencies(test-gpu transom-jit transom-emulator)
-
-# The references run some twenty million times, so unlike other test code they are optimised.
-set(case_sources
-  approximate_cases.cpp async_cases.cpp atomic_cases.cpp bit_cases.cpp collective_cases.cpp comparison_cases.cpp
-  control_cases.cpp conversion_cases.cpp coverage.cpp expected.cpp float_cases.cpp forms.cpp inputs.cpp
-  integer_cases.cpp kernel.cpp memory_cases.cpp numbers.cpp runner.cpp video_cases.cpp)
-add_library(conformance-cases STATIC ${case_sources})
-set_target_properties(conformance-cases PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(conformance-cases PRIVATE -O1)
-target_link_libraries(conformance-cases PUBLIC test-gpu transom-support)
-
-# Never built: it gives clang-tidy a compile command for each source, which a unity build does not.
-add_library(conformance-sources OBJECT ${case_sources})
-target_link_libraries(conformance-sources PRIVATE test-gpu)
-
+# Cases.cmake has the cases, which tests/selftest builds first.
 transom_add_test_program(conformance-tests SOURCES conformance_test.cpp LIBRARIES conformance-cases transom-image)
 cmake_path(GET CUDAToolkit_NVCC_EXECUTABLE PARENT_PATH nvcc_folder)
 target_compile_definitions(conformance-tests PRIVATE PTXAS="${nvcc_folder}/ptxas")
 
 # The programs under tests/programs whose instructions count as covered. CTest runs each of them.
-file(GLOB witnesses CONFIGURE_DEPENDS ../programs/ptx/matrix_*.cu ../programs/textures/*.cu)
+file(GLOB witnesses CONFIGURE_DEPENDS ../programs/ptx/matrix_*.cu ../programs/textures/*.cu
+     ../programs/ptx/clusters.cu ../programs/ptx/microscaling_conversions.cu ../programs/ptx/tensor_copies.cu)
 foreach(source ${witnesses})
   cmake_path(GET source STEM name)
-  if(name STREQUAL matrix_instructions)
+  if(name MATCHES "^matrix_(instructions|microscaling)$")
     list(APPEND programs ${name}-13-static:print)
   else()
     list(APPEND programs ${name}-13-static)

@@ -57,6 +57,8 @@ Cases video_cases();
 Cases atomic_cases();
 Cases memory_cases();
 Cases async_cases();
+Cases bulk_cases();
+Cases mixed_float_cases();
 Cases control_cases();
 Cases leaving_cases();
 Cases trapping_cases();
@@ -64,6 +66,9 @@ Cases special_register_cases();
 Cases collective_cases();
 Cases unsynchronised_cases();
 Cases arrival_cases();
+
+// That of the first case whose pattern starts so.
+Reference reference_of(Cases cases, std::string_view start);
 
 constexpr std::string_view kInputNames = "abcn";
 constexpr std::string_view kOutputNames = "de";

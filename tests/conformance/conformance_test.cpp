@@ -25,15 +25,9 @@ unsigned sampling(const char* name) { return std::max(std::stoi(setting(name).va
 // Every form whose text contains CONFORMANCE_FORMS, or a seeded sample of them that has each case's first.
 std::vector<Form> chosen_forms(const Family& family, const char* sampling_setting) {
   const std::string wanted = setting("CONFORMANCE_FORMS").value_or("");
-  const unsigned one_in = sampling(sampling_setting);
-  std::mt19937 random(Catch::getSeed());
-  std::vector<Form> forms;
-  for (Form& form : forms_of(family)) {
-    if (form.text.find(wanted) == std::string::npos) continue;
-    const bool is_first = forms.empty() || forms.back().source != form.source;
-    if (is_first || random() % one_in == 0) forms.push_back(std::move(form));
-  }
-  return forms;
+  std::vector<Form> forms = forms_of(family);
+  std::erase_if(forms, [&](const Form& form) { return form.text.find(wanted) == std::string::npos; });
+  return sample_forms(std::move(forms), sampling(sampling_setting), Catch::getSeed());
 }
 
 void check_forms(const std::vector<Form>& forms, Operands operands) {
@@ -89,7 +83,7 @@ std::string ptx_of_program(const std::string& entry) {
   std::string ptx;
   for (const image::Image& image : image::images_in_file(bytes)) {
     try {
-      for (const image::Ptx& part : image::choose_ptx(image, 90)) ptx += part.read();
+      for (const image::Ptx& part : image::choose_ptx(image, 120)) ptx += part.read();
     } catch (const image::NoPtx&) {
       continue;  // The static runtime brings a module without any.
     }
@@ -211,7 +205,7 @@ TEST_CASE("NVIDIA's assembler accepts every kernel", "[.ptxas]") {
       const std::vector<Form> forms = chosen_forms(family, "CONFORMANCE_SAMPLE");
       for (const Batch& batch : make_batches(forms, Operands::kVarying, 0)) {
         write_file(file, batch.ptx());
-        output_of(text("'{}' -O0 -arch=sm_90 '{}' -o /dev/null", PTXAS, file.string()));
+        output_of(text("'{}' -O0 -arch=sm_120 '{}' -o /dev/null", PTXAS, file.string()));
       }
     }
   }

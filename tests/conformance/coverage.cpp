@@ -47,8 +47,8 @@ bool fits(const TableRow& row, const Words& words) {
 }  // namespace
 
 bool is_arithmetic_row(const std::string& line) {
-  constexpr std::string_view kFamilyStarts[] = {"Integer",    "Logic",      "Floating", "Approximate",
-                                                "Comparison", "Conversion", "Video",    "Atomics"};
+  constexpr std::string_view kFamilyStarts[] = {
+      "Integer", "Logic", "Floating", "Approximate", "Comparison", "Conversion", "Pairs", "Video", "Atomics"};
   return std::ranges::any_of(kFamilyStarts, [&](std::string_view start) { return line.starts_with(start); });
 }
 

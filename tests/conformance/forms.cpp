@@ -17,10 +17,12 @@ constexpr Family kFamilies[] = {
     {"approximate", approximate_cases},
     {"comparison", comparison_cases},
     {"conversion", conversion_cases},
+    {"mixed-float", mixed_float_cases, Family::kArithmetic, "sm_120"},
     {"video", video_cases},
     {"atomic", atomic_cases},
     {"memory", memory_cases, Family::kPositional},
     {"async", async_cases, Family::kPositional},
+    {"bulk", bulk_cases, Family::kPositional, "sm_120"},
     {"control", control_cases, Family::kPositional},
     {"special", special_register_cases, Family::kPositional},
     {"collective", collective_cases, Family::kPositional},
@@ -122,6 +124,13 @@ Register parse_register(const std::string& written, const std::vector<const Type
 }  // namespace
 
 std::span<const Family> families() { return kFamilies; }
+
+Reference reference_of(Cases cases, std::string_view start) {
+  for (const Case& source : cases) {
+    if (source.pattern.starts_with(start)) return source.reference;
+  }
+  throw std::logic_error("no case starts with " + std::string(start));
+}
 
 Form::Form(const Family& family, const Case& source, std::string instruction)
     : family(&family), source(&source), text(std::move(instruction)) {

@@ -40,6 +40,7 @@ constexpr Type kTypes[] = {
     {"bf16x2", Type::kFloat, 16, 2, 8},
     {"tf32", Type::kFloat, 32, 1, 8, 13},
     {"f32", Type::kFloat, 32, 1, 8},
+    {"f32x2", Type::kFloat, 32, 2, 8},
     {"f64", Type::kFloat, 64, 1, 11},
     // The rest are not PTX's. This one is what rcp.approx.ftz.f64 works in.
     {"upper_f64", Type::kFloat, 64, 1, 11, 32},

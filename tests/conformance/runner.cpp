@@ -103,6 +103,16 @@ std::vector<std::string> run_in_halves(const Batch& batch, const std::string& er
 
 std::string Batch::ptx() const { return kernel_text(trials, operands, geometry_for(operands).threads()); }
 
+std::vector<Form> sample_forms(std::vector<Form> forms, unsigned one_in, unsigned seed) {
+  std::mt19937 random(seed);
+  std::vector<Form> sample;
+  for (Form& form : forms) {
+    const bool is_first = sample.empty() || sample.back().source != form.source;
+    if (is_first || random() % one_in == 0) sample.push_back(std::move(form));
+  }
+  return sample;
+}
+
 std::vector<Batch> make_batches(std::span<const Form> forms, Operands operands, unsigned seed) {
   if (forms.empty()) return {};
   // Forms with the same operands go together, to share their table and its loads.

@@ -13,6 +13,9 @@ struct Batch {
   std::string ptx() const;
 };
 
+// Each case's first form, and about one in `one_in` of the others.
+std::vector<Form> sample_forms(std::vector<Form> forms, unsigned one_in, unsigned seed);
+
 // The batches point into `forms`.
 std::vector<Batch> make_batches(std::span<const Form> forms, Operands operands, unsigned seed);
 

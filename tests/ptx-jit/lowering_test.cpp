@@ -15,7 +15,7 @@ TEST_CASE("a fault in one kernel fails that kernel alone, by name", "[lowering]"
       {"add.sat.u32 %r1, %r1, 1;", kUnsupported, "with this combination of modifiers"},
       {"add.rn.rz.f32 %r1, %r1, %r1;", kUnsupported, "with this combination of modifiers"},
       {"cvt.rn.s32.f32 %r1, %r1;", kUnsupported, "with this combination of modifiers"},
-      {"mov.u32 %r1, %clusterid.x;", kUnsupported, "special register '%clusterid'"},
+      {"mov.u32 %r1, %current_graph_exec;", kUnsupported, "special register '%current_graph_exec'"},
       {"add.s32 %r1, %r1;", kInvalidPtx, "takes the operands 'd, a, b', but has 2"},
       {"add.s64 %d1, %r1, 1;", kInvalidPtx, "operand '%r1' of 'add.s64' must have 64 bits"},
       {"add.s32 %r1, -%r1, 1;", kInvalidPtx, "cannot be negated"},

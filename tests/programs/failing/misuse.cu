@@ -13,7 +13,7 @@ __global__ void insist(int value) { assert(value == 1); }
 
 __global__ void hopper_only() {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("barrier.cluster.arrive;");
+  asm volatile("multimem.st.u32 [%0], 1;" ::"l"(0L));
 #endif
 }
 
