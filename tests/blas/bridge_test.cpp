@@ -98,7 +98,8 @@ TEST_CASE("A GPU that the library has no kernels for gets the built-in ones", "[
   CHECK(calls_of("rocblas_gemm_strided_batched_ex") == 0);
 }
 
-TEST_CASE("After the library's kernel faults, a call that waits returns, and the process ends", "[.faulting]") {
+TEST_CASE("After the library's kernel faults, a call that waits returns, and the process ends",
+          "[.faulting]") {
   const Buffer x('s', Numbers{1});
   const float one = 1;
   float sum = 0;

@@ -35,7 +35,9 @@ for index in range(8):
 
 def run(*command, **variables):
     environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
-    return subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True, timeout=120)
+    return subprocess.run(
+        list(map(str, command)), env=environment, capture_output=True, text=True, timeout=120
+    )
 
 
 def list_gpus(gpus, script=LIST_GPUS, **variables):
@@ -72,7 +74,9 @@ class Limits(unittest.TestCase):
     def test_busy_streams_keep_within_the_queue_slots(self):
         arguments = ("many_streams", "gfx1030", "cudaSuccess 1017")
         self.assertNotIn("oversubscribed", self.expect(*arguments, TRANSOM_LOG="info"))
-        self.assertIn("oversubscribed", self.expect(*arguments, TRANSOM_LOG="info", CUDA_DEVICE_MAX_CONNECTIONS=8))
+        self.assertIn(
+            "oversubscribed", self.expect(*arguments, TRANSOM_LOG="info", CUDA_DEVICE_MAX_CONNECTIONS=8)
+        )
 
     def test_eight_streams_can_still_wait_for_each_other(self):
         self.expect("streams_that_wait_for_each_other", "gfx1030", "cudaSuccess")
@@ -81,10 +85,15 @@ class Limits(unittest.TestCase):
 class Choosing(unittest.TestCase):
     def test_the_fastest_gpu_is_first_unless_the_order_is_by_bus(self):
         for script in (LIST_GPUS, LIST_WITH_NVML):
-            for order, expected in (("FASTEST_FIRST", "0 gfx1100 gfx1151"), ("PCI_BUS_ID", "0 gfx1151 gfx1100")):
+            for order, expected in (
+                ("FASTEST_FIRST", "0 gfx1100 gfx1151"),
+                ("PCI_BUS_ID", "0 gfx1151 gfx1100"),
+            ):
                 result = list_gpus("gfx1151,gfx1100", script, CUDA_DEVICE_ORDER=order)
                 self.assertEqual(result.stdout.split(), expected.split())
-        self.assertEqual(list_gpus("gfx1151,gfx1100", CUDA_VISIBLE_DEVICES=0).stdout.split(), ["0", "gfx1100"])
+        self.assertEqual(
+            list_gpus("gfx1151,gfx1100", CUDA_VISIBLE_DEVICES=0).stdout.split(), ["0", "gfx1100"]
+        )
         result = list_gpus("gfx1100", CUDA_DEVICE_ORDER="fastest")
         self.assertEqual(result.stdout, "101\n")
         self.assertIn("CUDA_DEVICE_ORDER is 'fastest'", result.stderr)

@@ -17,7 +17,9 @@ const std::string kSumKernel = kernel(
 
 std::string ir_with(const std::string& passes) {
   const ScopedVariable setting("TRANSOM_PASSES", passes);
-  return translate(Source(kHeader + kSumKernel), {.gpu = "gfx1100", .kernels = {"k"}, .output = Output::kLlvm}).bytes;
+  return translate(Source(kHeader + kSumKernel),
+                   {.gpu = "gfx1100", .kernels = {"k"}, .output = Output::kLlvm})
+      .bytes;
 }
 
 std::string report_with(const std::string& passes) {
@@ -34,7 +36,8 @@ std::string report_with(const std::string& passes) {
 TEST_CASE("passes are skipped by name, range or kind, and the cache tells the results apart", "[pipeline]") {
   const std::string nan_test = "fcmp uno";
   CHECK_THAT(ir_with(""), ContainsSubstring(nan_test));
-  for (const char* skips : {"skip=canonical-nans", " verify, skip=lower..inline", "skip=semantics", "skip=all"})
+  for (const char* skips :
+       {"skip=canonical-nans", " verify, skip=lower..inline", "skip=semantics", "skip=all"})
     CHECK_THAT(ir_with(skips), !ContainsSubstring(nan_test));
   CHECK_THAT(ir_with("skip=optimisation,skip=remedy"), ContainsSubstring(nan_test));
   CHECK(ir_with("skip=optimisation").size() > ir_with("").size());
@@ -75,7 +78,8 @@ TEST_CASE("a setting that is not understood is refused, with the choices", "[pip
 TEST_CASE("the manual has the table of passes", "[pipeline]") {
   const TemporaryFolder folder;
   const fs::path table = folder.path() / "table";
-  REQUIRE(std::system(text("'{}/transom-jit' --passes > '{}'", library_directory().string(), table.string()).c_str()) == 0);  // NOLINT(bugprone-command-processor)
+  REQUIRE(std::system(text("'{}/transom-jit' --passes > '{}'", library_directory().string(), table.string())
+                          .c_str()) == 0);  // NOLINT(bugprone-command-processor)
   CHECK_THAT(read_file(table), ContainsSubstring("`inline`"));
   CHECK_THAT(read_file(TRANSOM_SOURCE_DIR "/docs/translator.md"), ContainsSubstring(read_file(table)));
 }
@@ -84,7 +88,8 @@ TEST_CASE("the compiler's identity covers its libraries, and not its place", "[p
   const auto identity = [](const std::string& changed) {
     const TemporaryFolder folder;
     fs::create_directory(folder.path() / "rocm");
-    for (const std::string name : {"transom-jit", "rocm/libamd_comgr.so.2", "rocm/libLLVM.so.19.1", "rocm/libdrm.so.2"})
+    for (const std::string name :
+         {"transom-jit", "rocm/libamd_comgr.so.2", "rocm/libLLVM.so.19.1", "rocm/libdrm.so.2"})
       write_file(folder.path() / name, name + (name == changed ? "b" : "a"));
     return identity_of_compiler(folder.path() / "transom-jit");
   };

@@ -89,7 +89,8 @@ const Pattern kPatterns[] = {
      "red.global.add.u32 [%d0], -1; bra draw; done:"},
     {"groups that span a branch, though each tile has one mask", "32 64",
      "mov.u32 %r4, %laneid; and.b32 %r3, %r4, 8; shl.b32 %r3, 0x00ff00ff, %r3; setp.lt.u32 %p0, %r4, 16;" +
-         either("shfl.sync.bfly.b32 %r1, %r1, 16, 31, %r3;", "shfl.sync.idx.b32 %r1, %r1, %r4, 31, %r3;"
+         either("shfl.sync.bfly.b32 %r1, %r1, 16, 31, %r3;",
+                "shfl.sync.idx.b32 %r1, %r1, %r4, 31, %r3;"
                 "shfl.sync.bfly.b32 %r1, %r1, 16, 31, %r3;")},
     {"members that skip a shuffle", "32 64", kByLane + either(kShuffle, "") + kOtherShuffle},
     {"members at two shuffles", "32 64", kByLane + either(kShuffle, kOtherShuffle)},

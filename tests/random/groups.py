@@ -65,9 +65,15 @@ class GroupWork:
             case 0:
                 return first
             case 1:  # On both sides of a branch.
-                return braced(f"if {condition}", self.filler() + first) + braced("else", second + self.filler())
+                return braced(f"if {condition}", self.filler() + first) + braced(
+                    "else", second + self.filler()
+                )
             case 2:  # Some now, and the others later.
-                return [*braced(f"if (({i} = {condition}))", first), *self.filler(), *braced(f"if (!{i})", second)]
+                return [
+                    *braced(f"if (({i} = {condition}))", first),
+                    *self.filler(),
+                    *braced(f"if (!{i})", second),
+                ]
             case 3:  # In different rounds of a loop.
                 body = [*self.filler(), *braced(f"if ({i} == tid % 3)", first)]
                 return braced(f"for ({i} = 0; {i} < 3; ++{i})", body)

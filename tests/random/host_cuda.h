@@ -25,7 +25,9 @@ inline int __syncthreads_count(bool vote) {
 
 inline void __syncwarp(u32 members) { host_block->meet(members, 0); }
 inline u32 __shfl_sync(u32 members, u32 value, u32 lane) { return host_block->meet(members, value)[lane]; }
-inline u32 __shfl_xor_sync(u32 members, u32 value, u32 mask) { return __shfl_sync(members, value, threadIdx.x % 32 ^ mask); }
+inline u32 __shfl_xor_sync(u32 members, u32 value, u32 mask) {
+  return __shfl_sync(members, value, threadIdx.x % 32 ^ mask);
+}
 
 inline u32 __shfl_down_sync(u32 members, u32 value, u32 distance) {
   const u32 lane = threadIdx.x % 32;
@@ -39,7 +41,9 @@ inline u32 __match_any_sync(u32 members, u32 value) {
   return mask & members;
 }
 
-inline u32 __ballot_sync(u32 members, bool vote) { return __match_any_sync(members, vote) ^ (vote ? 0 : members); }
+inline u32 __ballot_sync(u32 members, bool vote) {
+  return __match_any_sync(members, vote) ^ (vote ? 0 : members);
+}
 
 inline u32 __reduce_add_sync(u32 members, u32 value) {
   const u32* values = host_block->meet(members, value);

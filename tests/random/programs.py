@@ -242,7 +242,9 @@ class Program:
     def group_work(self, place: Place) -> Lines:
         self.budget = 1
         expressions = Expressions(self.random, place.values)
-        return GroupWork(self.random, expressions, lambda: self.block(place.inside(), 1), self.counter).lines()
+        return GroupWork(
+            self.random, expressions, lambda: self.block(place.inside(), 1), self.counter
+        ).lines()
 
     def stage(self, place: Place, uniform: Expressions) -> Lines:
         """A phase, perhaps under a loop or a condition that the whole block shares."""

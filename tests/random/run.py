@@ -55,7 +55,12 @@ class Batch:
         command = map(
             str, ["timeout", SECONDS_FOR_A_BATCH, runner, self.file(".ptx"), self.file(".so"), *seeds]
         )
-        environment = {"TRANSOM_EMULATOR_CHECKS": "1", **os.environ, "TRANSOM_EMULATE": gpu, "TRANSOM_PASSES": passes}
+        environment = {
+            "TRANSOM_EMULATOR_CHECKS": "1",
+            **os.environ,
+            "TRANSOM_EMULATE": gpu,
+            "TRANSOM_PASSES": passes,
+        }
         result = subprocess.run(list(command), env=environment, capture_output=True, text=True)
         agreed = set(result.stdout.splitlines())
         reason = result.stderr.strip() or f"exit status {result.returncode}"
@@ -70,7 +75,9 @@ class Batch:
                 pending, reason = self.compare(pending, runner, gpu, passes)
                 if pending:
                     place = f"{gpu} with {passes}" if passes else gpu
-                    print(f"program {pending[0]} of {self.file('.cu')} failed on {place}: {reason}", flush=True)
+                    print(
+                        f"program {pending[0]} of {self.file('.cu')} failed on {place}: {reason}", flush=True
+                    )
                     failed.add(pending.pop(0))
         return sorted(failed)
 
@@ -119,7 +126,15 @@ def plan_batches(options: argparse.Namespace, folder: Path) -> list[Batch]:
         toolkit = options.toolkits[index % len(options.toolkits)].resolve()
         is_debug = options.debug_every > 0 and (index + 1) % options.debug_every == 0
         name = f"{first}-{toolkit.name.strip('.').replace('.', '_')}{'-debug' if is_debug else ''}"
-        batches.append(Batch(range(first, min(first + options.batch, end)), toolkit, is_debug, folder / name, options.passes))
+        batches.append(
+            Batch(
+                range(first, min(first + options.batch, end)),
+                toolkit,
+                is_debug,
+                folder / name,
+                options.passes,
+            )
+        )
     return batches
 
 

@@ -51,7 +51,8 @@ class HostScheduler {
         if (waits_[block_.thread.x] == kRunning) swapcontext(&scheduler_, &threads_[block_.thread.x]);
       }
     } while (release_groups() || release_barrier());
-    if (!do_all_wait_for(kEnded)) throw std::runtime_error("the program's threads wait for one another forever");
+    if (!do_all_wait_for(kEnded))
+      throw std::runtime_error("the program's threads wait for one another forever");
   }
 
  private:

@@ -105,7 +105,7 @@ TEST_CASE_METHOD(InContext, "16 threads allocate, launch and destroy at random")
   std::atomic<int> failures = 0;
   {
     std::vector<std::jthread> threads(16);
-    for (unsigned seed = 0; std::jthread & thread : threads) {
+    for (unsigned seed = 0; std::jthread& thread : threads) {
       thread = std::jthread([&, seed = seed++] {
         cuCtxSetCurrent(context);
         Worker worker(seed, add, failures);

@@ -62,7 +62,8 @@ bool misplaces_factor(const GpuModel& model, const Words& words) {
 }
 
 Disassembly ask_llvm(const GpuModel& model, unsigned lanes, Words words) {
-  if (selects_unknown_part(words) || misplaces_literal(model, words) || misplaces_factor(model, words)) return {};
+  if (selects_unknown_part(words) || misplaces_literal(model, words) || misplaces_factor(model, words))
+    return {};
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   std::array<char, 512> output;

@@ -1,5 +1,5 @@
-// `index / 32` is the same all through a warp only until the index overflows. In the second block it is negative,
-// so that lane 0 takes one side of the branch, and the others meet it from the other.
+// `index / 32` is the same all through a warp only until the index overflows. In the second block it is
+// negative, so that lane 0 takes one side of the branch, and the others meet it from the other.
 #include "../check.h"
 
 __global__ void swap_neighbours(int* out) {
