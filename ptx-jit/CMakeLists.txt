@@ -57,6 +57,7 @@ add_executable(transom-jit
   lower/textures.cpp
   lower/video.cpp
   lower/warp.cpp
+  matrices/fusion.cpp
   matrices/layouts.cpp
   matrices/placeholders.cpp
   matrices/placement.cpp

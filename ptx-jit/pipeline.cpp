@@ -5,6 +5,7 @@
 #include "ptx-jit/lower/flushing.h"
 #include "ptx-jit/lower/nans.h"
 #include "ptx-jit/lower/source_lines.h"
+#include "ptx-jit/matrices/placeholders.h"
 #include "ptx-jit/passes/passes.h"
 #include "ptx-jit/warps/scheduling.h"
 #include "ptx-jit/workarounds/workarounds.h"
@@ -68,6 +69,11 @@ void recover_address_spaces(const Compilation& c) {
   passes::narrow_generic_accesses(c.module);
 }
 
+void fuse_products(const Compilation& c) {
+  for (llvm::Function& function : passes::definitions(c.module))
+    matrices::fuse_products(function, c.target.gpu());
+}
+
 void fold_known_words(const Compilation& c) {
   for (llvm::Function& kernel : passes::kernels(c.module))
     passes::fold_known_words(kernel, c.specialisation.words);
@@ -117,6 +123,9 @@ constexpr Pass kPasses[] = {
     {.name = "recover-address-spaces", .kind = kOptimisation,
      .purpose = "Turns integer addresses into pointers, and generic accesses into specific ones.",
      .run = recover_address_spaces},
+    {.name = "fuse-products", .kind = kOptimisation,
+     .purpose = "Makes one matrix product of two along k, where the GPU has an instruction that deep.",
+     .run = fuse_products},
     {.name = "fold-arguments", .kind = kOptimisation,
      .purpose = "Folds in the arguments that a specialised kernel is promised.",
      .applies = is_specialised, .run = fold_known_words},

@@ -10,12 +10,13 @@ usage() {
 Usage: ./dev rocm [SUITE[/GPU]...]  Build, and run suites: by default, all of them on their usual GPUs.
        ./dev rocm run COMMAND...    Run a command in the root, where Transom uses that ROCr.
 
-  emulator   The emulator's own tests, under that ROCr and HIP.
-  programs   The test programs.
-  blas       The BLAS tests, through rocBLAS.
-  lapack     The LAPACK tests, through rocSOLVER.
-  bridge     The bridge on a GPU that rocBLAS lacks, and after a fault.
-  llama      llama.cpp's HIP back end, against its CPU back end.
+  emulator     The emulator's own tests of queues and faults, under that ROCr.
+  programs     The test programs.
+  conformance  Every form of every PTX instruction.
+  blas         The BLAS tests, through rocBLAS.
+  lapack       The LAPACK tests, through rocSOLVER.
+  bridge       The bridge on a GPU that rocBLAS lacks, and after a fault.
+  llama        llama.cpp's HIP back end, against its CPU back end.
 
 The first use installs Debian sid into .toolchain-rocm (7.4 GB), which takes mmdebstrap and root's rights.
 END

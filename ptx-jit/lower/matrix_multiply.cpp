@@ -9,6 +9,7 @@
 #include "ptx-jit/lower/floats.h"
 #include "ptx-jit/lower/fragments.h"
 #include "ptx-jit/lower/microscaling.h"
+#include "ptx-jit/lower/nans.h"
 #include "ptx-jit/matrices/units.h"
 #include "support/text.h"
 
@@ -283,6 +284,20 @@ class QuadPairProduct {
   const ProductTypes types_;
 };
 
+// Marks words that hold halves or floats, as nans.h has it.
+Exprs mark_words(Exprs words, ptx::Type type, Expr (*mark)(const Expr&)) {
+  if (type != ptx::kF16 && type != ptx::kF32 && type.kind != Kind::kTf32) return words;
+  for (Expr& word : words) {
+    llvm::Type* pair = llvm::FixedVectorType::get(word.builder().getHalfTy(), 2);
+    word = mark(type == ptx::kF16 ? word.as(pair) : word.as_float()).as(word.type());
+  }
+  return words;
+}
+
+void write_sums(Context& c, const Exprs& words) {
+  c.results(mark_words(words, ProductTypes(c).d, mark_nan_result));
+}
+
 // Calls the function for this spelling of the instruction, which `compute` defines on first use.
 void call_product(Context& c, ProductInputs inputs, llvm::function_ref<Exprs(const ProductInputs&)> compute,
                   unsigned result_words) {
@@ -318,7 +333,7 @@ void call_product(Context& c, ProductInputs inputs, llvm::function_ref<Exprs(con
   for (unsigned index = 0; index < result_words; ++index) {
     results.push_back(c.wrap(builder.CreateExtractValue(returned, index)));
   }
-  c.results(results);
+  write_sums(c, results);
 }
 
 unsigned words_for(ptx::Type type, unsigned elements) { return type == ptx::kF16 ? elements / 2 : elements; }
@@ -326,7 +341,11 @@ unsigned words_for(ptx::Type type, unsigned elements) { return type == ptx::kF16
 Exprs read_factor(Context& c, size_t operand, const Factor& factor) {
   Exprs words = c.sources(operand, ptx::bits_type(factor.word_bits()), fragment_registers(c, factor));
   words.truncate(factor.size());
-  return words;
+  return mark_words(words, factor.type, mark_nan_ignored);
+}
+
+Exprs read_operand(Context& c, size_t operand, ptx::Type type, unsigned elements) {
+  return mark_words(read_words(c, operand, type, elements), type, mark_nan_ignored);
 }
 
 std::optional<matrices::Elements> elements_for_unit(const Context& c, const ProductTypes& types) {
@@ -377,7 +396,7 @@ void multiply_on_unit(Context& c, ProductInputs inputs, matrices::Elements eleme
   }
   if (types.d.bits() < types.c.bits())
     results = narrow_sums(c, unpack_elements(c, results, types.c), types.d);
-  c.results(results);
+  write_sums(c, results);
 }
 
 Exprs read_scales(Context& c, size_t first) {
@@ -406,7 +425,7 @@ void lower_product(Context& c) {
     sparsity = {c.source(4, ptx::kU32), c.source(5, ptx::kU32)};
   }
   const ProductInputs operands{read_factor(c, 1, a), read_factor(c, 2, b),
-                               read_words(c, 3, types.c, shape.elements()), sparsity,
+                               read_operand(c, 3, types.c, shape.elements()), sparsity,
                                read_scales(c, 4 + sparsity.size())};
   if (const auto elements = elements_for_unit(c, types); elements && sparsity.empty()) {
     return multiply_on_unit(c, operands, *elements);
@@ -419,7 +438,7 @@ void lower_product(Context& c) {
 void lower_quad_pair_product(Context& c) {
   const ProductTypes types(c);
   call_product(
-      c, {read_words(c, 1, types.a, 4), read_words(c, 2, types.b, 4), read_words(c, 3, types.c, 8)},
+      c, {read_operand(c, 1, types.a, 4), read_operand(c, 2, types.b, 4), read_operand(c, 3, types.c, 8)},
       [&](const ProductInputs& inputs) { return QuadPairProduct(c, inputs).compute(); },
       words_for(types.d, 8));
 }

@@ -72,8 +72,8 @@ std::optional<Product> product_of(const llvm::Value& value) {
   if (call == nullptr) return std::nullopt;
   const auto kind = std::bit_cast<ProductKind>(immediate(*call, 0));
   const auto* left = call->arg_begin() + 1;
-  const auto* right = left + kind.row_blocks * kind.steps;
-  const auto* sums = right + kind.column_blocks * kind.steps;
+  const auto* right = left + kind.row_blocks * kind.parts * kind.steps;
+  const auto* sums = right + kind.column_blocks * kind.parts * kind.steps;
   return Product{kind, Words(left, right), Words(right, sums), Words(sums, call->arg_end())};
 }
 
@@ -84,5 +84,13 @@ Words results_of(llvm::Value& product) {
 }
 
 bool is_result(const llvm::Value& value) { return as_placeholder(value, kResultName) != nullptr; }
+
+void replace_product(llvm::Instruction* product, llvm::ArrayRef<llvm::Value*> words) {
+  for (const auto [result, word] : llvm::zip(results_of(*product), words)) {
+    result->replaceAllUsesWith(word);
+    llvm::cast<llvm::Instruction>(result)->eraseFromParent();
+  }
+  product->eraseFromParent();
+}
 
 }  // namespace transom::jit::matrices

@@ -36,7 +36,9 @@ struct ProductKind {
   bool left_is_signed;
   bool right_is_signed;
   bool saturates;
-  uint8_t unused = 0;
+  uint8_t parts = 1;  // Along k, each of `steps`. A factor has all of one part's words before the next's.
+
+  bool operator==(const ProductKind&) const = default;
 };
 
 struct Product {
@@ -51,6 +53,10 @@ Words emit_product(llvm::IRBuilderBase& builder, const Product& product);
 std::optional<Product> product_of(const llvm::Value& value);
 Words results_of(llvm::Value& product);
 bool is_result(const llvm::Value& value);
+void replace_product(llvm::Instruction* product, llvm::ArrayRef<llvm::Value*> words);
+
+// Makes one product of two along k, where the GPU has an instruction that deep.
+void fuse_products(llvm::Function& function, const Gpu& gpu);
 
 // Lanes may be apart anywhere but at a matrix instruction if the function is scheduled, or is no kernel.
 void place_matrices(llvm::Function& function, const Gpu& gpu, bool is_in_lockstep);

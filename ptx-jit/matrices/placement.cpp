@@ -36,14 +36,6 @@ std::optional<std::vector<Instruction*>> dependents_between(Instruction* first, 
   return std::vector(found.begin() + 1, found.end());
 }
 
-void replace_product(Instruction* product, llvm::ArrayRef<Value*> words) {
-  for (const auto [result, word] : llvm::zip(results_of(*product), words)) {
-    result->replaceAllUsesWith(word);
-    llvm::cast<Instruction>(result)->eraseFromParent();
-  }
-  product->eraseFromParent();
-}
-
 // A product of eight columns would leave half of the hardware idle, so two with the same rows become one.
 void pair_products(Block& block) {
   std::vector<Instruction*> products;
@@ -125,6 +117,15 @@ size_t lasting_registers(const warps::ControlFlow& flow, const Block* block) {
       bits += block->getDataLayout().getTypeSizeInBits(value.getType());
   }
   return bits / 32;
+}
+
+// The parts take turns, in runs of this length.
+Words words_of_part(const Words& words, unsigned part, unsigned parts, unsigned run) {
+  Words own;
+  for (const auto [index, word] : llvm::enumerate(words)) {
+    if (index / run % parts == part) own.push_back(word);
+  }
+  return own;
 }
 
 // Some registers of PTX, as an operand of a product.
@@ -226,8 +227,15 @@ class Placement {
 
   Held emit_multiplication(Instruction& call, const Product& product,
                            llvm::function_ref<Held(const Fragment&)> operand) {
-    const Held left = operand({form_of(product, Part::kLeft), product.left});
-    const Held right = operand({form_of(product, Part::kRight), product.right});
+    llvm::SmallVector<Held, 2> left;
+    llvm::SmallVector<Held, 2> right;
+    const ProductKind& kind = product.kind;
+    for (unsigned part = 0; part < kind.parts; ++part) {
+      left.push_back(operand({form_of(product, Part::kLeft),
+                              words_of_part(product.left, part, kind.parts, kind.row_blocks * kind.steps)}));
+      right.push_back(operand(
+          {form_of(product, Part::kRight), words_of_part(product.right, part, kind.parts, kind.steps)}));
+    }
     const Fragment initial(form_of(product, Part::kSums), product.sums);
     const Held sums = operand(initial);
     builder_.SetInsertPoint(&call);

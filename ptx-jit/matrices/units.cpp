@@ -1,5 +1,6 @@
 #include "ptx-jit/matrices/units.h"
 
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Module.h>
 
@@ -17,6 +18,7 @@ struct Unit {
   // The bit of a line of PTX's second factor that each bit of the lane's number holds. These are chosen so
   // that the registers of the sums go by the lowest bit of the column first, and by the highest last.
   std::array<Bit, 4> columns;
+  llvm::Intrinsic::ID deep_instruction = llvm::Intrinsic::not_intrinsic;  // Takes twice the words.
 };
 
 namespace {
@@ -40,15 +42,21 @@ constexpr Unit kUnits[] = {
     {kRdna4, kRdna4, kF16WithF16Sums, intrinsic::amdgcn_wmma_f16_16x16x16_f16,    4, 1, kRdna4Columns},
     {kRdna4, kRdna4, kBf16,           intrinsic::amdgcn_wmma_f32_16x16x16_bf16,   4, 1, kRdna4Columns},
     {kRdna4, kRdna4, kBytes,          intrinsic::amdgcn_wmma_i32_16x16x16_iu8,    2, 1, kRdna4Columns},
-    {kCdna2, kCdna4, kF16,            intrinsic::amdgcn_mfma_f32_16x16x16f16,     2, 2, kCdnaColumns},
+    {kCdna2, kCdna3, kF16,            intrinsic::amdgcn_mfma_f32_16x16x16f16,     2, 2, kCdnaColumns},
     {kCdna2, kCdna4, kF16WithF16Sums, intrinsic::amdgcn_mfma_f32_16x16x16f16,     2, 2, kCdnaColumns},
-    {kCdna2, kCdna4, kBf16,           intrinsic::amdgcn_mfma_f32_16x16x16bf16_1k, 2, 2, kCdnaColumns},
+    {kCdna2, kCdna3, kBf16,           intrinsic::amdgcn_mfma_f32_16x16x16bf16_1k, 2, 2, kCdnaColumns},
     {kCdna2, kCdna4, kF64,            intrinsic::amdgcn_mfma_f64_16x16x4f64,      1, 2, kCdnaDoubleColumns},
     {kCdna2, kCdna2, kBytes,          intrinsic::amdgcn_mfma_i32_16x16x16i8,      1, 2, kCdnaColumns},
     {kCdna2, kCdna2, kTf32,           intrinsic::amdgcn_mfma_f32_16x16x4f32,      1, 2, kCdnaColumns},
-    {kCdna3, kCdna4, kBytes,          intrinsic::amdgcn_mfma_i32_16x16x32_i8,     2, 2, kCdnaColumns},
+    {kCdna3, kCdna3, kBytes,          intrinsic::amdgcn_mfma_i32_16x16x32_i8,     2, 2, kCdnaColumns},
     {kCdna3, kCdna3, kTf32,           intrinsic::amdgcn_mfma_f32_16x16x8_xf32,    2, 2, kCdnaColumns},
     {kCdna4, kCdna4, kTf32,           intrinsic::amdgcn_mfma_f32_16x16x4f32,      1, 2, kCdnaColumns},
+    {kCdna4, kCdna4, kF16,            intrinsic::amdgcn_mfma_f32_16x16x16f16,     2, 2, kCdnaColumns,
+                                      intrinsic::amdgcn_mfma_f32_16x16x32_f16},
+    {kCdna4, kCdna4, kBf16,           intrinsic::amdgcn_mfma_f32_16x16x16bf16_1k, 2, 2, kCdnaColumns,
+                                      intrinsic::amdgcn_mfma_f32_16x16x32_bf16},
+    {kCdna4, kCdna4, kBytes,          intrinsic::amdgcn_mfma_i32_16x16x32_i8,     2, 2, kCdnaColumns,
+                                      intrinsic::amdgcn_mfma_i32_16x16x64_i8},
 };
 // clang-format on
 
@@ -120,12 +128,13 @@ Expr call_mfma(const Unit& unit, const ProductKind& kind, const Expr& left, cons
                const Expr& initial) {
   Expr sums = initial;
   llvm::IRBuilderBase& builder = sums.builder();
-  llvm::Type* type = intrinsic::getType(builder.getContext(), unit.instruction)->getParamType(0);
+  const intrinsic::ID instruction = kind.parts == 2 ? unit.deep_instruction : unit.instruction;
+  llvm::Type* type = intrinsic::getType(builder.getContext(), instruction)->getParamType(0);
   llvm::Value* none = builder.getInt32(0);
   for (const Expr& first : mfma_terms(unit, right, kind.right_is_signed, kind.left_is_signed)) {
     for (const Expr& second : mfma_terms(unit, left, kind.left_is_signed, kind.right_is_signed)) {
       sums = sums.with(builder.CreateIntrinsic(
-          unit.instruction, {}, {first.as(type).ir(), second.as(type).ir(), sums.ir(), none, none, none}));
+          instruction, {}, {first.as(type).ir(), second.as(type).ir(), sums.ir(), none, none, none}));
     }
   }
   return sums;
@@ -140,6 +149,12 @@ Expr slice_of(const Expr& factor, unsigned first, unsigned count) {
   return make_vector(words);
 }
 
+// The order along k does not matter, as long as both factors have the same.
+Expr join_parts(const Wave& wave, llvm::ArrayRef<Held> parts, size_t warp) {
+  if (parts.size() == 1) return {wave.builder(), parts[0][warp]};
+  return {wave.builder(), llvm::concatenateVectors(wave.builder(), {parts[0][warp], parts[1][warp]})};
+}
+
 }  // namespace
 
 const Unit* find_unit(const Gpu& gpu, Elements elements) {
@@ -147,6 +162,12 @@ const Unit* find_unit(const Gpu& gpu, Elements elements) {
     return unit.elements == elements && unit.first <= gpu.matrix_unit && gpu.matrix_unit <= unit.last;
   });
   return found != std::end(kUnits) ? found : nullptr;
+}
+
+bool takes_two_parts(const Gpu& gpu, const ProductKind& kind) {
+  const Unit& unit = *find_unit(gpu, kind.elements);
+  return unit.deep_instruction != intrinsic::not_intrinsic && !kind.saturates &&
+         4U * kind.steps >> unit.group_bits == unit.words;
 }
 
 OperandForm::OperandForm(const Unit& unit, const ProductKind& kind, Part part)
@@ -223,18 +244,19 @@ llvm::Type* OperandForm::held_type(const Wave& wave) const {
   return count == 1 ? word : llvm::FixedVectorType::get(word, count);
 }
 
-Held multiply(const Wave& wave, const Unit& unit, const ProductKind& kind, const Held& left,
-              const Held& right, const Held& sums) {
+Held multiply(const Wave& wave, const Unit& unit, const ProductKind& kind, llvm::ArrayRef<Held> left,
+              llvm::ArrayRef<Held> right, const Held& sums) {
+  const unsigned words = unit.words * kind.parts;
   Held results;
   for (size_t warp = 0; warp < sums.size(); ++warp) {
-    const Expr rows(wave.builder(), left[warp]);
-    const Expr columns(wave.builder(), right[warp]);
+    const Expr rows = join_parts(wave, left, warp);
+    const Expr columns = join_parts(wave, right, warp);
     const Expr initial(wave.builder(), sums[warp]);
     // The products of bytes cannot overflow, so only their sum with C can saturate.
     Expr total = kind.saturates ? initial.like(0) : initial;
-    for (unsigned first = 0; first < rows.lanes(); first += unit.words) {
-      total = (is_mfma(unit) ? call_mfma : call_wmma)(unit, kind, slice_of(rows, first, unit.words),
-                                                      slice_of(columns, first, unit.words), total);
+    for (unsigned first = 0; first < rows.lanes(); first += words) {
+      total = (is_mfma(unit) ? call_mfma : call_wmma)(unit, kind, slice_of(rows, first, words),
+                                                      slice_of(columns, first, words), total);
     }
     if (kind.saturates) total = total.apply(intrinsic::sadd_sat, {initial});
     if (has_half_sums(unit)) total = total.to_float(16).to_float(total.bits());

@@ -12,6 +12,8 @@ struct Unit;
 // Null if the GPU has no instruction for such elements.
 const Unit* find_unit(const Gpu& gpu, Elements elements);
 
+bool takes_two_parts(const Gpu& gpu, const ProductKind& kind);
+
 // An operand as the hardware takes it: one vector for each warp of the wave.
 using Held = llvm::SmallVector<llvm::Value*, 2>;
 
@@ -36,7 +38,8 @@ struct OperandForm {
   unsigned steps;   // Of four words, or of eight columns.
 };
 
-Held multiply(const Wave& wave, const Unit& unit, const ProductKind& kind, const Held& left,
-              const Held& right, const Held& sums);
+// Each factor comes in the kind's parts.
+Held multiply(const Wave& wave, const Unit& unit, const ProductKind& kind, llvm::ArrayRef<Held> left,
+              llvm::ArrayRef<Held> right, const Held& sums);
 
 }  // namespace transom::jit::matrices

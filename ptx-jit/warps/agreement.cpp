@@ -64,13 +64,13 @@ bool is_block_index(const llvm::BinaryOperator& sum) {
 }
 
 // Of the value as an unsigned number. One that may have overflowed gets the greatest of its type.
-llvm::APInt upper_bound(const llvm::Value* value, const BlockRule& rule, int depth = 0) {
+llvm::APInt largest_value(const llvm::Value* value, const BlockRule& rule, int depth = 0) {
   constexpr int kMaxDepth = 8;
   const llvm::APInt plain = llvm::computeConstantRange(value, false).getUnsignedMax();
   const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value);
   if (operation == nullptr || depth == kMaxDepth) return plain;
   const auto bound = [&](unsigned operand) {
-    return upper_bound(operation->getOperand(operand), rule, depth + 1);
+    return largest_value(operation->getOperand(operand), rule, depth + 1);
   };
   switch (operation->getOpcode()) {
     case Instruction::Add:
@@ -84,7 +84,7 @@ llvm::APInt upper_bound(const llvm::Value* value, const BlockRule& rule, int dep
 }
 
 bool is_natural(const llvm::Value* value, const llvm::DataLayout& layout, const BlockRule& rule) {
-  return llvm::isKnownNonNegative(value, layout) || upper_bound(value, rule).isNonNegative();
+  return llvm::isKnownNonNegative(value, layout) || largest_value(value, rule).isNonNegative();
 }
 
 // What nvcc adds to a negative number before it divides by shifting.

@@ -41,6 +41,8 @@ inline constexpr auto kOptions = std::to_array<Option>({
      "Recompile hot kernels: background (the default), wait or off"},
     {"--specialise-after", "TRANSOM_SPECIALISE_AFTER", "N",
      "The launches that make a kernel hot, instead of 16"},
+    {"--passes", "TRANSOM_PASSES", "LIST",
+     "Inspect the translator: verify, time, schedule-all, dump=PASS, skip=PASS"},
 });
 
 using Variables = std::vector<std::pair<std::string, std::string>>;

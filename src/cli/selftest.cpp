@@ -12,6 +12,7 @@
 #include "cli/environment.h"
 #include "cli/selftest_status.h"
 #include "cli/supervised.h"
+#include "core/gpu_list.h"
 #include "core/platform.h"
 #include "support/files.h"
 #include "support/printable.h"
@@ -60,7 +61,8 @@ int print_hardware() {
   // If ROCr does not start, the first line still tells this much.
   std::cout << hardware << std::endl;
   core::start_platform(platform, [](hsa_agent_t, uint64_t) {});
-  for (const hsa::Gpu& gpu : hsa::system().gpus) {
+  for (const hsa::Gpu* listed : core::in_device_order(hsa::system().gpus)) {
+    const hsa::Gpu& gpu = *listed;
     hardware["gpus"].push_back({{"isa", gpu.isa},
                                 {"product", printable(gpu.product)},
                                 {"compute_units", gpu.compute_units},

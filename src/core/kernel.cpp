@@ -1,6 +1,5 @@
 #include "core/kernel.h"
 
-#include "core/capability.h"
 #include "core/host_threads.h"
 #include "core/platform.h"
 #include "core/process.h"
@@ -152,12 +151,13 @@ int Kernel::attribute(CUfunction_attribute attribute, const Device& device, cons
 
 void Kernel::set_attribute(CUfunction_attribute attribute, int value, KernelSettings& own) const {
   if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
-    const uint32_t limit = shared_memory_limits().per_block;
-    if (value < 0 || uint64_t{interface.static_shared_bytes} + value > limit) {
+    // The most that any of NVIDIA's GPUs has: a program that was built for one may not ask what we report.
+    constexpr uint32_t kMaxSharedBytes = 227 << 10;
+    if (value < 0 || uint64_t{interface.static_shared_bytes} + value > kMaxSharedBytes) {
       fail(kInvalidValue,
-           text("{} cannot have {} bytes of dynamic shared memory: it has {} static ones, and the "
-                "compute capability allows {} in all (--compute-capability 9.0 allows the most)",
-                interface.name, value, interface.static_shared_bytes, limit));
+           text("{} cannot have {} bytes of dynamic shared memory: it has {} static ones, and no GPU has "
+                "more than {} in all",
+                interface.name, value, interface.static_shared_bytes, kMaxSharedBytes));
     }
     own.max_dynamic_shared_bytes = value;
   } else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {

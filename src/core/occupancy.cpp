@@ -8,8 +8,6 @@
 namespace transom::core {
 
 uint32_t resident_blocks(Function& function, uint32_t block_threads, size_t dynamic_shared_bytes) {
-  // The coarsest step in which any of our GPUs hands out LDS.
-  constexpr uint32_t kSharedGranule = 1024;
   const Device& device = function.context->device;
   Kernel& kernel = *function.kernel;
   if (dynamic_shared_bytes > kernel.max_dynamic_shared_bytes(device, function.settings)) return 0;
@@ -21,11 +19,14 @@ uint32_t resident_blocks(Function& function, uint32_t block_threads, size_t dyna
   const uint32_t waves = std::min(unit.waves, code.resources.waves_per_simd * unit.simds);
   uint64_t blocks = std::min<uint64_t>(unit.blocks, waves / divide_up(block_threads, device.wave_size));
   const uint64_t lds_bytes = code.symbol.group_bytes + (place == SharedIn::kLds ? dynamic_shared_bytes : 0);
-  if (lds_bytes != 0) blocks = std::min(blocks, unit.shared_bytes / align_up(lds_bytes, kSharedGranule));
-  // Nor more than the shared memory that the device reports would hold.
+  if (lds_bytes != 0)
+    blocks = std::min(blocks,
+                      unit.shared_bytes / align_up(lds_bytes, jit::find_gpu(device.gpu.isa)->shared_granule));
+  // Nor more than the shared memory that the device reports would hold, though one block always runs.
   const SharedMemoryLimits reported = shared_memory_limits();
   if (const uint64_t bytes = kernel.interface.static_shared_bytes + dynamic_shared_bytes; bytes != 0)
-    blocks = std::min(blocks, reported.per_multiprocessor / (bytes + reported.reserved_per_block));
+    blocks = std::min(
+        blocks, std::max<uint64_t>(reported.per_multiprocessor / (bytes + reported.reserved_per_block), 1));
   // Global memory would hold more, but the application sized its grid for a block that fills a
   // multiprocessor.
   return place == SharedIn::kGlobal ? std::min<uint64_t>(blocks, 1) : blocks;

@@ -117,7 +117,7 @@ void check_routine(const std::string& name, char type) {
     run_trial(name, type, largest, largest == 9 ? "_v2_64" : "_v2");
 }
 
-TEST_CASE("Levels 1 to 3 agree with OpenBLAS", "[typed]") {
+TEST_CASE("Levels 1 to 3 agree with OpenBLAS", "[blas][typed]") {
   for (const auto& [name, routine] : kRoutines) {
     for (const char type : chosen(routine.types)) {
       check_routine(name, type);
@@ -128,13 +128,13 @@ TEST_CASE("Levels 1 to 3 agree with OpenBLAS", "[typed]") {
   }
 }
 
-TEST_CASE("Matrices of several tiles and panels", "[typed]") {
+TEST_CASE("Matrices of several tiles and panels", "[blas][typed]") {
   for (const char type : chosen("sdcz")) {
     for (const char* name : {"gemm", "syrk", "trsm", "trsv", "trsv"}) run_trial(name, type, 136, "_v2");
   }
 }
 
-TEST_CASE("Reductions, with the result on the host or the device", "[typed]") {
+TEST_CASE("Reductions, with the result on the host or the device", "[blas][typed]") {
   for (const char type : chosen("sdcz")) {
     for (const int n : {0, 7, 5000}) {
       const char real = real_type(type);
@@ -179,7 +179,7 @@ TEST_CASE("Reductions, with the result on the host or the device", "[typed]") {
   }
 }
 
-TEST_CASE("Givens rotations", "[typed]") {
+TEST_CASE("Givens rotations", "[blas][typed]") {
   for (const char type : chosen("sdcz")) {
     for (int trial = 0; trial < 12; ++trial) {
       INFO(type << " trial " << trial);

@@ -70,7 +70,7 @@ void check_gemm_ex(char in, char out, char scale, cublasComputeType_t compute) {
   }
 }
 
-TEST_CASE("GEMM with mixed types", "[typed]") {
+TEST_CASE("GEMM with mixed types", "[blas][typed]") {
   for (const char type : chosen("sdczhbi")) {
     if (type == 'h') check_gemm_ex('h', 'h', 'h', CUBLAS_COMPUTE_16F);
     if (type == 'h' || type == 'b' || type == 'i') check_gemm_ex(type, 's', 's', CUBLAS_COMPUTE_32F);
@@ -92,7 +92,7 @@ TEST_CASE("A batch that is large enough for the large tiles, with beta 0 over Na
   check_close('s', c.read(), batch_product(1, a, b, 0, Numbers(m * n * count), m, n, k, count));
 }
 
-TEST_CASE("Batched products, geam, dgmm and packing", "[typed]") {
+TEST_CASE("Batched products, geam, dgmm and packing", "[blas][typed]") {
   for (const char type : chosen("sdcz")) {
     const int m = 5, n = 4, k = 3;
     const auto run = [&](const char* name, std::vector<Word> arguments) {
@@ -154,7 +154,7 @@ TEST_CASE("The Ex functions of level 1 take 16-bit vectors") {
   }
 }
 
-TEST_CASE("Batched LU, solving and inversion", "[typed]") {
+TEST_CASE("Batched LU, solving and inversion", "[blas][typed]") {
   for (const char type : chosen("sdcz")) {
     const int n = 6, size = n * n;
     Numbers values = random_numbers(type, 2 * size), identity(size);

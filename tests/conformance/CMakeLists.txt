@@ -25,9 +25,9 @@ function(add_conformance_test gpu name tags)
   set_property(TEST conformance-${gpu}${name} APPEND PROPERTY ENVIRONMENT TRANSOM_EMULATE=${gpu} ${ARGN})
 endfunction()
 
-# Every form on a GPU of each wave size. tests/conformance/sweep.sh runs everything on all five.
+# Every form on a GPU of each wave size. tests/conformance/sweep.sh runs everything on the others.
 foreach(gpu gfx1100 gfx942)
-  add_conformance_test(${gpu} "" [varying])
+  add_conformance_test(${gpu} "" [varying] TRANSOM_EMULATOR_COARSE=1)
   add_conformance_test(${gpu} -variants [uniform],[constant],[flushing] CONFORMANCE_VARIANT_SAMPLE=16
                        TRANSOM_EMULATOR_COMPILE=always)
   add_conformance_test(${gpu} -traps [trap])

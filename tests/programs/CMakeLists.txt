@@ -1,6 +1,6 @@
 # Self-checking CUDA programs, built by NVIDIA's nvcc and run under `transom run`. Each exits 0 only if
 # every check holds. A line such as `// nvcc: -G` in a program adds options.
-set(all_gpus gfx1100 gfx1030 gfx1201 gfx942 gfx90a)
+set(all_gpus gfx1100 gfx1030 gfx1151 gfx1201 gfx942 gfx90a)
 set(programs_dir ${PROJECT_BINARY_DIR}/tests/programs)
 set(ptx_only -gencode arch=compute_80,code=compute_80)
 set(library_path_12 -L${TRANSOM_CUDA12_ROOT}/lib -Xlinker -rpath=${TRANSOM_CUDA12_ROOT}/lib)
@@ -38,7 +38,7 @@ find_program(SYSTEM_CXX NAMES g++ c++ PATHS /usr/bin NO_DEFAULT_PATH)
 function(link_with_system_compiler name variant)
   set(program ${programs_dir}/${name}-${variant})
   add_custom_command(OUTPUT ${program} DEPENDS ${programs_dir}/${name}-12.o VERBATIM
-                     COMMAND ${SYSTEM_CXX} ${programs_dir}/${name}-12.o -o ${program} -L${cuda12_libraries}
+                     COMMAND ${SYSTEM_CXX} -B/usr/bin ${programs_dir}/${name}-12.o -o ${program} -L${cuda12_libraries}
                              -L${cuda12_libraries}/stubs -lcuda -pthread ${ARGN} -ldl -lrt)
   add_custom_target(program-${name}-${variant} DEPENDS ${program})
   add_dependencies(program-${name}-${variant} program-${name}-12)

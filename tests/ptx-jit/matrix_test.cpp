@@ -52,6 +52,25 @@ TEST_CASE("a loop of products exchanges nothing between lanes", "[matrices]") {
   }
 }
 
+TEST_CASE("two products along k take one of gfx950's instructions", "[matrices]") {
+  const auto step = [](int offset) {
+    return text(
+        "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{%x0, %x1, %x2, %x3}}, [%row+{0}];"
+        "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {{%y0, %y1}}, [%row+{0}+2048];"
+        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {1}, {{%x0, %x1, %x2, %x3}}, {{%y0, %y1}}, {1};",
+        offset, "{%s0, %s1, %s2, %s3}");
+  };
+  const std::string start = "add.u32 %row, %r4, %r5;" + step(0);
+  const std::string fused = loop_of(start + step(32), "gfx950");
+  INFO(fused);
+  CHECK(occurrences(fused, "\tv_mfma_f32_16x16x32_f16") == 2);
+  CHECK(occurrences(fused, "\tv_mfma") == 2);
+  CHECK(occurrences(fused, "permute") == 0);
+  CHECK(occurrences(loop_of(start + step(32), "gfx942"), "\tv_mfma") == 4);
+  // The first product's results must exist here.
+  CHECK(occurrences(loop_of(start + "xor.b32 %s4, %s4, %s0;" + step(32), "gfx950"), "\tv_mfma") == 4);
+}
+
 TEST_CASE("a loop that may part two warps has a version that exchanges nothing", "[matrices]") {
   const std::string sums = "{%s0, %s1, %s2, %s3, %s4, %s5, %s6, %s7}";
   const std::string loops = looping_kernel(

@@ -15,7 +15,7 @@ namespace transom::jit::testing {
 
 using Catch::Matchers::ContainsSubstring;
 
-inline constexpr const char* kTargets[] = {"gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"};
+inline constexpr const char* kTargets[] = {"gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"};
 // Three lines.
 inline const std::string kHeader = ".version 8.7\n.target sm_89\n.address_size 64\n";
 

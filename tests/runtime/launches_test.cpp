@@ -102,7 +102,7 @@ TEST_CASE_METHOD(OnDevice, "a cluster is one block") {
 
 TEST_CASE_METHOD(OnDevice, "shared memory beyond the GPU's still gives the right result") {
   const int limit = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-  for (int count : {65536 / 4, 70720 / 4, limit / 4}) {
+  for (int count : {65536 / 4, 70720 / 4, limit / 4, 227 * 1024 / 4}) {
     Ints values = counting(3 * count);
     int* device = upload(values);
     void* parameters[] = {static_cast<void*>(&device), &count};
@@ -115,7 +115,7 @@ TEST_CASE_METHOD(OnDevice, "shared memory beyond the GPU's still gives the right
       std::reverse(block, block + count);
     CHECK((download(device, values.size()) == values));
   }
-  FAILS(cudaFuncSetAttribute(kernels::reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, limit + 1),
+  FAILS(cudaFuncSetAttribute(kernels::reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, 227 * 1024 + 1),
         cudaErrorInvalidValue);
 }
 

@@ -44,13 +44,13 @@ __device__ float& place_of(Result* out, int i) {
 
 // With `apart`, each warp has its own number of rounds, and the second has none. Its sums are then alive
 // while the first warp multiplies.
-template <class T, class Sum, class Layout, bool apart>
+template <class T, class Sum, class Layout, bool apart, int unrolled = 1>
 __global__ void with_wmma(Result* out, int depth, int stride) {
   const Factors<T>& factors = own_factors<T>();
   fragment<accumulator, 16, 16, 16, Sum> sums;
   for (int i = 0; i < 8; ++i) sums.x[i] = Sum(place_of(out, i));
   if (apart) depth -= threadIdx.x / 32 == 1 ? depth : threadIdx.x / 32 * 16;
-#pragma unroll 1
+#pragma unroll unrolled
   for (int k = 0; k < depth; k += 16) {
     fragment<matrix_a, 16, 16, 16, T, row_major> a;
     fragment<matrix_b, 16, 16, 16, T, Layout> b;
@@ -120,6 +120,31 @@ __device__ void multiply(float* sums, const unsigned (&a)[4], unsigned b0, unsig
       "{%0, %1, %2, %3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+}
+
+// Two steps along k, for each of two tiles.
+__global__ void with_byte_mma(Result* out, int, int) {
+  const Factors<signed char>& factors = own_factors<signed char>();
+  const int group = threadIdx.x % 32 / 4, member = threadIdx.x % 4;
+  const auto word = [&](const signed char* line, int k) {
+    return reinterpret_cast<const int*>(line + k)[member];
+  };
+  int sums[8];
+  for (int i = 0; i < 8; ++i) sums[i] = place_of(out, i);
+#pragma unroll
+  for (int step = 0; step < 4; ++step) {
+    const int k = step / 2 * 32;
+    const signed char* column = factors.b_by_column[step % 2 * 8 + group];
+    int* own = sums + step % 2 * 4;
+    asm volatile(
+        "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+        "{%0, %1, %2, %3};"
+        : "+r"(own[0]), "+r"(own[1]), "+r"(own[2]), "+r"(own[3])
+        : "r"(word(factors.a[group], k)), "r"(word(factors.a[group + 8], k)),
+          "r"(word(factors.a[group], k + 16)), "r"(word(factors.a[group + 8], k + 16)), "r"(word(column, k)),
+          "r"(word(column, k + 16)));
+  }
+  for (int i = 0; i < 8; ++i) place_of(out, i) = sums[i];
 }
 
 enum class Twist { kNone, kScaling, kOverwriting, kLock };
@@ -196,6 +221,9 @@ int main() {
   run("half sums", with_wmma<half, half, col_major, false>, 2, {16});
   run("bytes", with_wmma<signed char, int, row_major, false>, 2, {16});
   run("warps apart", with_wmma<half, float, col_major, true>, 4, {16, true});
+  run("two steps", with_wmma<half, float, row_major, false, 2>, 2, {16});
+  run("two steps", with_wmma<nv_bfloat16, float, col_major, false, 2>, 3, {16});
+  run("two steps of bytes", with_byte_mma, 2, {16});
   run("many sums", with_many_sums, 1, {16});
   for (const int busy : {2, 3}) {
     OK(cudaMemcpyToSymbol(busy_warps, &busy, sizeof busy));
