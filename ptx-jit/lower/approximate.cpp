@@ -82,13 +82,20 @@ void lower_approximate_reciprocal(Context& c) {
   write_result(c, (a * scale).apply(intrinsic::amdgcn_rcp) * scale);
 }
 
+// The hardware's may be a whole unit out, which would take a quotient beyond PTX's two. One step of Newton's
+// mends that. The bound replaces the NaN that a zero or an infinity leaves as the error.
+Expr refined_reciprocal(const Expr& b) {
+  const Expr estimate = b.apply(intrinsic::amdgcn_rcp);
+  return fused_multiply_add(minimum(fused_multiply_add(-b, estimate, 1), 0.5), estimate, estimate);
+}
+
 // PTX specifies that .approx gives zero for divisors above 2^126, which is what the bare reciprocal does.
 void lower_approximate_divide(Context& c) {
   const Expr a = float_source(c, 1);
   const Expr b = float_source(c, 2);
-  if (c.has("approx") && c.has("ftz")) return float_result(c, a * b.apply(intrinsic::amdgcn_rcp));
+  if (c.has("approx") && c.has("ftz")) return float_result(c, a * refined_reciprocal(b));
   const Expr scale = c.has("full") ? divisor_scale(b) : factor_if(is_tiny(b), b, 0x1p24);
-  float_result(c, (a * scale) * (b * scale).apply(intrinsic::amdgcn_rcp));
+  float_result(c, (a * scale) * refined_reciprocal(b * scale));
 }
 
 // These work on the upper word alone.

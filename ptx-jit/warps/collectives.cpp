@@ -237,8 +237,10 @@ Expr Wave::call(intrinsic::ID id, llvm::ArrayRef<llvm::Value*> operands,
 }
 
 Expr Wave::lane() const {
-  Expr lane = call(intrinsic::amdgcn_mbcnt_lo, {builder_.getInt32(kAllLanes), builder_.getInt32(0)});
+  Expr lane = u32(0);
+  // With the halves in the usual order, LLVM takes the thread's index instead, which a borrowed lane lacks.
   if (size_ == 64) lane = call(intrinsic::amdgcn_mbcnt_hi, {builder_.getInt32(kAllLanes), lane.ir()});
+  lane = call(intrinsic::amdgcn_mbcnt_lo, {builder_.getInt32(kAllLanes), lane.ir()});
   llvm::cast<llvm::CallInst>(lane.ir())->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, size_)});
   return lane;
 }

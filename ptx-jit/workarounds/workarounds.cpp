@@ -168,27 +168,6 @@ void recompute_loop_conditions(llvm::Function& function, const llvm::CycleInfo& 
   }
 }
 
-// LLVM's structuriser makes such a condition itself where an inner loop leads straight back to the start of
-// an outer one. A block that cannot be removed from between the two prevents that.
-void keep_latches(llvm::Function& function, const llvm::CycleInfo& cycles) {
-  llvm::SmallSetVector<std::pair<llvm::BasicBlock*, llvm::BasicBlock*>, 4> edges;
-  for (llvm::BasicBlock& entry : function) {
-    for (const llvm::Cycle* cycle = cycles.getCycle(&entry); cycle != nullptr;
-         cycle = cycle->getParentCycle()) {
-      if (!cycle->isEntry(&entry) || cycle->getNumChildren() == 0) continue;
-      for (llvm::BasicBlock* latch : llvm::predecessors(&entry)) {
-        if (cycle->contains(latch) &&
-            (cycles.getCycle(latch) != cycle || latch->getSingleSuccessor() != nullptr))
-          edges.insert({latch, &entry});
-      }
-    }
-  }
-  for (auto [latch, entry] : edges) {
-    if (latch->getSingleSuccessor() == nullptr) latch = llvm::SplitBlockPredecessors(entry, {latch}, "");
-    llvm::IRBuilder<>(latch->getTerminator()).CreateIntrinsic(llvm::Intrinsic::sideeffect, {});
-  }
-}
-
 }  // namespace
 
 bool has_irreducible_loop(llvm::Function& function) {
@@ -205,7 +184,29 @@ void recompute_loop_conditions(llvm::Function& function) {
   llvm::CycleInfo cycles;
   cycles.compute(function);
   recompute_loop_conditions(function, cycles);
-  keep_latches(function, cycles);
+}
+
+// Back edges that end at one header become loops within one another, and LLVM then loses the header's
+// predicates for the lanes that leave the inner loop early. So a loop gets one latch, which cannot be
+// removed.
+void keep_single_latches(llvm::Function& function) {
+  llvm::CycleInfo cycles;
+  cycles.compute(function);
+  std::vector<std::pair<llvm::BasicBlock*, llvm::SmallSetVector<llvm::BasicBlock*, 2>>> loops;
+  for (llvm::BasicBlock& header : function) {
+    const llvm::Cycle* cycle = cycles.getCycle(&header);
+    if (cycle == nullptr || cycle->getHeader() != &header) continue;
+    auto& latches = loops.emplace_back(&header, llvm::SmallSetVector<llvm::BasicBlock*, 2>()).second;
+    for (llvm::BasicBlock* source : llvm::predecessors(&header)) {
+      if (cycle->contains(source)) latches.insert(source);
+    }
+  }
+  for (auto& [header, latches] : loops) {
+    llvm::BasicBlock* latch =
+        latches.size() == 1 ? latches[0] : llvm::SplitBlockPredecessors(header, latches.getArrayRef(), "");
+    if (latch->getSingleSuccessor() != nullptr && latch->hasNPredecessorsOrMore(2))
+      llvm::IRBuilder<>(latch->getTerminator()).CreateIntrinsic(llvm::Intrinsic::sideeffect, {});
+  }
 }
 
 void hide_approximated_constants(llvm::Function& function) {

@@ -10,6 +10,7 @@ void hide_approximated_constants(llvm::Function& function);
 void use_saturating_conversions(llvm::Function& function);
 bool has_irreducible_loop(llvm::Function& function);
 void recompute_loop_conditions(llvm::Function& function);
+void keep_single_latches(llvm::Function& function);
 void keep_positive_zeros(llvm::Function& function);
 void keep_divisions_wide(llvm::Function& function);
 void keep_loads_before_fences(llvm::Function& function);

@@ -12,6 +12,7 @@
 #include "core/gpu_list.h"
 #include "core/memory/transfer_ptx.h"
 #include "core/platform.h"
+#include "image/capability.h"
 #include "image/elf.h"
 #include "ptx-jit/client/cache.h"
 #include "support/files.h"
@@ -44,6 +45,7 @@ std::set<const jit::Gpu*> chosen_gpus(const std::vector<std::string>& names) {
 // What Transom's libraries launch on a program's behalf. A library's own dependencies count too.
 check::Survey own_kernels(const std::vector<check::Survey>& surveys) {
   const auto own = std::make_shared<check::Binary>();
+  own->capability = image::kCapabilities[0];
   std::vector<check::Module>& modules = own->modules[own->capability];
   modules.push_back({jit::Source(core::transfer_ptx())});
   std::vector<std::string> pending;

@@ -18,11 +18,9 @@ struct Link : core::ContextObject {
   std::string output;
 };
 
-// NVIDIA's device runtime is the library that makes system calls to NVIDIA's driver. The translator has its
-// own.
 std::string text_to_link(const image::Ptx& ptx, CUjitInputType type) {
   std::string source = ptx.read();
-  if (type == CU_JIT_INPUT_LIBRARY && source.find("__cuda_sys") != std::string::npos)
+  if (type == CU_JIT_INPUT_LIBRARY && image::is_device_runtime(source))
     source = ".version 7.0\n.target sm_70\n.address_size 64\n";
   return source;
 }

@@ -25,8 +25,13 @@ class Needs {
       }
       return target;
     };
-    if (const unsigned target = least(FatbinEntry::Kind::kPtx, true); target != kNoCode)
-      return raise(general_, target);
+    if (const unsigned target = least(FatbinEntry::Kind::kPtx, true); target != kNoCode) {
+      // Looking decompresses the PTX, so only what would raise the capability is looked at.
+      const bool raises = capability_for_target(target) > std::max(general_, kCapabilities[0]);
+      if (!raises || !is_device_runtime(choose_ptx({{fatbin}}, target).front().read()))
+        raise(general_, target);
+      return;
+    }
     if (const unsigned target = least(FatbinEntry::Kind::kPtx, false); target != kNoCode)
       return raise(other_, target);
     const unsigned target = least(FatbinEntry::Kind::kCubin, false);

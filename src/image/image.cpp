@@ -164,6 +164,9 @@ bool is_ptx_text(std::string_view part) {
   return !is_fatbin(part) && !is_elf(part) && !part.starts_with(kLinkedMagic);
 }
 
+// It is the code that makes system calls to NVIDIA's driver.
+bool is_device_runtime(std::string_view ptx) { return ptx.find("__cuda_sys") != std::string_view::npos; }
+
 std::string Ptx::read() const {
   std::string bytes = payload.read();
   if (index_in_cubin) {

@@ -31,6 +31,9 @@ std::vector<Image> images_in_file(std::string_view bytes);
 
 bool is_ptx_text(std::string_view part);
 
+// Whether this is the PTX of NVIDIA's libcudadevrt.a, which never runs: the translator has its own.
+bool is_device_runtime(std::string_view ptx);
+
 // One PTX text of a module. It points into the image.
 struct Ptx {
   Payload payload;

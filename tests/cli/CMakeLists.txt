@@ -20,7 +20,8 @@ endforeach()
 transom_add_test(cli-check Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_check.py ${PROJECT_BINARY_DIR}
                  ${CMAKE_C_COMPILER} ${CUDAToolkit_LIBRARY_DIR} ${CMAKE_COMMAND})
 transom_add_test(hardware-limits Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_hardware.py ${PROJECT_BINARY_DIR})
-transom_add_test(cli-selftest Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_selftest.py ${PROJECT_BINARY_DIR})
+transom_add_test(cli-selftest Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_selftest.py ${PROJECT_BINARY_DIR}
+                 ${DEVICE_CLANG})
 foreach(gpu gfx1100 gfx942)
   transom_add_test(selftest/${gpu} $<TARGET_FILE:transom> selftest --quick --emulate ${gpu} --time-limit 110
                    -o ${CMAKE_CURRENT_BINARY_DIR}/selftest-${gpu}.json)

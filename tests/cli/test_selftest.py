@@ -11,16 +11,10 @@ from pathlib import Path
 from typing import Any
 
 BUILD = Path(sys.argv.pop(1))
+CLANG = sys.argv.pop(1)
 TRANSOM = BUILD / "bin/transom"
 # The kernel of the coherence checks, with another body.
-MIX = """.version 7.0
-.target sm_70
-.address_size 64
-.visible .entry mix(.param .u64 from, .param .u64 to, .param .u32 count, .param .u32 round) {{
-  .reg .b64 a; .reg .b32 r; .reg .pred p;
-  {}
-  ret;
-}}"""
+MIX = """kernel void mix(global uint* from, volatile global uint* to, uint count, uint round) {{ {} }}"""
 
 
 class Selftest(unittest.TestCase):
@@ -45,9 +39,10 @@ class Selftest(unittest.TestCase):
         return report["checks"]
 
     def with_kernel(self, body: str, *options: str) -> list[dict[str, Any]]:
-        source, code = self.folder / "mix.ptx", self.folder / "mix.co"
+        source, code = self.folder / "mix.cl", self.folder / "mix.co"
         source.write_text(MIX.format(body))
-        subprocess.run([TRANSOM, "compile", source, "--gpu", "gfx1100", "-o", code], check=True)
+        target = ("--target=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-mcode-object-version=5", "-nogpulib")
+        subprocess.run([CLANG, "--no-default-config", *target, "-O1", source, "-o", code], check=True)
         only = ("--only", "coherence/device", "--only", "coherence/running")
         status, output = self.selftest(*only, *options, TRANSOM_OVERRIDE=str(code))
         self.assertEqual(status, 1, output)
@@ -74,15 +69,14 @@ class Selftest(unittest.TestCase):
         self.assertRegex(wrong["details"][0], r"across streams: \d+ of \d+ wrong; element 0 is 1, not")
 
     def test_a_trap(self) -> None:
-        trapped, following = self.with_kernel("trap;")
+        trapped, following = self.with_kernel("__builtin_trap();")
         self.assertEqual((trapped["result"], following["result"]), ("failed", "passed"))
         self.assertIn("trap", " ".join(trapped["messages"]))
 
     def test_a_hang(self) -> None:
         # A first run compiles the kernels, so that the check which follows needs little time.
         self.selftest("--only", "coherence/running")
-        spin = "ld.param.u64 a, [to]; again: ld.volatile.u32 r, [a]; setp.ne.u32 p, r, 0; @p bra again;"
-        hung, following = self.with_kernel(spin, "--time-limit", "6")
+        hung, following = self.with_kernel("while (*to != 0) {}", "--time-limit", "6")
         self.assertEqual((hung["result"], following["result"]), ("timed out", "passed"))
 
     def test_a_crash_and_the_limit_on_the_whole(self) -> None:

@@ -47,6 +47,13 @@ constexpr Case kControlCases[] = {
      [](const Point& x) -> Expected { return x.b.bits % 2 == 0 ? x.a.bits : 5 * x.a.bits + 1; },
      "mov.u32 d, a; and.b32 t, b, 1; setp.ne.u32 p, t, 0; mov.pred q, 1;",
      "side: mov.pred q, 0; head: @q bra body; bra done; body: mad.lo.u32 d, d, 5, 1; bra side; done:"},
+    // A loop with two ways back, one of which some lanes take while the others wait to read a predicate.
+    {"@p bra test", "dab:u32",
+     [](const Point& x) -> Expected { return x.b.bits % 2 == 0 ? x.a.bits : 5 * x.a.bits + 1; },
+     "mov.u32 d, a; and.b32 t, b, 1; setp.ne.u32 p, t, 0; mov.pred q, 1; top: st.volatile.u32 [global_cell], "
+     "d;",
+     "back: mov.pred q, 0; mov.pred p, 1; bra top; test: @!q bra done; mad.lo.u32 d, d, 5, 1; bra back; "
+     "done:"},
     {"brx.idx t, targets", "dab:u32",
      [](const Point& x) -> Expected { return x.a.bits + std::array{1, 111, 11, 1}[x.b.bits % 4]; },
      "mov.u32 d, a; and.b32 t, b, 3; targets: .branchtargets third, first, second, third;",

@@ -87,9 +87,11 @@ void await_zero(hsa_signal_t signal) {
 }
 
 bool eventually(const std::function<bool()>& condition) {
-  for (int tries = 0; tries < 30'000 && !condition(); ++tries)
+  for (int tries = 0; tries < 30'000; ++tries) {
+    if (condition()) return true;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  return condition();
+  }
+  return false;
 }
 
 void copy_words(void* to, const Agent& to_agent, const void* from, const Agent& from_agent, size_t count) {

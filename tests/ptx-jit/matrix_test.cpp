@@ -84,8 +84,8 @@ TEST_CASE("a loop that may part two warps has a version that exchanges nothing",
   const auto is_plain_product = [](const std::string& block) {
     return occurrences(block, "\tv_mfma") == 2 && occurrences(block, "permute") == 0;
   };
-  // Each block starts with a comment.
-  CHECK(std::ranges::any_of(split(loops, ';'), is_plain_product));
+  // Each block starts with a label or a comment.
+  CHECK(std::ranges::any_of(split(loops, ':'), is_plain_product));
 }
 
 TEST_CASE("a product in software is compiled once, however often it is used", "[matrices]") {

@@ -21,6 +21,7 @@ struct MemoryModel {
   ByScope<Sequence> release;
   ByScope<Sequence> acquire;
   std::string lds_wait;
+  bool drops_atomics = true;  // Those that PCIe does not carry do nothing, even among the GPU's own threads.
 };
 
 const std::string kLoadsDone = R"(s_waitcnt .*vmcnt\(0\).*)";
@@ -44,7 +45,8 @@ const MemoryModel kModels[] = {
      {" sc0", " sc0", " sc0 sc1"},
      {{{}, {"buffer_wbl2 sc1", kLoadsDone}, {"buffer_wbl2 sc0 sc1", kLoadsDone}}},
      {{{}, {kLoadsDone, "buffer_inv sc1"}, {kLoadsDone, "buffer_inv sc0 sc1"}}},
-     kLdsDone},
+     kLdsDone,
+     false},
     {"gfx1030",
      {" glc", " glc dlc", " glc dlc"},
      {},
@@ -68,7 +70,8 @@ const MemoryModel kModels[] = {
      {{{kGfx12LoadsDone, "global_inv scope:SCOPE_SE"},
        {kGfx12LoadsDone, "global_inv scope:SCOPE_DEV"},
        {kGfx12LoadsDone, "global_inv scope:SCOPE_SYS"}}},
-     "s_wait_.*dscnt 0x0"},
+     "s_wait_.*dscnt 0x0",
+     false},
 };
 
 struct OrderingCase {
@@ -205,9 +208,9 @@ TEST_CASE("atomics follow the memory model", "[memory-model]") {
     std::vector<OrderingCase> cases;
     for (const auto& [operation, instruction, crosses_bus] : operations) {
       for (int scope = 0; scope < 3; ++scope) {
-        const std::string access =
-            access_pattern(text("atomic_{}", scope < 2 || crosses_bus ? instruction : "cmpswap.*"),
-                           model.atomic_bits[scope]);
+        const bool is_native = crosses_bus || (scope < 2 && !model.drops_atomics);
+        const std::string access = access_pattern(text("atomic_{}", is_native ? instruction : "cmpswap.*"),
+                                                  model.atomic_bits[scope]);
         for (const char* order : {"relaxed", "acquire", "release", "acq_rel"}) {
           cases.push_back(ordered(model, scope, order,
                                   text("atom.{}.{}.{};", order, kScopeNames[scope], operation), {access}));

@@ -54,12 +54,15 @@ std::string kernel_name(const Mapping& mapping, u64 descriptor) {
   return kBuiltinKernelName;
 }
 
-KernelShape shape_of(const GpuModel& model, const KernelDescriptor& descriptor) {
+KernelShape shape_of(const GpuModel& model, const KernelDescriptor& descriptor, const std::string& name) {
   constexpr u16 kWantsWave32 = 1 << 10;
   const unsigned lanes = model.has(kWave32) && (descriptor.properties & kWantsWave32) != 0 ? 32 : 64;
   const unsigned granule = lanes == model.native_lanes() ? 8 : 4;
-  return {&model, lanes, ((descriptor.resources1 & 63) + 1) * granule,
-          ((descriptor.resources3 & 63) + 1) * 4};
+  KernelShape shape{&model, lanes, ((descriptor.resources1 & 63) + 1) * granule,
+                    ((descriptor.resources3 & 63) + 1) * 4};
+  // ROCr's hand-written kernels predate that rule, and are not the program's to mend.
+  if (name == kBuiltinKernelName) shape.strictness.checks &= ~kScalarWaits;
+  return shape;
 }
 
 }  // namespace
@@ -67,7 +70,7 @@ KernelShape shape_of(const GpuModel& model, const KernelDescriptor& descriptor) 
 Kernel::Kernel(const GpuModel& model, u64 address, Tlb& tlb)
     : descriptor(tlb.object<const KernelDescriptor>(address)),
       name(kernel_name(tlb.find(address), address)),
-      program(shape_of(model, descriptor)) {
+      program(shape_of(model, descriptor, name)) {
   // ROCr's own kernels have an older descriptor, with other flags in this field.
   if (model.has(kArgumentPreload) && name != kBuiltinKernelName) preloaded_dwords = descriptor.preload & 127;
   // Firmware that preloads arguments skips the code that stands in for it.
