@@ -19,6 +19,7 @@ add_executable(transom-jit
   compiler/main.cpp
   compiler/rounding_modes.cpp
   compiler/tasks.cpp
+  compiler/vcc_waits.cpp
   lower/addresses.cpp
   lower/approximate.cpp
   lower/async.cpp

@@ -25,7 +25,7 @@ struct Pass {
   bool (*applies)(const Compilation&) = nullptr;
   Step run = nullptr;
   const char* llvm = nullptr;  // In the notation of `opt -passes`.
-  const char* back_end_option = nullptr;
+  MachinePassMaker on_machine_code = nullptr;
 };
 
 template <void (*kPass)(llvm::Function&)>
@@ -103,6 +103,12 @@ void link_services(const Compilation& c) {
   c.target.set_attributes(c.module);
 }
 
+void keep_single_latches(const Compilation& c) {
+  if (llvm::any_of(c.module, workarounds::has_irreducible_loop))
+    c.target.run_llvm_passes(c.module, "function(lower-switch,fix-irreducible,loop-simplify)");
+  on_functions<workarounds::keep_single_latches>(c);
+}
+
 // clang-format off
 constexpr Pass kPasses[] = {
     {.name = "canonical-nans", .kind = kSemantics,
@@ -139,6 +145,9 @@ constexpr Pass kPasses[] = {
     {.name = "expand-collectives", .kind = kRequired,
      .purpose = "Gives warp operations, barriers and the remaining matrix instructions their code.",
      .run = expand_collectives},
+    {.name = "serial-borrowing", .kind = kRemedy,
+     .purpose = "LLVM crashes if whole-wave mode needs too many registers. Makes such products take turns.",
+     .run = on_functions<workarounds::serialise_whole_wave_code>},
     {.name = "unroll-specialised", .kind = kOptimisation,
      .purpose = "Unrolls loops whose length specialisation has made known.",
      .applies = is_specialised,
@@ -180,37 +189,38 @@ constexpr Pass kPasses[] = {
     {.name = "link-services", .kind = kRequired,
      .purpose = "Adds `printf`, `malloc`, launches and traps, and finds which inputs each kernel needs.",
      .run = link_services, .llvm = "globaldce,amdgpu-attributor"},
-    {.name = "hide-approximated-constants", .kind = kSemantics,
-     .purpose = "Keeps the back end from computing an approximation of a constant exactly.",
-     .run = on_functions<workarounds::hide_approximated_constants>},
+    {.name = "hide-constants", .kind = kSemantics,
+     .purpose = "Keeps the back end from computing an approximation exactly, or changing a NaN.",
+     .run = on_functions<workarounds::hide_constants>},
     {.name = "saturating-conversions", .kind = kOptimisation,
      .purpose = "Leaves saturation to the hardware's conversions.",
      .run = on_functions<workarounds::use_saturating_conversions>},
-    {.name = "single-loop-entries", .kind = kRemedy, .purpose = "x",
-     .applies = [](const Compilation& c) { return llvm::any_of(c.module, workarounds::has_irreducible_loop); },
-     .llvm = "function(lower-switch,fix-irreducible,loop-simplify)"},
     {.name = "single-latches", .kind = kRemedy,
-     .purpose = "LLVM loses a predicate in a loop that has several ways back. Gives each loop one latch.",
-     .run = on_functions<workarounds::keep_single_latches>},
-    {.name = "loop-conditions", .kind = kRemedy, .purpose = "x",
-     .run = on_functions<workarounds::recompute_loop_conditions>},
+     .purpose = "LLVM loses a predicate in a loop with several ways in or back. Gives it one header and one latch.",
+     .run = keep_single_latches},
     {.name = "positive-zeros", .kind = kRemedy,
      .purpose = "LLVM selects `0 - x` as `-x`, so a zero gets the wrong sign. Hides the zero from it.",
      .run = on_functions<workarounds::keep_positive_zeros>},
-    {.name = "wide-divisions", .kind = kRemedy, .purpose = "x",
+    {.name = "wide-divisions", .kind = kRemedy,
+     .purpose = "LLVM divides 23- and 24-bit integers inexactly. Hides the dividend's range from it.",
      .run = on_functions<workarounds::keep_divisions_wide>},
     {.name = "loads-before-fences", .kind = kRemedy,
      .purpose = "LLVM sinks a load past a barrier or a fence. Puts an empty statement that may store there.",
      .run = on_functions<workarounds::keep_loads_before_fences>},
-    {.name = "write-back-waits", .kind = kRemedy, .purpose = "x",
-     .run = [](const Compilation& c) { for (llvm::Function& f : passes::definitions(c.module)) workarounds::wait_for_write_backs(f, c.target.gpu()); }},
-    {.name = "no-sdwa", .kind = kRemedy, .purpose = "x", .back_end_option = "-amdgpu-sdwa-peephole=0"},
-    {.name = "whole-scalars", .kind = kRemedy, .purpose = "x", .back_end_option = "-sgpr-regalloc=basic"},
-    {.name = "fixed-spill-lanes", .kind = kRemedy, .purpose = "x", .back_end_option = "-amdgpu-prealloc-sgpr-spill-vgprs"},
-    {.name = "no-late-sinking", .kind = kRemedy, .purpose = "x", .back_end_option = "-disable-postra-machine-sink"},
+    {.name = "write-back-waits", .kind = kRemedy,
+     .purpose = "On gfx9, LLVM drops a release's wait for its write-back if nothing else is in flight. Adds one.",
+     .applies = [](const Compilation& c) { return c.target.gpu().counts_write_backs_as_loads; },
+     .run = on_functions<workarounds::wait_for_write_backs>},
     {.name = "mark-lines", .kind = kSemantics,
      .purpose = "Under `--memcheck`, marks each access with its source line.",
      .run = on_module<lower::mark_accesses_with_lines>},
+    {.name = "expand-rounding", .kind = kRequired,
+     .purpose = "In machine code, switches the rounding mode around directed arithmetic.",
+     .on_machine_code = create_rounding_pass},
+    {.name = "vcc-waits", .kind = kRemedy,
+     .purpose = "On gfx12, LLVM forgets to wait for a scalar write to VCC where paths join. Waits before the join.",
+     .applies = [](const Compilation& c) { return c.target.gpu().has_scalar_read_hazard; },
+     .on_machine_code = create_vcc_wait_pass},
 };
 // clang-format on
 
@@ -229,23 +239,16 @@ std::string pass_table() {
   return table;
 }
 
-std::vector<std::string> back_end_options(const Inspection& inspection) {
-  std::vector<std::string> options;
-  for (const Pass& pass : kPasses) {
-    if (pass.back_end_option != nullptr && !inspection.skips(pass.name))
-      options.emplace_back(pass.back_end_option);
-  }
-  llvm::append_range(options, inspection.llvm_options());
-  return options;
-}
-
-void run_passes(const Compilation& c) {
+std::vector<MachinePassMaker> run_passes(const Compilation& c) {
+  std::vector<MachinePassMaker> machine_passes;
   for (const Pass& pass : kPasses) {
     const bool runs = !c.inspection.skips(pass.name) && (pass.applies == nullptr || pass.applies(c));
     if (runs && pass.run != nullptr) pass.run(c);
     if (runs && pass.llvm != nullptr) c.target.run_llvm_passes(c.module, pass.llvm);
-    c.inspection.after(pass.name, c.module, runs && pass.back_end_option == nullptr);
+    if (runs && pass.on_machine_code != nullptr) machine_passes.push_back(pass.on_machine_code);
+    c.inspection.after(pass.name, c.module, runs && pass.on_machine_code == nullptr);
   }
+  return machine_passes;
 }
 
 }  // namespace transom::jit

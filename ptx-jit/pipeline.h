@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ptx-jit/compiler/machine_passes.h"
 #include "ptx-jit/inspection.h"
 #include "ptx-jit/passes/target.h"
 
@@ -21,8 +22,7 @@ std::vector<PassName> pass_names();
 // A Markdown table, for the manual.
 std::string pass_table();
 
-// The rows that are options of LLVM's back end, which must be set before a Target is made.
-std::vector<std::string> back_end_options(const Inspection& inspection);
-void run_passes(const Compilation& compilation);
+// Runs those on IR, and returns those that are left for the code generator.
+std::vector<MachinePassMaker> run_passes(const Compilation& compilation);
 
 }  // namespace transom::jit

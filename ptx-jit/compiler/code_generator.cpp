@@ -7,7 +7,6 @@
 #include <llvm/PassInfo.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include "ptx-jit/compiler/rounding_modes.h"
 #include "support/text.h"
 
 namespace transom::jit {
@@ -16,17 +15,19 @@ namespace {
 // LLVM's own passes, with ours before the first that looks for hazards.
 class BackEnd : public llvm::legacy::PassManager {
  public:
-  explicit BackEnd(const Gpu& gpu) : gpu_(gpu) {}
+  BackEnd(const Gpu& gpu, llvm::ArrayRef<MachinePassMaker> own) : gpu_(gpu), own_(own) {}
 
   void add(llvm::Pass* pass) override {
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
-    if (info != nullptr && info->getPassArgument() == "post-RA-hazard-rec")
-      PassManager::add(create_rounding_pass(gpu_));
+    if (info != nullptr && info->getPassArgument() == "post-RA-hazard-rec") {
+      for (const MachinePassMaker make : own_) PassManager::add(make(gpu_));
+    }
     PassManager::add(pass);
   }
 
  private:
   const Gpu& gpu_;
+  llvm::ArrayRef<MachinePassMaker> own_;
 };
 
 void keep_first_error(const llvm::DiagnosticInfo* diagnostic, void* context) {
@@ -37,13 +38,14 @@ void keep_first_error(const llvm::DiagnosticInfo* diagnostic, void* context) {
   diagnostic->print(printer);
 }
 
-std::string emit(llvm::Module& module, const passes::Target& target, llvm::CodeGenFileType type) {
+std::string emit(llvm::Module& module, const passes::Target& target, llvm::ArrayRef<MachinePassMaker> own,
+                 llvm::CodeGenFileType type) {
   std::string error;
   module.getContext().setDiagnosticHandlerCallBack(keep_first_error, &error);
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   {
-    BackEnd back_end(target.gpu());
+    BackEnd back_end(target.gpu(), own);
     // LLVM's C handle is the object's address.
     reinterpret_cast<llvm::TargetMachine*>(target.machine())
         ->addPassesToEmitFile(back_end, stream, nullptr, type);
@@ -59,14 +61,16 @@ std::string emit(llvm::Module& module, const passes::Target& target, llvm::CodeG
 
 }  // namespace
 
-MachineCode generate_code_object(llvm::Module& module, const passes::Target& target) {
-  MachineCode code{link_code_object(emit(module, target, llvm::CodeGenFileType::ObjectFile))};
+MachineCode generate_code_object(llvm::Module& module, const passes::Target& target,
+                                 llvm::ArrayRef<MachinePassMaker> own) {
+  MachineCode code{link_code_object(emit(module, target, own, llvm::CodeGenFileType::ObjectFile))};
   code.registers = read_register_counts(code.bytes);
   return code;
 }
 
-MachineCode generate_assembly(llvm::Module& module, const passes::Target& target) {
-  return {emit(module, target, llvm::CodeGenFileType::AssemblyFile)};
+MachineCode generate_assembly(llvm::Module& module, const passes::Target& target,
+                              llvm::ArrayRef<MachinePassMaker> own) {
+  return {emit(module, target, own, llvm::CodeGenFileType::AssemblyFile)};
 }
 
 std::string code_generator_version() { return "LLVM " LLVM_VERSION_STRING ", " + comgr_version(); }

@@ -4,12 +4,11 @@
 //   INLINEASM "transom.rounded mul 32 2", v3, v0, v4   =>   v_add_f32 v0, v1, v2
 //                                                           v_mul_f32 v3, v0, v4
 //                                                           s_round_mode 0
-#include "ptx-jit/compiler/rounding_modes.h"
-
 #include <llvm/CodeGen/MachineFunctionPass.h>
 #include <llvm/CodeGen/MachineInstrBuilder.h>
-#include <llvm/CodeGen/TargetInstrInfo.h>
 
+#include "ptx-jit/compiler/machine_passes.h"
+#include "ptx-jit/compiler/opcodes.h"
 #include "ptx-jit/ir/rounded.h"
 #include "support/text.h"
 
@@ -26,7 +25,6 @@ class RoundingPass : public llvm::MachineFunctionPass {
   llvm::StringRef getPassName() const override { return "Expand directed rounding"; }
 
   bool runOnMachineFunction(llvm::MachineFunction& function) override {
-    instructions_ = function.getSubtarget().getInstrInfo();
     for (MachineBasicBlock& block : function) expand_in(block);
     return true;
   }
@@ -59,9 +57,9 @@ class RoundingPass : public llvm::MachineFunctionPass {
     constexpr unsigned kRoundingField = kModeRegister | (4 - 1) << 11;  // Its low four bits.
     const unsigned both_precisions = rounding | rounding << 2;
     if (gpu_.has_round_mode_instruction) {
-      BuildMI(block, place, llvm::DebugLoc(), named("S_ROUND_MODE")).addImm(both_precisions);
+      BuildMI(block, place, llvm::DebugLoc(), opcodes_.named(block, "S_ROUND_MODE")).addImm(both_precisions);
     } else {
-      BuildMI(block, place, llvm::DebugLoc(), named("S_SETREG_IMM32_B32"))
+      BuildMI(block, place, llvm::DebugLoc(), opcodes_.named(block, "S_SETREG_IMM32_B32"))
           .addImm(both_precisions)
           .addImm(kRoundingField);
     }
@@ -71,8 +69,9 @@ class RoundingPass : public llvm::MachineFunctionPass {
     constexpr int64_t kNoModifier = 0;
     // gfx12 encodes these two anew, and LLVM has other names for them there.
     const bool is_new = gpu_.has_short_double_encodings && (name == "V_ADD_F64" || name == "V_MUL_F64");
-    const llvm::MachineInstrBuilder made = BuildMI(*statement.getParent(), statement, statement.getDebugLoc(),
-                                                   named(name + (is_new ? "_pseudo_e64" : "_e64")));
+    const llvm::MachineInstrBuilder made =
+        BuildMI(*statement.getParent(), statement, statement.getDebugLoc(),
+                opcodes_.named(*statement.getParent(), name + (is_new ? "_pseudo_e64" : "_e64")));
     for (const llvm::MachineOperand& operand : statement.operands()) {
       if (!operand.isReg() || operand.isImplicit()) continue;
       if (operand.isUse()) made.addImm(kNoModifier);
@@ -82,19 +81,8 @@ class RoundingPass : public llvm::MachineFunctionPass {
     statement.eraseFromParent();
   }
 
-  // LLVM does not install the header with the target's opcodes.
-  const llvm::MCInstrDesc& named(const std::string& name) {
-    const auto [entry, is_new] = opcodes_.try_emplace(name, 0);
-    while (is_new && instructions_->getName(entry->second) != name) {
-      if (++entry->second == instructions_->getNumOpcodes())
-        llvm::reportFatalInternalError(llvm::Twine("LLVM has no instruction ") + name);
-    }
-    return instructions_->get(entry->second);
-  }
-
   const Gpu& gpu_;
-  const llvm::TargetInstrInfo* instructions_ = nullptr;
-  llvm::StringMap<unsigned> opcodes_;
+  Opcodes opcodes_;
 };
 
 }  // namespace

@@ -58,7 +58,7 @@ std::vector<KernelProblem> check_program(Program& program, const Gpu& gpu) {
 Translation translate_program(Program& program, const Job& job, Inspection& inspection) {
   const Request& request = job.request;
   const Gpu& gpu = gpu_of(request);
-  const passes::Target target(gpu, back_end_options(inspection));
+  const passes::Target target(gpu, inspection.llvm_options());
   llvm::LLVMContext context;
   const auto module = target.create_module(context);
   if (job.keeps_lines) lower::keep_source_lines(*module);
@@ -74,7 +74,7 @@ Translation translate_program(Program& program, const Job& job, Inspection& insp
                                                      request.specialisation.block));
   }
   inspection.after(Inspection::kLowering, *module);
-  run_passes({*module, target, request.specialisation, inspection});
+  const auto machine_passes = run_passes({*module, target, request.specialisation, inspection});
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels))
     resources.blocks = warps::relied_on(*module->getFunction(name));
 
@@ -82,8 +82,9 @@ Translation translate_program(Program& program, const Job& job, Inspection& insp
     llvm::raw_string_ostream(translation.bytes) << *module;
     return translation;
   }
-  MachineCode code = request.output == Output::kAssembly ? generate_assembly(*module, target)
-                                                         : generate_code_object(*module, target);
+  MachineCode code = request.output == Output::kAssembly
+                         ? generate_assembly(*module, target, machine_passes)
+                         : generate_code_object(*module, target, machine_passes);
   inspection.note_time(Inspection::kCodeGeneration);
   translation.bytes = std::move(code.bytes);
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels)) {

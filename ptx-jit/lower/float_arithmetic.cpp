@@ -92,9 +92,7 @@ void lower_float_divide(Context& c) {
 void lower_square_root(Context& c) {
   const Expr a = float_source(c, 1);
   const Rounding rounding = c.operation().rounding;
-  // Without the fence, LLVM knows when the root is a NaN, and takes any NaN for the canonical one.
-  if (rounding == Rounding::kNearest)
-    return float_result(c, a.apply(intrinsic::sqrt).apply(intrinsic::arithmetic_fence));
+  if (rounding == Rounding::kNearest) return float_result(c, a.apply(intrinsic::sqrt));
   if (a.bits() == 32)
     return float_result(c, narrow_float(c, a.to_float(64).apply(intrinsic::sqrt), ptx::kF32, rounding));
   const Expr nearest = a.apply(intrinsic::sqrt);

@@ -1,6 +1,5 @@
 // Keeps matrices in the hardware's layout wherever it can. A factor is loaded in that layout, sums pass in it
 // from one product to the next and round loops, and only other uses get PTX's. docs/matrices.md has more.
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -88,15 +87,6 @@ void forgo_accumulation_registers(llvm::Function& function) {
   function.addFnAttr("amdgpu-waves-per-eu", "2");
 }
 
-// The same value, behind a side effect that LLVM will neither merge with another nor move past one.
-Expr in_program_order(const Expr& word) {
-  auto* identity =
-      llvm::InlineAsm::get(llvm::FunctionType::get(word.type(), {word.type()}, false), "", "=v,0", true);
-  llvm::CallInst* call = word.builder().CreateCall(identity, {word.ir()});
-  call->setOnlyAccessesInaccessibleMemory();
-  return word.with(call);
-}
-
 // The registers that stay in use all through a product's innermost loop, or without a loop, its block.
 size_t lasting_registers(const warps::ControlFlow& flow, const Block* block) {
   const llvm::Cycle* loop = flow.cycle_of(block);
@@ -180,7 +170,6 @@ class Placement {
     }
     if (gpu_.has_accumulation_registers) choose_registers(products);
     for (const auto& [call, product] : products) {
-      ++products_in_[call->getParent()];
       if (sites_.is_whole_at(*call)) results_.emplace(form_of(product, Part::kSums), results_of(*call));
     }
     for (const auto& [call, product] : products) {
@@ -253,24 +242,20 @@ class Placement {
   // registers that are set aside for that. It sets aside none of the accumulation registers.
   void multiply_with_idle_lanes(Instruction& call, const Product& product) {
     forgo_accumulation_registers(function_);
-    // LLVM cannot spill those registers, and crashes if it runs out, so many products must not overlap.
-    constexpr unsigned kMostOverlapping = 8;
-    const bool is_alone = products_in_[call.getParent()] > kMostOverlapping;
-    const auto in_turn = [&](const Expr& word) { return is_alone ? in_program_order(word) : word; };
     builder_.SetInsertPoint(&call);
     const Held sums = emit_multiplication(call, product, [&](const Fragment& operand) {
       Exprs words = wrapped(operand.words);
       for (Expr& word : words) {
         word = word.as(call.user_back()->getType());
         if (llvm::isa<llvm::Constant>(word.ir())) continue;
-        word = in_turn(word).apply(llvm::Intrinsic::amdgcn_set_inactive,
-                                   {word.with(llvm::PoisonValue::get(word.type()))});
+        word = word.apply(llvm::Intrinsic::amdgcn_set_inactive,
+                          {word.with(llvm::PoisonValue::get(word.type()))});
       }
       return operand.form.to_hardware(wave_, words);
     });
     for (const auto [result, word] :
          llvm::zip(results_of(call), form_of(product, Part::kSums).to_ptx(wave_, sums))) {
-      replacements_.emplace_back(result, in_turn(word.apply(llvm::Intrinsic::amdgcn_strict_wwm)).ir());
+      replacements_.emplace_back(result, word.apply(llvm::Intrinsic::amdgcn_strict_wwm).ir());
     }
   }
 
@@ -352,7 +337,6 @@ class Placement {
   llvm::IRBuilder<> builder_;
   const Wave wave_;
   const Sites sites_;
-  llvm::DenseMap<const Block*, unsigned> products_in_;
   std::set<Fragment> results_;
   std::map<Fragment, Held> held_;  // Wherever the fragment itself exists.
   std::map<std::pair<const Block*, Fragment>, Held> changed_;

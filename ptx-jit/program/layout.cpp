@@ -54,7 +54,11 @@ const ptx::Symbol& Program::initialiser_target(const ptx::Variable& variable, st
 
 ModuleInterface Program::describe_variables() const {
   ModuleInterface module{.device_bytes = device_bytes_, .managed_bytes = managed_bytes_, .alignment = 16};
-  for (const ptx::Unit& unit : units_) module.target = std::max(module.target, unit.target);
+  for (const ptx::Unit& unit : units_) {
+    // NVIDIA's device runtime, which makes system calls to its driver, never runs here.
+    if (units_.size() == 1 || unit.source.find("__cuda_sys") == std::string_view::npos)
+      module.target = std::max(module.target, unit.target);
+  }
   for (const ptx::Variable* variable : variables_) {
     module.alignment = std::max<uint64_t>(module.alignment, variable->alignment);
     const Location start = location(*variable);

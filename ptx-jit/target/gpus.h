@@ -29,6 +29,8 @@ struct Gpu {
   bool has_mixed_sign_dot = false;
   bool has_wide_cycle_counter = false;
   bool has_round_mode_instruction = true;
+  bool counts_write_backs_as_loads = false;  // Of L2, in vmcnt.
+  bool has_scalar_read_hazard = false;       // A scalar register's write may need an s_wait_alu.
   bool has_short_double_encodings = false;
 
   // As far as registers limit them.

@@ -55,21 +55,17 @@ bool remove_release(llvm::Instruction& instruction) {
          weaken(fence->getOrdering(), [&](AtomicOrdering rest) { fence->setOrdering(rest); });
 }
 
-// On gfx9 and gfx12 a release writes back L2 and must wait for that. LLVM does not count the write-back as
+// On gfx9 a release writes back L2 and must wait for that. LLVM does not count the write-back as
 // outstanding, so it drops the wait unless the wave happens to have an access in flight. An explicit wait
 // stays.
-void wait_for_write_back(llvm::Instruction& instruction, const Gpu& gpu) {
+void wait_for_write_back(llvm::Instruction& instruction) {
   constexpr uint32_t kWaitForVectorMemory = 0x0f70;
   const auto scope = llvm::getAtomicSyncScopeID(&instruction);
   const llvm::SyncScope::ID device = instruction.getContext().getOrInsertSyncScopeID("agent");
   if ((scope != device && scope != llvm::SyncScope::System) || !remove_release(instruction)) return;
   llvm::IRBuilder<> builder(&instruction);
   builder.CreateFence(AtomicOrdering::Release, *scope);
-  if (gpu.wave_size == 64) {
-    builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_waitcnt, {}, {builder.getInt32(kWaitForVectorMemory)});
-  } else {
-    builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_wait_storecnt, {}, {builder.getInt16(0)});
-  }
+  builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_waitcnt, {}, {builder.getInt32(kWaitForVectorMemory)});
   const auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction);
   if (fence != nullptr && fence->getOrdering() == AtomicOrdering::Monotonic) instruction.eraseFromParent();
 }
@@ -82,10 +78,6 @@ void keep_loads_before(llvm::FenceInst& fence) {
   auto* signature = llvm::FunctionType::get(builder.getVoidTy(), false);
   builder.CreateCall(llvm::InlineAsm::get(signature, "", "~{memory}", true))
       ->setOnlyAccessesInaccessibleMemory();
-}
-
-llvm::Value* hidden_zero(llvm::IRBuilder<>& builder, unsigned bits) {
-  return ir::hidden(builder, builder.getIntN(bits, 0));
 }
 
 // LLVM selects `0 - x` as `-x`, which for a zero has the wrong sign. It makes that subtraction from these
@@ -114,58 +106,42 @@ void hide_constant_operand(llvm::CallInst& approximation) {
   if (operand != nullptr) approximation.setArgOperand(0, ir::hidden(builder, operand));
 }
 
-// LLVM divides in fewer bits where both operands have many sign bits. That is wrong for an unsigned operand
-// whose upper bits may be ones, and leaves no room for the least value divided by -1. And it divides up to 24
-// bits in single precision, which can overshoot above 22.
+// The back end takes any NaN for another, and so drops a choice between a negative number's root and a NaN.
+void hide_nan_beside_root(llvm::SelectInst& choice) {
+  using namespace llvm::PatternMatch;
+  for (const unsigned side : {1, 2}) {
+    const llvm::APFloat* nan = nullptr;
+    if (!match(choice.getOperand(side), m_APFloat(nan)) || !nan->isNaN() ||
+        !match(choice.getOperand(3 - side), m_Sqrt(m_Value())))
+      continue;
+    llvm::IRBuilder<> builder(&choice);
+    llvm::Value* hidden = ir::hidden(builder, llvm::ConstantFP::get(choice.getContext(), *nan));
+    const auto* vector = llvm::dyn_cast<llvm::VectorType>(choice.getType());
+    choice.setOperand(
+        side, vector != nullptr ? builder.CreateVectorSplat(vector->getElementCount(), hidden) : hidden);
+  }
+}
+
+// LLVM divides operands of up to 24 bits in single precision, which can overshoot above 22.
 void keep_division_wide(llvm::Instruction& division) {
   const unsigned width = division.getType()->getScalarSizeInBits();
   if (width != 64 && (width != 32 || llvm::isa<llvm::Constant>(division.getOperand(1)))) return;
-  const llvm::DataLayout& layout = division.getModule()->getDataLayout();
-  unsigned bits = 0, negatives = 0;
-  for (const llvm::Value* operand : division.operands()) {
-    bits = std::max(bits, width - llvm::ComputeNumSignBits(operand, layout));
-    negatives += !llvm::isKnownNonNegative(operand, layout);
-  }
-  const unsigned opcode = division.getOpcode();
-  const bool signs_matter =
-      opcode != llvm::Instruction::SRem && negatives > (opcode == llvm::Instruction::SDiv ? 1 : 0);
-  if (signs_matter ? bits > (width == 64 ? 32 : 24) : bits < 23 || bits > 24) return;
+  unsigned bits = 0;
+  for (const llvm::Value* operand : division.operands())
+    bits = std::max(bits, width - llvm::ComputeNumSignBits(operand, division.getDataLayout()));
+  if (bits < 23 || bits > 24) return;
   llvm::IRBuilder<> builder(&division);
-  division.setOperand(0, builder.CreateXor(division.getOperand(0), hidden_zero(builder, width)));
+  division.setOperand(
+      0, builder.CreateXor(division.getOperand(0), ir::hidden(builder, builder.getIntN(width, 0))));
 }
 
-// Whether the condition comes from a loop that has ended before `block`. A compare-and-swap of less than a
-// word will become such a loop.
-bool comes_from_other_loop(llvm::Value* condition, llvm::BasicBlock& block, const llvm::CycleInfo& cycles) {
-  using namespace llvm::PatternMatch;
-  const auto is_in_other_loop = [&](const llvm::BasicBlock* source) {
-    const llvm::Cycle* cycle = cycles.getCycle(source);
-    return cycle != nullptr && !cycle->contains(&block);
-  };
-  llvm::Value* operand = nullptr;
-  if (match(condition, m_Not(m_Value(operand)))) return comes_from_other_loop(operand, block, cycles);
-  if (match(condition, m_ExtractValue(m_Value(operand)))) {
-    const auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(operand);
-    if (swap != nullptr && swap->getCompareOperand()->getType()->isIntegerTy(16)) return true;
-  }
-  const auto* phi = llvm::dyn_cast<llvm::PHINode>(condition);
-  if (phi != nullptr && llvm::any_of(phi->blocks(), is_in_other_loop)) return true;
-  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(condition);
-  return instruction != nullptr && is_in_other_loop(instruction->getParent());
-}
-
-// LLVM gathers the lanes that leave a loop where their condition is computed. If that is in an inner loop, it
-// loses those that left the inner loop early. So the condition is computed anew, in a way that cannot fold.
-void recompute_loop_conditions(llvm::Function& function, const llvm::CycleInfo& cycles) {
-  for (llvm::BasicBlock& block : function) {
-    auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
-    if (branch == nullptr || !branch->isConditional() || cycles.getCycle(&block) == nullptr ||
-        !comes_from_other_loop(branch->getCondition(), block, cycles))
-      continue;
-    llvm::IRBuilder<> builder(branch);
-    branch->setCondition(
-        builder.CreateAnd(branch->getCondition(), builder.CreateIsNull(hidden_zero(builder, 32))));
-  }
+// The same value, behind a side effect that LLVM will neither merge with another nor move past one.
+llvm::Value* in_program_order(llvm::Value* word, llvm::Instruction* place) {
+  llvm::Type* type = word->getType();
+  auto* identity = llvm::InlineAsm::get(llvm::FunctionType::get(type, {type}, false), "", "=v,0", true);
+  llvm::CallInst* call = llvm::IRBuilder<>(place).CreateCall(identity, {word});
+  call->setOnlyAccessesInaccessibleMemory();
+  return call;
 }
 
 }  // namespace
@@ -178,12 +154,6 @@ bool has_irreducible_loop(llvm::Function& function) {
     const llvm::Cycle* cycle = cycles.getCycle(&block);
     return cycle != nullptr && !cycle->isReducible();
   });
-}
-
-void recompute_loop_conditions(llvm::Function& function) {
-  llvm::CycleInfo cycles;
-  cycles.compute(function);
-  recompute_loop_conditions(function, cycles);
 }
 
 // Back edges that end at one header become loops within one another, and LLVM then loses the header's
@@ -209,9 +179,33 @@ void keep_single_latches(llvm::Function& function) {
   }
 }
 
-void hide_approximated_constants(llvm::Function& function) {
+// LLVM cannot spill the registers of whole-wave mode. So in a block with many such results, each region ends
+// before the next starts.
+void serialise_whole_wave_code(llvm::Function& function) {
+  constexpr size_t kMaxResults = 32;
+  for (llvm::BasicBlock& block : function) {
+    std::vector<llvm::Instruction*> inputs;
+    std::vector<llvm::Instruction*> results;
+    for (llvm::Instruction& instruction : block) {
+      const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+      if (call == nullptr) continue;
+      if (call->getIntrinsicID() == llvm::Intrinsic::amdgcn_set_inactive) inputs.push_back(&instruction);
+      if (call->getIntrinsicID() == llvm::Intrinsic::amdgcn_strict_wwm) results.push_back(&instruction);
+    }
+    if (results.size() <= kMaxResults) continue;
+    for (llvm::Instruction* input : inputs)
+      input->setOperand(0, in_program_order(input->getOperand(0), input));
+    for (llvm::Instruction* result : results) {
+      llvm::Value* ordered = in_program_order(result, result->getNextNode());
+      result->replaceUsesWithIf(ordered, [&](const llvm::Use& use) { return use.getUser() != ordered; });
+    }
+  }
+}
+
+void hide_constants(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     if (passes::is_approximation(instruction)) hide_constant_operand(llvm::cast<llvm::CallInst>(instruction));
+    if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(&instruction)) hide_nan_beside_root(*choice);
   }
 }
 
@@ -237,10 +231,9 @@ void keep_loads_before_fences(llvm::Function& function) {
   }
 }
 
-void wait_for_write_backs(llvm::Function& function, const Gpu& gpu) {
-  if (gpu.wave_size != 64 && gpu.matrix_unit != MatrixUnit::kRdna4) return;
+void wait_for_write_backs(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    if (instruction.isAtomic()) wait_for_write_back(instruction, gpu);
+    if (instruction.isAtomic()) wait_for_write_back(instruction);
   }
 }
 

@@ -2,18 +2,16 @@
 #pragma once
 #include <llvm/IR/Function.h>
 
-#include "ptx-jit/target/gpus.h"
-
 namespace transom::jit::workarounds {
 
-void hide_approximated_constants(llvm::Function& function);
+void hide_constants(llvm::Function& function);
 void use_saturating_conversions(llvm::Function& function);
 bool has_irreducible_loop(llvm::Function& function);
-void recompute_loop_conditions(llvm::Function& function);
 void keep_single_latches(llvm::Function& function);
+void serialise_whole_wave_code(llvm::Function& function);
 void keep_positive_zeros(llvm::Function& function);
 void keep_divisions_wide(llvm::Function& function);
 void keep_loads_before_fences(llvm::Function& function);
-void wait_for_write_backs(llvm::Function& function, const Gpu& gpu);
+void wait_for_write_backs(llvm::Function& function);
 
 }  // namespace transom::jit::workarounds

@@ -45,8 +45,7 @@ std::set<const jit::Gpu*> chosen_gpus(const std::vector<std::string>& names) {
 // What Transom's libraries launch on a program's behalf. A library's own dependencies count too.
 check::Survey own_kernels(const std::vector<check::Survey>& surveys) {
   const auto own = std::make_shared<check::Binary>();
-  own->capability = image::kCapabilities[0];
-  std::vector<check::Module>& modules = own->modules[own->capability];
+  std::vector<check::Module>& modules = own->modules[image::kCapabilities[0]];
   modules.push_back({jit::Source(core::transfer_ptx())});
   std::vector<std::string> pending;
   for (const check::Survey& survey : surveys)
@@ -64,7 +63,7 @@ check::Survey own_kernels(const std::vector<check::Survey>& surveys) {
       }
     }
   }
-  return {.input = "Transom", .files = {{"Transom's own kernels", own}}};
+  return {.input = "Transom", .files = {{"Transom's own kernels", own, image::kCapabilities[0]}}};
 }
 
 std::vector<Compilation> plan(const std::vector<check::Survey>& surveys, const check::Analyses& analyses,

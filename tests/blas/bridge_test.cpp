@@ -74,6 +74,9 @@ TEST_CASE("Arguments reach rocBLAS and rocSOLVER in their own terms", "[bridge]"
 
 TEST_CASE("A launch that the library ignores is not taken for success", "[bridge]") {
   const Buffer x('s', Numbers{1, 2}), y('s', Numbers{5, 6});
+  // cuSOLVER's copy of the bridge comes after cuBLAS's, and must watch for both.
+  check_routine("trsm", 'd');
+  check_cholesky('d');
   // Nothing has run, so the built-in kernel can take over.
   CHECK(call("cublasScopy_v2", {blas_handle(), 1, x, 1, y, 1}) == 0);
   CHECK(y.read() == Numbers{1, 6});

@@ -101,6 +101,10 @@ rocblas_status rocblas_destroy_handle(rocblas_handle handle) {
 }
 
 using hipStream_t = void*;
+rocblas_status rocblas_set_atomics_mode(rocblas_handle /*handle*/, int /*mode*/) {
+  return rocblas_status_success;
+}
+
 rocblas_status rocblas_set_stream(rocblas_handle handle, hipStream_t stream) {
   *handle = stream;
   return rocblas_status_success;

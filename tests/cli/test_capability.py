@@ -92,6 +92,9 @@ int main() { int major = 0; cuInit(0); cuDeviceGetAttribute(&major, 75, 0); prin
             self.assertEqual(
                 (report["verdict"], report["inputs"][0]["compute_capability"]), ("will_run", expected)
             )
+        # NVIDIA's device runtime, which it links, has PTX only for the latest GPU.
+        report = run(TRANSOM, "check", "--json", BUILD / "tests/programs/device_launches-13-static").stdout
+        self.assertEqual(json.loads(report)["inputs"][0]["compute_capability"], "8.9")
         result = run(TRANSOM, "check", "--compute-capability", "8.9", LIBRARIES / "lib90.so")
         self.assertEqual(result.returncode, 1)
         self.assertIn("--compute-capability 12.0", result.stdout)

@@ -154,7 +154,7 @@ bool agrees_with_host(unsigned seed) {
 
 }  // namespace
 
-// On gfx942, LLVM 19's default allocator gets each of these wrong.
+// On gfx942, each of these splits a scalar register's life where lanes rejoin, and spills vectors there.
 TEST_CASE_METHOD(InContext, "Spills keep the values of lanes that rejoin") {
   const unsigned seed = GENERATE(0, 3, 19, 22);
   CAPTURE(seed);

@@ -174,7 +174,7 @@ TEST_CASE("scratch that is lent for one dispatch is asked for again", "[hsa]") {
 }
 
 TEST_CASE("float atomics do nothing on gfx90a's fine-grained memory", "[hsa]") {
-  const int device = GENERATE(0, 2);
+  const int device = GENERATE(1, 2);
   TestQueue queue(device);
   u32* sum = host_words(1);
   await_zero(queue.dispatch("add_float", sum, 2));

@@ -1,5 +1,6 @@
 // What matrix instructions become. tests/programs/ptx checks their results.
 #include <algorithm>
+#include <regex>
 
 #include "tests/ptx-jit/support.h"
 
@@ -84,8 +85,8 @@ TEST_CASE("a loop that may part two warps has a version that exchanges nothing",
   const auto is_plain_product = [](const std::string& block) {
     return occurrences(block, "\tv_mfma") == 2 && occurrences(block, "permute") == 0;
   };
-  // Each block starts with a label or a comment.
-  CHECK(std::ranges::any_of(split(loops, ':'), is_plain_product));
+  CHECK(std::ranges::any_of(split(std::regex_replace(loops, std::regex("s_c?branch"), "\f"), '\f'),
+                            is_plain_product));
 }
 
 TEST_CASE("a product in software is compiled once, however often it is used", "[matrices]") {

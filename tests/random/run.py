@@ -20,6 +20,7 @@ SECONDS_FOR_A_BATCH = 900
 DEVICE_OPTIONS = ("-ptx", "-std=c++17", "-arch=compute_80", "-fmad=false", "-w")
 HOST_OPTIONS = (
     *("-x", "c++", "-std=c++20", "-O0", "-shared", "-fPIC", "-ffp-contract=off", "-w"),
+    "-frounding-math",  # Otherwise GCC takes 0 - x for -x, if x comes from an unsigned integer.
     *("-fsanitize=undefined,float-cast-overflow", "-fno-sanitize=null,alignment,pointer-overflow"),
     "-fsanitize-undefined-trap-on-error",
 )
@@ -104,9 +105,15 @@ def parse_options() -> argparse.Namespace:
     add("--batch", type=int, default=50, help="how many go into one run of nvcc")
     add("--gpus", nargs="+", default=["gfx1100"], help="emulated GPUs, or 'never'; batches take turns")
     add("--toolkits", nargs="+", type=Path, default=[ROOT / ".toolchain"], help="batches take turns")
-    add("--passes", nargs="+", default=[""], help="values of TRANSOM_PASSES; every batch runs with each")
+    add(
+        "--passes",
+        nargs="+",
+        default=[os.environ.get("TRANSOM_PASSES", "")],
+        help="values of TRANSOM_PASSES; every batch runs with each",
+    )
     add("--debug-every", type=int, default=0, metavar="N", help="build every Nth batch with -G")
     add("--folder", type=Path, help="keep the sources and builds here, and reuse them")
+    add("--source", type=Path, help="run the first program from this file, such as one that --reduce made")
     add("--build-only", action="store_true")
     add("--reduce", action="store_true", help="print a shorter program that fails as the first does")
     add("--runner", type=Path, default=ROOT / "build/tests/random-runner")
@@ -114,7 +121,7 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.count < 1 or options.batch < 1 or options.first < 0:
         parser.error("--count and --batch must be positive, and --first must not be negative")
-    if options.reduce:
+    if options.reduce or options.source:
         options.count = 1
     return options
 
@@ -148,7 +155,8 @@ def main() -> int:
             if options.reduce:
                 print(batch.reduce(options.host_compiler, options.runner, options.gpus[0]))
                 return 1
-            batch.build(batch_source(batch.seeds), options.host_compiler)
+            source = options.source.read_text() if options.source else batch_source(batch.seeds)
+            batch.build(source, options.host_compiler)
             if not options.build_only:
                 gpu = options.gpus[index % len(options.gpus)]
                 failures = batch.run(options.runner, gpu)

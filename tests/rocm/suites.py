@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "build/tests"
 TRANSOM = ROOT / "build/bin/transom"
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+# The tests' RPATH would otherwise bring in the toolchain's HIP and ROCr.
+HIP = f"{LIBRARIES}/libhsa-runtime64.so.1:{LIBRARIES}/libamdhip64.so.6"
 BACKEND_TESTS = Path("/usr/libexec/x86_64-linux-gnu/llama.cpp-tests/test-backend-ops")
 LAPACK_CASES = "LU\\, Cholesky*,The 64-bit interface*"
 # The operations of a llama model, each with a pattern that keeps its smaller cases.
@@ -55,14 +57,13 @@ def under_transom(gpu, *command, **variables):
 
 
 def summary(output):
-    return re.search(r"\d+ assertions? in \d+ test cases?", output)[0]
+    return re.findall(r"\d+ assertions? in \d+ test cases?", output)[-1]
 
 
 def emulator(_):
     # hiprtc's own LLVM does not know RDNA 4's rule for scalar registers.
     settings = {"TRANSOM_EMULATOR_CHECKS": "load-waits,wait-states"}
-    preload = f"{LIBRARIES}/libhsa-runtime64.so.1"
-    return summary(run(TESTS / "emulator-tests", "[hsa]", LD_PRELOAD=preload, **settings)[0])
+    return summary(run(TESTS / "emulator-tests", "[hsa]", LD_PRELOAD=HIP, **settings)[0])
 
 
 def programs(gpu):
@@ -85,7 +86,7 @@ def conformance(gpu):
 def through_bridge(gpu, *cases):
     # Code from ROCm's own compiler need not follow the rules that ours does.
     settings = {"TRANSOM_ROCBLAS": LIBRARIES, "OPENBLAS_NUM_THREADS": 1, "TRANSOM_EMULATOR_CHECKS": 0}
-    return under_transom(gpu, TESTS / "blas-tests", *cases, **settings)
+    return under_transom(gpu, TESTS / "blas-tests", *cases, LD_PRELOAD=HIP, **settings)
 
 
 def library(gpu, cases, pattern):

@@ -24,6 +24,7 @@ enum Ioctl : unsigned {
   kResetEvent = 0x0b,
   kWaitEvents = 0x0c,
   kSetScratchBacking = 0x11,
+  kGetTileConfig = 0x12,
   kSetTrapHandler = 0x13,
   kGetApertures = 0x14,
   kAcquireVm = 0x15,
@@ -58,6 +59,10 @@ struct UpdateQueue {
 struct SetUnitMask {
   u32 id, bit_count;
   const u32* bits;
+};
+struct TileConfig {
+  u32 *tiles, *macro_tiles;
+  u32 tile_count, macro_tile_count, gpu_id, address_config;
 };
 struct AvailableMemory {
   u64 bytes;
@@ -299,6 +304,13 @@ void Driver::control(unsigned number, void* arguments) {
     case kGetClockCounters: {
       const u64 now = nanoseconds();
       as<ClockCounters>(arguments) = {now / (1'000'000'000 / kRealtimeHertz), now, now, 1'000'000'000};
+      break;
+    }
+    case kGetTileConfig: {
+      // ROCr's image library asks, though the tables of tiles have been empty since gfx9.
+      constexpr u32 kSixteenPipes = 0x444;
+      auto& config = as<TileConfig>(arguments);
+      config = {config.tiles, config.macro_tiles, 0, 0, gpu_with_id(config.gpu_id).id(), kSixteenPipes};
       break;
     }
     case kSetXnackMode:

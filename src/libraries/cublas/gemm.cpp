@@ -37,31 +37,6 @@ struct GemmCall {
 };
 
 template <class T>
-void gemm_strided(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
-                  int64_t n, int64_t k, const T* alpha, const T* a, int64_t lda, int64_t a_stride, const T* b,
-                  int64_t ldb, int64_t b_stride, const T* beta, T* c, int64_t ldc, int64_t c_stride,
-                  int64_t count) {
-  GemmCall{operation_a,        operation_b,        m,    n, k, alpha, beta, {a, lda, a_stride},
-           {b, ldb, b_stride}, {c, ldc, c_stride}, count}
-      .run<T>(handle);
-}
-
-template <class T>
-void gemm_batched(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
-                  int64_t n, int64_t k, const T* alpha, const T* const* a, int64_t lda, const T* const* b,
-                  int64_t ldb, const T* beta, T* const* c, int64_t ldc, int64_t count) {
-  GemmCall{operation_a, operation_b, m, n, k, alpha, beta, {a, lda}, {b, ldb}, {c, ldc}, count, true}.run<T>(
-      handle);
-}
-
-template <class T>
-void gemm_plain(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
-                int64_t n, int64_t k, const T* alpha, const T* a, int64_t lda, const T* b, int64_t ldb,
-                const T* beta, T* c, int64_t ldc) {
-  gemm_strided(handle, operation_a, operation_b, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1);
-}
-
-template <class T>
 constexpr int rocblas_datatype() {
   if (std::is_same_v<T, int8_t>) return 160;
   if (std::is_same_v<T, int32_t>) return 162;
@@ -87,9 +62,50 @@ bool gemm_in_rocblas(Handle& handle, const GemmCall& call, int in, int out, int 
   // clang-format on
 }
 
+// Given halves for scalars, rocBLAS would sum in halves too.
+bool half_gemm_in_rocblas(Handle& handle, GemmCall call) {
+  if (handle.scalars_on_device() || call.alpha == nullptr || call.beta == nullptr) return false;
+  const float alpha = *static_cast<const Half*>(call.alpha), beta = *static_cast<const Half*>(call.beta);
+  call.alpha = &alpha;
+  call.beta = &beta;
+  return gemm_in_rocblas(handle, call, rocblas_datatype<Half>(), rocblas_datatype<Half>(),
+                         rocblas_datatype<float>());
+}
+
+// The other types have been offered to their twins in rocBLAS already.
+template <class T>
+void run_plain(Handle& handle, const GemmCall& call) {
+  if (!std::is_same_v<T, Half> || !half_gemm_in_rocblas(handle, call)) call.run<T>(handle);
+}
+
+template <class T>
+void gemm_strided(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
+                  int64_t n, int64_t k, const T* alpha, const T* a, int64_t lda, int64_t a_stride, const T* b,
+                  int64_t ldb, int64_t b_stride, const T* beta, T* c, int64_t ldc, int64_t c_stride,
+                  int64_t count) {
+  const GemmOperand left{a, lda, a_stride}, right{b, ldb, b_stride}, to{c, ldc, c_stride};
+  run_plain<T>(handle, {operation_a, operation_b, m, n, k, alpha, beta, left, right, to, count});
+}
+
+template <class T>
+void gemm_batched(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
+                  int64_t n, int64_t k, const T* alpha, const T* const* a, int64_t lda, const T* const* b,
+                  int64_t ldb, const T* beta, T* const* c, int64_t ldc, int64_t count) {
+  run_plain<T>(handle,
+               {operation_a, operation_b, m, n, k, alpha, beta, {a, lda}, {b, ldb}, {c, ldc}, count, true});
+}
+
+template <class T>
+void gemm_plain(Handle& handle, cublasOperation_t operation_a, cublasOperation_t operation_b, int64_t m,
+                int64_t n, int64_t k, const T* alpha, const T* a, int64_t lda, const T* b, int64_t ldb,
+                const T* beta, T* c, int64_t ldc) {
+  gemm_strided(handle, operation_a, operation_b, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1);
+}
+
 void run_with_types(Handle& handle, const GemmCall& call, cublasComputeType_t compute) {
   with_gemm_types(call.a.type, call.b.type, call.c.type, compute,
                   [&]<class In, class Out, class Scale>(In, Out, Scale) {
+                    if (std::is_same_v<Scale, Half>) return run_plain<Half>(handle, call);
                     if (!gemm_in_rocblas(handle, call, rocblas_datatype<In>(), rocblas_datatype<Out>(),
                                          rocblas_datatype<Scale>()))
                       call.run<In, Out, Scale>(handle);
@@ -149,9 +165,9 @@ TRANSOM_BLAS_ALL(gemmStridedBatched, gemm_strided_batched, gemm_strided);
 TRANSOM_BLAS_COMPLEX(gemm3m, gemm, gemm_plain);
 TRANSOM_BLAS(Cgemm3mBatched, cgemm_batched, gemm_batched<ComplexFloat>);
 TRANSOM_BLAS(Cgemm3mStridedBatched, cgemm_strided_batched, gemm_strided<ComplexFloat>);
-TRANSOM_BLAS(Hgemm, hgemm, gemm_plain<Half>);
-TRANSOM_BLAS(HgemmBatched, hgemm_batched, gemm_batched<Half>);
-TRANSOM_BLAS(HgemmStridedBatched, hgemm_strided_batched, gemm_strided<Half>);
+TRANSOM_WITH_64(cublasHgemm, gemm_plain<Half>);
+TRANSOM_WITH_64(cublasHgemmBatched, gemm_batched<Half>);
+TRANSOM_WITH_64(cublasHgemmStridedBatched, gemm_strided<Half>);
 TRANSOM_WITH_64(cublasSgemmEx, single_gemm_ex);
 TRANSOM_WITH_64(cublasCgemmEx, single_gemm_ex);
 TRANSOM_WITH_64(cublasCgemm3mEx, single_gemm_ex);

@@ -16,11 +16,8 @@ namespace {
 // rocblas_status.
 constexpr int kRocmNotImplemented = 2, kRocmInvalidPointer = 3, kRocmInvalidSize = 4, kRocmMemoryError = 5,
               kRocmInvalidValue = 11, kRocmArchitectureMismatch = 15;
+constexpr int kRocmAtomicsNotAllowed = 0;
 constexpr unsigned kHipNonBlocking = 1, kHipCoherentPortableMapped = 0x40000003, kHipWaitUntilAtLeast = 0;
-
-// For the rest of the process: rocBLAS has aborted, holding who knows which locks, or one of HIP's queues
-// waits for a context that has failed.
-std::atomic<bool> rocm_is_lost = false;
 
 using Words = std::array<int64_t, 28>;
 
@@ -130,6 +127,8 @@ class RocmBridge::Session {
       ready[0] = ready[1] = 0;
       call_or_fail("rocblas_create_handle", &handle);
       call_or_fail("rocblas_set_stream", handle, stream);
+      // Its float atomics do nothing to managed memory on gfx90a. cuBLAS forbids them by default too.
+      call_or_fail("rocblas_set_atomics_mode", handle, kRocmAtomicsNotAllowed);
     }
 
     void stop() const {

@@ -12,7 +12,7 @@
 namespace transom::dense {
 
 // What became of one call through the bridge.
-struct RocmCall {
+struct [[gnu::visibility("default")]] RocmCall {
   void* handle = nullptr;      // rocBLAS's.
   void* stream = nullptr;      // HIP's.
   const void* zero = nullptr;  // A word of zero that the GPU can read.
@@ -23,11 +23,23 @@ struct RocmCall {
   std::atomic<bool> has_aborted = false;
 };
 
+// Each of our libraries has a copy of the bridge, but rocBLAS calls only the one that came last. So these are
+// exported, as unique symbols, which the loader merges.
+#pragma GCC visibility push(default)
+inline namespace process_wide {
+
 // The call that this thread is making, if any.
 inline constinit thread_local RocmCall* current_rocm_call = nullptr;
 
 // Those whose work on the GPU has not ended.
 inline std::atomic<unsigned> unfinished_rocm_calls = 0;
+
+// For good: rocBLAS has aborted, holding who knows which locks, or one of HIP's queues waits for a context
+// that has failed.
+inline std::atomic<bool> rocm_is_lost = false;
+
+}  // namespace process_wide
+#pragma GCC visibility pop
 
 // What takes the place of a function that the libraries import; null for those that stay.
 void* watching_function(std::string_view name);
