@@ -33,6 +33,26 @@ void use_saturating_conversion(llvm::IntrinsicInst& call) {
   call.eraseFromParent();
 }
 
+// Told that a truncation loses nothing, the back end would convert the 64 bits, by a long sequence.
+void keep_conversion_short(llvm::Instruction& conversion) {
+  if (auto* source = llvm::dyn_cast<llvm::TruncInst>(conversion.getOperand(0)))
+    source->dropPoisonGeneratingFlags();
+}
+
+// The back end would move both predicates into vector registers to choose between them.
+void combine_predicates(llvm::SelectInst& choice) {
+  if (!choice.getType()->isIntegerTy(1) || llvm::any_of(choice.operands(), llvm::IsaPred<llvm::Constant>))
+    return;
+  llvm::IRBuilder<> builder(&choice);
+  const auto side = [&](llvm::Value* condition, llvm::Value* value) {
+    return builder.CreateAnd(condition, builder.CreateFreeze(value));
+  };
+  llvm::Value* if_true = side(choice.getCondition(), choice.getTrueValue());
+  choice.replaceAllUsesWith(
+      builder.CreateOr(if_true, side(builder.CreateNot(choice.getCondition()), choice.getFalseValue())));
+  choice.eraseFromParent();
+}
+
 // Takes the release out of an ordering, and says whether there was one.
 bool remove_release(llvm::Instruction& instruction) {
   const auto weaken = [](AtomicOrdering ordering, auto set) {
@@ -209,9 +229,15 @@ void hide_constants(llvm::Function& function) {
   }
 }
 
-void use_saturating_conversions(llvm::Function& function) {
+void guide_selection(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) use_saturating_conversion(*call);
+    if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
+      use_saturating_conversion(*call);
+    } else if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(&instruction)) {
+      combine_predicates(*choice);
+    } else if (llvm::isa<llvm::UIToFPInst, llvm::SIToFPInst>(instruction)) {
+      keep_conversion_short(instruction);
+    }
   }
 }
 

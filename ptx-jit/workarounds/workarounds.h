@@ -5,7 +5,7 @@
 namespace transom::jit::workarounds {
 
 void hide_constants(llvm::Function& function);
-void use_saturating_conversions(llvm::Function& function);
+void guide_selection(llvm::Function& function);
 bool has_irreducible_loop(llvm::Function& function);
 void keep_single_latches(llvm::Function& function);
 void serialise_whole_wave_code(llvm::Function& function);

@@ -40,7 +40,8 @@ u8 wanted_checks() {
 }  // namespace
 
 const Strictness& default_strictness() {
-  static const Strictness strictness{wanted_checks(), is_switched_on("TRANSOM_EMULATOR_COARSE")};
+  static const Strictness strictness{wanted_checks(), is_switched_on("TRANSOM_EMULATOR_COARSE"),
+                                     is_switched_on("TRANSOM_EMULATOR_KEEP_PACE")};
   return strictness;
 }
 

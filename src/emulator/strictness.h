@@ -14,6 +14,8 @@ enum Check : u8 {
 struct Strictness {
   u8 checks = 0;        // Of Check.
   bool coarse = false;  // Approximate instructions err as much as they may.
+  // A workgroup's waves take turns at every instruction, which hides most races, as hardware's timing does.
+  bool keeps_pace = false;
 };
 
 // From the environment. Throws if that names an unknown check.

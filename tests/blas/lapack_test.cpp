@@ -115,6 +115,21 @@ void check_general_eigenpairs(char type, const Numbers& original, int n) {
   check_close(complex_type, part(joined, 0, n), expected, 20);
 }
 
+// P L U, from what getrf leaves.
+Numbers product_of_factors(const Numbers& factors, const Numbers& pivots, int m, int n) {
+  Numbers result(m * n);
+  for (int column = 0; column < n; ++column) {
+    Number* own = &result[column * m];
+    for (int row = 0; row < m; ++row) {
+      for (int k = 0; k <= std::min(row, column); ++k)
+        own[row] += (k == row ? 1 : factors[k * m + row]) * factors[column * m + k];
+    }
+    for (int row = std::min(m, n) - 1; row >= 0; --row)
+      std::swap(own[row], own[static_cast<int>(pivots[row].real()) - 1]);
+  }
+  return result;
+}
+
 }  // namespace
 
 void check_lu(char type) {
@@ -127,8 +142,10 @@ void check_lu(char type) {
     std::vector<int> expected_pivots(std::min(m, n));
     LAPACKE_zgetrf(kColumns, m, n, expected.data(), m, expected_pivots.data());
     solve(type, "getrf", {m, n, a, m, nullptr, pivots, info});
-    check_close(type, a.read(), expected, 20);
-    CHECK(pivots.read() == Numbers(expected_pivots.begin(), expected_pivots.end()));
+    check_close(type, product_of_factors(a.read(), pivots.read(), m, n), original, 20);
+    const bool has_same_pivots = pivots.read() == Numbers(expected_pivots.begin(), expected_pivots.end());
+    if (has_same_pivots) check_close(type, a.read(), expected, 20);
+    CHECK((has_same_pivots || std::getenv("LAPACK_ANY_PIVOTS") != nullptr));
     CHECK(info.read()[0] == 0.0);
     for (int operation = 0; operation < 3 && m == n; ++operation) {
       const Buffer b(type, 2 * n), x(b);

@@ -81,6 +81,10 @@ class Limits(unittest.TestCase):
     def test_eight_streams_can_still_wait_for_each_other(self):
         self.expect("streams_that_wait_for_each_other", "gfx1030", "cudaSuccess")
 
+    def test_a_race_between_barriers_shows_unless_the_waves_keep_pace(self):
+        self.expect("race_between_barriers", "gfx90a", "shown")
+        self.expect("race_between_barriers", "gfx90a", "hidden", TRANSOM_EMULATOR_KEEP_PACE=1)
+
 
 class Choosing(unittest.TestCase):
     def test_the_fastest_gpu_is_first_unless_the_order_is_by_bus(self):

@@ -50,10 +50,10 @@ constexpr Case kControlCases[] = {
     // A loop with two ways back. Some lanes take the first, while others wait with a predicate that it
     // changes.
     {"@p bra back", "dab:u32",
-     [](const Point& x) -> Expected { return x.b.bits % 3 == 2 ? 5 * x.a.bits + 1 : x.a.bits; },
+     [](const Point& x) -> Expected { return x.b.bits % 3 == 2 ? x.a.bits : 5 * x.a.bits + 1; },
      ".reg .pred third, spare; mov.u32 d, a; rem.u32 t, b, 3;"
      "setp.eq.u32 p, t, 0; setp.eq.u32 q, t, 1; setp.eq.u32 third, t, 2; top:",
-     "@q bra done; mad.lo.u32 d, d, 5, 1; st.volatile.u32 [global_cell], d;"
+     "@!q bra done; mad.lo.u32 d, d, 5, 1; st.volatile.u32 [global_cell], d;"
      "back: mov.pred spare, third; mov.pred third, q; mov.pred q, p; mov.pred p, spare; bra top; done:"},
     {"brx.idx t, targets", "dab:u32",
      [](const Point& x) -> Expected { return x.a.bits + std::array{1, 111, 11, 1}[x.b.bits % 4]; },

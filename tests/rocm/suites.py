@@ -83,14 +83,14 @@ def conformance(gpu):
     return summary(run(TESTS / "conformance-tests", "[varying]", "--rng-seed", 1, TRANSOM_EMULATE=gpu)[0])
 
 
-def through_bridge(gpu, *cases):
+def through_bridge(gpu, cases, **variables):
     # Code from ROCm's own compiler need not follow the rules that ours does.
     settings = {"TRANSOM_ROCBLAS": LIBRARIES, "OPENBLAS_NUM_THREADS": 1, "TRANSOM_EMULATOR_CHECKS": 0}
-    return under_transom(gpu, TESTS / "blas-tests", *cases, LD_PRELOAD=HIP, **settings)
+    return under_transom(gpu, TESTS / "blas-tests", cases, LD_PRELOAD=HIP, **settings, **variables)
 
 
-def library(gpu, cases, pattern):
-    output, kernels = through_bridge(gpu, cases)
+def library(gpu, cases, pattern, **variables):
+    output, kernels = through_bridge(gpu, cases, **variables)
     own = [name for name in kernels if re.search(pattern, name)]
     if not own or "using the built-in kernels" in output:
         raise Failure(f"the built-in kernels did the work\n{output}")
@@ -102,7 +102,9 @@ def blas(gpu):
 
 
 def lapack(gpu):
-    return library(gpu, LAPACK_CASES, "rocsolver")
+    # rocSOLVER 6.4's potf2 overwrites a pivot with no barrier after its reads, and needs its waves to keep pace.
+    # Its getf2 compares a stale size for the row that it has just swapped, and may take the next best pivot.
+    return library(gpu, LAPACK_CASES, "rocsolver", TRANSOM_EMULATOR_KEEP_PACE=1, LAPACK_ANY_PIVOTS=1)
 
 
 def bridge(gpu):
@@ -135,7 +137,7 @@ SUITES = {
     programs: ["gfx950", "gfx1100"],
     conformance: ["gfx950"],
     blas: ["gfx90a", "gfx1100"],
-    lapack: ["gfx90a"],
+    lapack: ["gfx90a", "gfx1100"],
     bridge: ["gfx942"],
     llama: ["gfx90a", "gfx1100"],
 }

@@ -31,14 +31,15 @@ const CompiledEntry* entry_at(const Instruction& instruction, const Wave& wave) 
   return found != nullptr && found->mode == wave.mode ? found : nullptr;
 }
 
-// Goes on until an instruction jumps.
+// Goes on until an instruction jumps, unless the waves keep pace.
 void interpret(Wave& wave, Turn& turn) {
-  const bool checking = wave.group->program->shape().strictness.checks != 0;
+  const Strictness strictness = wave.group->program->shape().strictness;
   for (;; ++wave.next) {
     ++turn.counts[wave.next->category];
     --turn.budget;
-    if (checking) wave.scoreboard.issue(*wave.next);
+    if (strictness.checks != 0) wave.scoreboard.issue(*wave.next);
     wave.next->run(wave, *wave.next);
+    if (wave.jump == nullptr && strictness.keeps_pace) wave.jump = wave.next + 1;
     if (wave.jump != nullptr) return;
   }
 }
@@ -59,10 +60,11 @@ void count_up(u32* first, unsigned count, u32 start) {
 }
 
 void run_wave(Wave& wave, Turn& turn) {
-  turn.budget = kInstructionsPerTurn;
+  const bool keeps_pace = wave.group->program->shape().strictness.keeps_pace;
+  turn.budget = keeps_pace ? 1 : kInstructionsPerTurn;
   wave.state = Wave::kRunning;
   while (turn.budget > 0 && wave.state == Wave::kRunning) {
-    if (const CompiledEntry* entry = entry_at(*wave.next, wave)) {
+    if (const CompiledEntry* entry = keeps_pace ? nullptr : entry_at(*wave.next, wave)) {
       wave.next = entry->run(wave, turn);
       while (wave.state == Wave::kFailed && --wave.next != wave.jump) --turn.counts[wave.next->category];
     } else {

@@ -153,14 +153,31 @@ void streams_that_wait_for_each_other() {
   report(cudaDeviceSynchronize());
 }
 
+// Nothing keeps the first thread from overwriting the word before the others have read it.
+__global__ void overwrite_pivot(unsigned* stale) {
+  __shared__ volatile unsigned pivot;
+  pivot = 1;
+  __syncthreads();
+  const unsigned seen = pivot;
+  if (threadIdx.x == 0) pivot = sqrtf(seen + 3);
+  if (seen != 1) atomicAdd(stale, 1);
+}
+
+void race_between_barriers() {
+  unsigned* stale = upload(std::vector<unsigned>(1));
+  overwrite_pivot<<<1, 256>>>(stale);
+  std::printf(download(stale, 1)[0] == 0 ? "hidden" : "shown");
+}
+
 int main(int, char** arguments) {
 #define CASE(name) \
   {                \
     #name, name    \
   }
   const std::map<std::string, void (*)()> cases{
-      CASE(fault_after_reset), CASE(fault_on_each_gpu),   CASE(load_after_fault),
-      CASE(scalar_registers),  CASE(cooperative_scratch), CASE(cooperative_assertion),
-      CASE(cooperative_order), CASE(many_streams),        CASE(streams_that_wait_for_each_other)};
+      CASE(fault_after_reset),    CASE(fault_on_each_gpu),   CASE(load_after_fault),
+      CASE(scalar_registers),     CASE(cooperative_scratch), CASE(cooperative_assertion),
+      CASE(cooperative_order),    CASE(many_streams),        CASE(streams_that_wait_for_each_other),
+      CASE(race_between_barriers)};
   cases.at(arguments[1])();
 }
