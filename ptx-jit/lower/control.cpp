@@ -3,7 +3,7 @@
 namespace transom::jit::lower {
 namespace {
 
-// LLVM 19 cannot grow a frame at run time on AMDGPU, so a function that uses `alloca` reserves this much.
+// A launch must know its scratch beforehand, so a function that uses `alloca` reserves this much.
 constexpr uint32_t kAllocaBytes = 4096;
 
 void lower_branch(Context& c) { c.jump(c.label_block(c.operand(0).index, c.operand(0))); }
