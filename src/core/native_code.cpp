@@ -114,7 +114,7 @@ KernelCode NativeCode::code(const Device& device, const jit::KernelInterface& wa
   return {.executable = executable(device),
           .symbol = executable(device)->kernel(kernel.name),
           .resources = {.vector_registers = kernel.vector_registers,
-                        .waves_per_simd = gpu.waves_per_simd(kernel.vector_registers, 0),
+                        .waves_per_simd = gpu.waves_per_simd(kernel.vector_registers, kernel.scalar_registers),
                         .max_threads = kernel.max_threads},
           .native = &kernel};
 }
