@@ -9,7 +9,7 @@
 
 constexpr int kWidth = 78;
 constexpr int kHeight = 60;
-constexpr int kMostSteps = 200;
+constexpr int kMaxSteps = 200;
 
 // The fused operations are written out, so that both compilers round alike.
 __host__ __device__ int escape_time(int column, int row) {
@@ -18,7 +18,7 @@ __host__ __device__ int escape_time(int column, int row) {
   double x = 0;
   double y = 0;
   int steps = 0;
-  for (; steps < kMostSteps && fma(x, x, y * y) < 4; ++steps) {
+  for (; steps < kMaxSteps && fma(x, x, y * y) < 4; ++steps) {
     const double next_x = fma(x, x, fma(-y, y, real));
     y = fma(2 * x, y, imaginary);
     x = next_x;
@@ -39,8 +39,8 @@ void check(cudaError_t status) {
 }
 
 int shade(int steps, int levels) {
-  return steps == kMostSteps ? levels - 1
-                             : static_cast<int>((levels - 1) * std::log(steps) / std::log(kMostSteps));
+  return steps == kMaxSteps ? levels - 1
+                            : static_cast<int>((levels - 1) * std::log(steps) / std::log(kMaxSteps));
 }
 
 // In a terminal each character shows two rows of pixels.

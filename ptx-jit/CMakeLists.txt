@@ -10,82 +10,9 @@ target_link_libraries(transom-ptx PUBLIC transom-jit-client)
 add_subdirectory(device)
 
 find_package(amd_comgr 2.8 REQUIRED CONFIG)
-add_executable(transom-jit
-  inspection.cpp
-  pipeline.cpp
-  compiler/code_generator.cpp
-  compiler/comgr.cpp
-  compiler/coverage.cpp
-  compiler/main.cpp
-  compiler/rounding_modes.cpp
-  compiler/tasks.cpp
-  compiler/vcc_waits.cpp
-  lower/addresses.cpp
-  lower/approximate.cpp
-  lower/async.cpp
-  lower/atomics.cpp
-  lower/barriers.cpp
-  lower/bits.cpp
-  lower/bulk_copies.cpp
-  lower/calls.cpp
-  lower/clusters.cpp
-  lower/comparison.cpp
-  lower/context.cpp
-  lower/control.cpp
-  lower/conversion.cpp
-  lower/device_runtime.cpp
-  lower/expr.cpp
-  lower/float_arithmetic.cpp
-  lower/floats.cpp
-  lower/flushing.cpp
-  lower/fragments.cpp
-  lower/images.cpp
-  lower/integer.cpp
-  lower/kernel.cpp
-  lower/matrix_multiply.cpp
-  lower/memory.cpp
-  lower/microscaling.cpp
-  lower/mixed_floats.cpp
-  lower/nans.cpp
-  lower/operands.cpp
-  lower/ordering.cpp
-  lower/source_lines.cpp
-  lower/special_registers.cpp
-  lower/surfaces.cpp
-  lower/system_calls.cpp
-  lower/table.cpp
-  lower/tensors.cpp
-  lower/textures.cpp
-  lower/video.cpp
-  lower/warp.cpp
-  matrices/fusion.cpp
-  matrices/layouts.cpp
-  matrices/placeholders.cpp
-  matrices/placement.cpp
-  matrices/sites.cpp
-  matrices/tiles.cpp
-  matrices/units.cpp
-  matrices/versioning.cpp
-  passes/addressing.cpp
-  passes/arguments.cpp
-  passes/device_library.cpp
-  passes/floats.cpp
-  passes/inlining.cpp
-  passes/local_arrays.cpp
-  passes/long_blocks.cpp
-  passes/pointers.cpp
-  passes/target.cpp
-  warps/agreement.cpp
-  warps/block_shape.cpp
-  warps/collectives.cpp
-  warps/control_flow.cpp
-  warps/meetings.cpp
-  warps/member_masks.cpp
-  warps/merging.cpp
-  warps/scheduling.cpp
-  warps/spin_loops.cpp
-  warps/state_machine.cpp
-  workarounds/workarounds.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp compiler/*.cpp ir/*.cpp lower/*.cpp matrices/*.cpp passes/*.cpp warps/*.cpp
+     workarounds/*.cpp)
+add_executable(transom-jit ${sources})
 set_target_properties(transom-jit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR})
 target_include_directories(transom-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # comgr brings an older LLVM of its own, so ours is static and exports nothing. The code cache goes by

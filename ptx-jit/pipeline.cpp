@@ -2,10 +2,12 @@
 // removes what lowering adds, and undoes what only suits NVIDIA's hardware.
 #include "ptx-jit/pipeline.h"
 
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
 #include "ptx-jit/lower/flushing.h"
 #include "ptx-jit/lower/nans.h"
 #include "ptx-jit/lower/source_lines.h"
-#include "ptx-jit/matrices/placeholders.h"
+#include "ptx-jit/matrices/matrices.h"
 #include "ptx-jit/passes/passes.h"
 #include "ptx-jit/warps/scheduling.h"
 #include "ptx-jit/workarounds/workarounds.h"
@@ -25,12 +27,12 @@ struct Pass {
   bool (*applies)(const Compilation&) = nullptr;
   Step run = nullptr;
   const char* llvm = nullptr;  // In the notation of `opt -passes`.
-  MachinePassMaker on_machine_code = nullptr;
+  MachinePass on_machine_code = {};
 };
 
 template <void (*kPass)(llvm::Function&)>
 void on_functions(const Compilation& c) {
-  for (llvm::Function& function : passes::definitions(c.module)) kPass(function);
+  for (llvm::Function& function : definitions(c.module)) kPass(function);
 }
 
 template <void (*kPass)(llvm::Module&)>
@@ -61,8 +63,7 @@ void recover_address_spaces(const Compilation& c) {
   constexpr int kMaxRounds = 3;
   for (int round = 0; round < kMaxRounds; ++round) {
     bool changed = false;
-    for (llvm::Function& function : passes::definitions(c.module))
-      changed |= passes::recover_pointers(function);
+    for (llvm::Function& function : definitions(c.module)) changed |= passes::recover_pointers(function);
     if (!changed) break;
     c.target.run_llvm_passes(c.module, "function(adce,sroa)");
   }
@@ -70,32 +71,41 @@ void recover_address_spaces(const Compilation& c) {
 }
 
 void fuse_products(const Compilation& c) {
-  for (llvm::Function& function : passes::definitions(c.module))
-    matrices::fuse_products(function, c.target.gpu());
+  for (llvm::Function& function : definitions(c.module)) matrices::fuse_products(function, c.target.gpu());
 }
 
 void fold_known_words(const Compilation& c) {
-  for (llvm::Function& kernel : passes::kernels(c.module))
-    passes::fold_known_words(kernel, c.specialisation.words);
+  for (llvm::Function& kernel : kernels(c.module)) passes::fold_known_words(kernel, c.specialisation.words);
 }
 
 void schedule_threads(const Compilation& c) {
-  warps::schedule_threads(c.module, c.target.gpu(), c.inspection.schedules_all());
+  const Gpu& gpu = c.target.gpu();
+  for (llvm::Function& function : definitions(c.module)) llvm::EliminateUnreachableBlocks(function);
+  for (llvm::Function& kernel : kernels(c.module)) {
+    const warps::Stops stops = warps::choose_stops(kernel, gpu.wave_size, c.inspection.schedules_all());
+    // Between the two, since it needs to know of the stops, and needs the loops that the state machine cuts.
+    matrices::place_matrices(kernel, gpu, stops.size() == 0);
+    if (stops.size() != 0) warps::build_state_machine(kernel, stops, gpu.wave_size);
+  }
 }
 
-void expand_collectives(const Compilation& c) { warps::expand_collectives(c.module, c.target.gpu()); }
+void expand_collectives(const Compilation& c) {
+  for (llvm::Function& function : c.module) {
+    matrices::place_matrices(function, c.target.gpu(), false);
+    warps::expand_collectives(function, c.target.gpu().wave_size);
+  }
+}
 
 void shorten_addresses(const Compilation& c) {
-  for (llvm::Function& function : passes::definitions(c.module))
-    passes::shorten_addresses(function, c.target);
+  for (llvm::Function& function : definitions(c.module)) passes::shorten_addresses(function, c.target);
 }
 
 void gather_arguments(const Compilation& c) {
-  for (llvm::Function& kernel : passes::kernels(c.module)) passes::gather_argument_reads(kernel);
+  for (llvm::Function& kernel : kernels(c.module)) passes::gather_argument_reads(kernel);
 }
 
 void link_services(const Compilation& c) {
-  if (llvm::Function* trap = c.module.getFunction(passes::kTrapPlaceholder)) {
+  if (llvm::Function* trap = c.module.getFunction(kTrapPlaceholder)) {
     trap->replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(&c.module, llvm::Intrinsic::trap));
     trap->eraseFromParent();
   }
@@ -214,13 +224,16 @@ constexpr Pass kPasses[] = {
     {.name = "mark-lines", .kind = kSemantics,
      .purpose = "Under `--memcheck`, marks each access with its source line.",
      .run = on_module<lower::mark_accesses_with_lines>},
+    {.name = "undefined-lanes", .kind = kRemedy,
+     .purpose = "LLVM hangs on an array in registers with an element that is never written. Marks its reads as undefined.",
+     .on_machine_code = {workarounds::create_undefined_lane_pass, kLiveVariables}},
     {.name = "expand-rounding", .kind = kRequired,
      .purpose = "In machine code, switches the rounding mode around directed arithmetic.",
-     .on_machine_code = create_rounding_pass},
+     .on_machine_code = {passes::create_rounding_pass}},
     {.name = "vcc-waits", .kind = kRemedy,
      .purpose = "On gfx12, LLVM forgets to wait for a scalar write to VCC where paths join. Waits before the join.",
      .applies = [](const Compilation& c) { return c.target.gpu().has_scalar_read_hazard; },
-     .on_machine_code = create_vcc_wait_pass},
+     .on_machine_code = {workarounds::create_vcc_wait_pass}},
 };
 // clang-format on
 
@@ -239,14 +252,14 @@ std::string pass_table() {
   return table;
 }
 
-std::vector<MachinePassMaker> run_passes(const Compilation& c) {
-  std::vector<MachinePassMaker> machine_passes;
+std::vector<MachinePass> run_passes(const Compilation& c) {
+  std::vector<MachinePass> machine_passes;
   for (const Pass& pass : kPasses) {
     const bool runs = !c.inspection.skips(pass.name) && (pass.applies == nullptr || pass.applies(c));
     if (runs && pass.run != nullptr) pass.run(c);
     if (runs && pass.llvm != nullptr) c.target.run_llvm_passes(c.module, pass.llvm);
-    if (runs && pass.on_machine_code != nullptr) machine_passes.push_back(pass.on_machine_code);
-    c.inspection.after(pass.name, c.module, runs && pass.on_machine_code == nullptr);
+    if (runs && pass.on_machine_code.make != nullptr) machine_passes.push_back(pass.on_machine_code);
+    c.inspection.after(pass.name, c.module, runs && pass.on_machine_code.make == nullptr);
   }
   return machine_passes;
 }

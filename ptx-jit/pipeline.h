@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "ptx-jit/compiler/machine_passes.h"
 #include "ptx-jit/inspection.h"
-#include "ptx-jit/passes/target.h"
+#include "ptx-jit/ir/machine_pass.h"
+#include "ptx-jit/ir/target.h"
 
 namespace transom::jit {
 
 struct Compilation {
   llvm::Module& module;
-  const passes::Target& target;
+  const Target& target;
   const Specialisation& specialisation;
   Inspection& inspection;
 };
@@ -23,6 +23,6 @@ std::vector<PassName> pass_names();
 std::string pass_table();
 
 // Runs those on IR, and returns those that are left for the code generator.
-std::vector<MachinePassMaker> run_passes(const Compilation& compilation);
+std::vector<MachinePass> run_passes(const Compilation& compilation);
 
 }  // namespace transom::jit

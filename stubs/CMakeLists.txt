@@ -13,7 +13,7 @@ add_custom_command(
 add_custom_target(api-sources DEPENDS ${outputs})
 add_dependencies(generated-sources api-sources)
 
-add_library(transom-stubs STATIC entry_point.cpp)
+add_library(transom-stubs STATIC boundary.cpp entry_point.cpp implicit_context.cpp)
 target_include_directories(transom-stubs PUBLIC ${PROJECT_BINARY_DIR})
 target_compile_definitions(transom-stubs PUBLIC CUDA_ENABLE_DEPRECATED)
 target_link_libraries(transom-stubs PUBLIC transom-support cuda-headers)

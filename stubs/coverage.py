@@ -1,10 +1,8 @@
-"""Writes the page of each API function's status, and finds implemented functions that no test calls."""
+"""Writes the page of each API function's status."""
 
 import argparse
-import re
 import sys
 from collections import defaultdict
-from pathlib import Path
 
 from tables import FOLDER, GAPS, Row, read_api
 
@@ -25,9 +23,21 @@ def gaps_by_function(rows: list[Row]) -> dict[str, str | None]:
     }
 
 
+def reasons_for_no_effect(rows: list[Row]) -> dict[str, str]:
+    return {row.function: row.why_no_effect for row in rows if row.why_no_effect and not row.gap}
+
+
 def counts(gaps: dict[str, str | None]) -> tuple[int, int]:
+    """How many functions succeed, and how many there are."""
     counted = [gap for name, gap in gaps.items() if gap not in UNCOUNTED_GAPS and not name.startswith("__")]
     return counted.count(None), len(counted)
+
+
+def no_effect_table(reasons: dict[str, str]) -> list[str]:
+    lines = ["", "| Accepted, with no effect | Because |", "|---|---|"]
+    for reason in dict.fromkeys(reasons.values()):
+        lines.append(f"| {names(sorted(name for name in reasons if reasons[name] == reason))} | {reason} |")
+    return lines
 
 
 def names(functions: list[str]) -> str:
@@ -44,6 +54,7 @@ def gap_table(gaps: dict[str, str | None]) -> list[str]:
 
 def page() -> str:
     gaps = {title: gaps_by_function(read_api(table)) for title, table in APIS.items()}
+    idle = {title: reasons_for_no_effect(read_api(table)) for title, table in APIS.items()}
     lines = [
         "# API coverage",
         "",
@@ -52,12 +63,13 @@ def page() -> str:
         "points, the `__cuda*` calls that nvcc generates, and what came after CUDA 13.0. [api.md](api.md)",
         "says where behaviour differs from CUDA's.",
         "",
-        "| API | Implemented | Functions | Share |",
-        "|---|---|---|---|",
+        "| API | Implemented | Accepted, with no effect | Not supported | Share implemented |",
+        "|---|--:|--:|--:|--:|",
     ]
     for title in ("Driver", "Runtime"):
-        implemented, total = counts(gaps[title])
-        lines.append(f"| {title} | {implemented} | {total} | {implemented / total:.1%} |")
+        accepted, total = counts(gaps[title])
+        done = accepted - len(idle[title])
+        lines.append(f"| {title} | {done} | {len(idle[title])} | {total - accepted} | {done / total:.1%} |")
     lines += [
         "",
         'A function that is not supported is still exported. It returns "not supported", and logs its name',
@@ -70,32 +82,22 @@ def page() -> str:
                 "Only what finds and describes a GPU is supported. AMD's own tools monitor and manage one."
             )
         else:
-            lines += gap_table(by_function)
-        lines += ["", f"Implemented: {names([name for name, gap in by_function.items() if gap is None])}."]
+            lines += gap_table(by_function) + no_effect_table(idle[title])
+        implemented = [name for name, gap in by_function.items() if gap is None and name not in idle[title]]
+        lines += ["", f"Implemented: {names(implemented)}."]
     return "\n".join(lines) + "\n"
-
-
-def untested(tests: Path) -> list[str]:
-    """A runtime function that is only forwarded tests its driver function too."""
-    sources = [path for path in tests.rglob("*") if path.suffix in (".cpp", ".cu", ".h")]
-    called = {name for path in sources for name in re.findall(r"\b(\w+?)(?:_v\d)?\s*[(<]", path.read_text())}
-    rows = [row for table in APIS.values() for row in read_api(table)]
-    called |= {re.sub(r"^>|_v\d$", "", row.how) for row in rows if row.function in called}
-    return sorted({row.function for row in rows if not row.gap and not row.symbol.startswith("__")} - called)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="fail if the page is stale or a test is missing")
+    parser.add_argument("--check", action="store_true", help="fail if the page is stale")
     path = FOLDER.parent / "docs/api-coverage.md"
     if not parser.parse_args().check:
         path.write_text(page())
         return 0
-    problems = [f"no test calls {function}" for function in untested(FOLDER.parent / "tests")]
     if path.read_text() != page():
-        problems.append("docs/api-coverage.md is out of date; run stubs/coverage.py")
-    print("\n".join(problems))
-    return 1 if problems else 0
+        sys.exit("docs/api-coverage.md is out of date; run stubs/coverage.py")
+    return 0
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 #pragma once
 #include <span>
 
+#include "stubs/boundary.h"
+
 namespace transom::stubs {
 
 enum class Needs { kNothing, kDriver, kContext };
@@ -20,14 +22,11 @@ std::span<const EntryPoint> entry_points();
 // Whether the call in progress takes a null stream to mean the thread's own default stream.
 inline constinit thread_local bool per_thread_default = false;
 
-// Each library defines these: its code for a gap, how to set up what a call needs, and who hears of failures.
+// Each library defines these: its code for a gap, and how to set up what a call needs.
 extern const int kNotSupportedCode;
 void provide(Needs needs);
-void note_failure(int code, const char* line);
 
 void enter(const EntryPoint& point);
-// Turns the exception in flight into an error code, and tells the user its cause.
-int report_exception(const EntryPoint& point);
 int report_gap(const EntryPoint& point);
 
 struct ErrorCode {

@@ -14,6 +14,8 @@ def read_table(name: str) -> list[dict[str, str]]:
 
 
 GAPS = {row["gap"]: row["reason"] for row in read_table("gaps")}
+# The functions that check their arguments and succeed, but change nothing that a kernel could notice.
+NO_EFFECT = {name: row["reason"] for row in read_table("no_effect") for name in row["functions"].split()}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Row:
     @property
     def gap(self) -> str | None:
         return self.how.removeprefix("gap:") if self.how.startswith("gap:") else None
+
+    @property
+    def why_no_effect(self) -> str | None:
+        """A function that is only forwarded does what its driver function does."""
+        return NO_EFFECT.get(self.function) or NO_EFFECT.get(re.sub(r"^>|_v\d$", "", self.how))
 
     @property
     def pointer_type(self) -> str:

@@ -11,7 +11,7 @@ enum class TextureKind : U32 { kTexture = 0x1e7e7e81, kSampler, kSurface };
 // Numbered as txq reports them.
 enum class AddressMode : U32 { kWrap = 0, kMirror = 1, kClamp = 3, kBorder = 4 };
 
-inline constexpr U32 kMostMipLevels = 16;
+inline constexpr U32 kMaxMipLevels = 16;
 inline constexpr U32 kCubeFaces = 6;
 
 struct alignas(64) Texture {
@@ -57,7 +57,7 @@ struct alignas(64) Texture {
   U32 array_size;
 
   U32 zeros[4];  // What a fetch outside the texture reads.
-  U64 level_addresses[kMostMipLevels];
+  U64 level_addresses[kMaxMipLevels];
 };
 
 }  // namespace transom::abi

@@ -12,6 +12,7 @@
 #include "ptx-jit/client/digest.h"
 #include "ptx-jit/client/file_size_limit.h"
 #include "support/files.h"
+#include "support/host.h"
 #include "support/log.h"
 #include "support/settings.h"
 #include "support/text.h"
@@ -21,7 +22,6 @@ namespace {
 
 // An entry is this line, the digest of its key and value, and the value.
 constexpr std::string_view kEntryHeading = "transom code cache 1\n";
-constexpr uint64_t kDefaultMegabytes = 4096;
 constexpr off_t kLargestEntry = 1 << 30;
 constexpr std::string_view kUnfinished = ".XXXXXX";
 constexpr time_t kLongestWrite = 3600;  // In seconds. After that, the writer must have been killed.
@@ -77,17 +77,7 @@ CodeCache::CodeCache(const std::filesystem::path& root, uint64_t max_bytes)
 std::optional<CodeCache> CodeCache::from_settings() {
   const auto root = cache_directory();
   if (!root) return std::nullopt;
-  uint32_t megabytes = kDefaultMegabytes;
-  if (const auto chosen = setting("TRANSOM_CACHE_MAX_MB")) {
-    const char* end = chosen->data() + chosen->size();
-    if (const auto [stop, error] = std::from_chars(chosen->data(), end, megabytes);
-        stop != end || error != std::errc()) {
-      megabytes = kDefaultMegabytes;
-      log::once(log::Level::kWarning,
-                text("TRANSOM_CACHE_MAX_MB is not a whole number; using {}", megabytes));
-    }
-  }
-  return CodeCache(*root, uint64_t{megabytes} << 20);
+  return CodeCache(*root, uint64_t{count_setting("TRANSOM_CACHE_MAX_MB").value()} << 20);
 }
 
 std::optional<std::string> CodeCache::load(const std::string& key) const {

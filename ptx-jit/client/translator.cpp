@@ -10,6 +10,7 @@
 #include "ptx-jit/client/digest.h"
 #include "ptx-jit/client/protocol.h"
 #include "support/files.h"
+#include "support/host.h"
 #include "support/log.h"
 #include "support/recording.h"
 #include "support/settings.h"
@@ -34,16 +35,8 @@ const Compiler& installed_compiler() try {
 }
 
 std::chrono::milliseconds compile_time_limit() {
-  constexpr std::chrono::minutes kDefault(30);
-  const auto chosen = setting("TRANSOM_COMPILE_TIMEOUT");
-  if (!chosen) return kDefault;
-  double seconds = 0;
-  const char* end = chosen->data() + chosen->size();
-  if (std::from_chars(chosen->data(), end, seconds).ptr == end && seconds > 0 && seconds < 1e9) {
-    return std::chrono::milliseconds(static_cast<int64_t>(seconds * 1000));
-  }
-  log::once(log::Level::kWarning, "TRANSOM_COMPILE_TIMEOUT is not a positive number of seconds; ignoring it");
-  return kDefault;
+  return std::chrono::milliseconds(
+      static_cast<int64_t>(seconds_setting("TRANSOM_COMPILE_TIMEOUT").value() * 1000));
 }
 
 Reply decode_or_throw(std::string_view bytes) {

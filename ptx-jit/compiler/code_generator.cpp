@@ -12,22 +12,23 @@
 namespace transom::jit {
 namespace {
 
-// LLVM's own passes, with ours before the first that looks for hazards.
+// LLVM's own passes, with ours among them.
 class BackEnd : public llvm::legacy::PassManager {
  public:
-  BackEnd(const Gpu& gpu, llvm::ArrayRef<MachinePassMaker> own) : gpu_(gpu), own_(own) {}
+  BackEnd(const Gpu& gpu, llvm::ArrayRef<MachinePass> own) : gpu_(gpu), own_(own) {}
 
   void add(llvm::Pass* pass) override {
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
-    if (info != nullptr && info->getPassArgument() == "post-RA-hazard-rec") {
-      for (const MachinePassMaker make : own_) PassManager::add(make(gpu_));
+    for (const MachinePass& own : own_) {
+      if (info != nullptr && info->getPassArgument() == llvm::StringRef(own.before))
+        PassManager::add(own.make(gpu_));
     }
     PassManager::add(pass);
   }
 
  private:
   const Gpu& gpu_;
-  llvm::ArrayRef<MachinePassMaker> own_;
+  llvm::ArrayRef<MachinePass> own_;
 };
 
 void keep_first_error(const llvm::DiagnosticInfo* diagnostic, void* context) {
@@ -38,7 +39,7 @@ void keep_first_error(const llvm::DiagnosticInfo* diagnostic, void* context) {
   diagnostic->print(printer);
 }
 
-std::string emit(llvm::Module& module, const passes::Target& target, llvm::ArrayRef<MachinePassMaker> own,
+std::string emit(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own,
                  llvm::CodeGenFileType type) {
   std::string error;
   module.getContext().setDiagnosticHandlerCallBack(keep_first_error, &error);
@@ -61,15 +62,14 @@ std::string emit(llvm::Module& module, const passes::Target& target, llvm::Array
 
 }  // namespace
 
-MachineCode generate_code_object(llvm::Module& module, const passes::Target& target,
-                                 llvm::ArrayRef<MachinePassMaker> own) {
+MachineCode generate_code_object(llvm::Module& module, const Target& target,
+                                 llvm::ArrayRef<MachinePass> own) {
   MachineCode code{link_code_object(emit(module, target, own, llvm::CodeGenFileType::ObjectFile))};
   code.registers = read_register_counts(code.bytes);
   return code;
 }
 
-MachineCode generate_assembly(llvm::Module& module, const passes::Target& target,
-                              llvm::ArrayRef<MachinePassMaker> own) {
+MachineCode generate_assembly(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own) {
   return {emit(module, target, own, llvm::CodeGenFileType::AssemblyFile)};
 }
 

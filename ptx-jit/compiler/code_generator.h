@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "ptx-jit/compiler/comgr.h"
-#include "ptx-jit/compiler/machine_passes.h"
-#include "ptx-jit/passes/target.h"
+#include "ptx-jit/ir/machine_pass.h"
+#include "ptx-jit/ir/target.h"
 
 namespace transom::jit {
 
@@ -15,10 +15,8 @@ struct MachineCode {
   std::map<std::string, RegisterCounts> registers;  // By kernel. Empty for assembly.
 };
 
-MachineCode generate_code_object(llvm::Module& module, const passes::Target& target,
-                                 llvm::ArrayRef<MachinePassMaker> own);
-MachineCode generate_assembly(llvm::Module& module, const passes::Target& target,
-                              llvm::ArrayRef<MachinePassMaker> own);
+MachineCode generate_code_object(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own);
+MachineCode generate_assembly(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own);
 std::string code_generator_version();
 
 }  // namespace transom::jit

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ptx-jit/client/translator.h"
+#include "support/host.h"
 #include "support/settings.h"
 #include "support/text.h"
 
@@ -56,7 +57,7 @@ std::string first_of_kind(const DataSet& set, amd_comgr_data_kind_t kind) {
 void choose_temporary_folder(size_t input_bytes) {
   constexpr size_t kSpareBytes = 1 << 20;
   for (const std::string& folder :
-       {setting("TMPDIR").value_or("/tmp"), std::string("/tmp"), std::string("/dev/shm"),
+       {environment("TMPDIR").value_or("/tmp"), std::string("/tmp"), std::string("/dev/shm"),
         cache_directory().value_or("/var/tmp").string()}) {
     std::error_code error;
     const auto space = std::filesystem::space(folder, error);

@@ -29,7 +29,8 @@ std::string coverage_page() {
       "These are the {} forms in the translator's instruction table. Braces mark what is optional, and "
       "`(a|b)` is "
       "a choice.\nAny other instruction, modifier or combination fails the kernels that reach it, by "
-      "name.\n\n"
+      "name.\nA form with `// no effect` is accepted, and makes no code: it is a hint, or waits for what is "
+      "done already.\n\n"
       "No form of these is supported: `{}`.\n\n"
       "## Special registers\n\n`{}`.\n\n"
       "The other `%envreg` and `%reserved_smem_offset` registers, and `%pm`, read as zero. "
@@ -41,7 +42,7 @@ std::string coverage_page() {
   for (const lower::Row& row : lower::instruction_table()) {
     if (row.family != family) page += text("{}\n## {}\n\n```\n", family.empty() ? "" : "```\n", row.family);
     family = row.family;
-    page += manual_syntax(row) + "\n";
+    page += manual_syntax(row) + (row.form->lower == lower::lower_nothing ? "    // no effect\n" : "\n");
   }
   return page + "```\n";
 }

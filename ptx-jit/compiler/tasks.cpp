@@ -1,10 +1,10 @@
 #include "ptx-jit/compiler/tasks.h"
 
 #include "ptx-jit/compiler/code_generator.h"
+#include "ptx-jit/ir/block_shape.h"
 #include "ptx-jit/lower/kernel.h"
 #include "ptx-jit/lower/source_lines.h"
 #include "ptx-jit/pipeline.h"
-#include "ptx-jit/warps/block_shape.h"
 #include "support/text.h"
 
 namespace transom::jit {
@@ -37,7 +37,7 @@ KernelResources lower_kernel(llvm::Module& module, Program& program, const ptx::
 }
 
 std::vector<KernelProblem> check_program(Program& program, const Gpu& gpu) {
-  const passes::Target target(gpu);
+  const Target target(gpu);
   std::vector<KernelProblem> problems;
   for (const ptx::Function* function : program.functions()) {
     if (!function->is_kernel) continue;
@@ -58,7 +58,7 @@ std::vector<KernelProblem> check_program(Program& program, const Gpu& gpu) {
 Translation translate_program(Program& program, const Job& job, Inspection& inspection) {
   const Request& request = job.request;
   const Gpu& gpu = gpu_of(request);
-  const passes::Target target(gpu, inspection.llvm_options());
+  const Target target(gpu, inspection.llvm_options());
   llvm::LLVMContext context;
   const auto module = target.create_module(context);
   if (job.keeps_lines) lower::keep_source_lines(*module);
@@ -76,7 +76,7 @@ Translation translate_program(Program& program, const Job& job, Inspection& insp
   inspection.after(Inspection::kLowering, *module);
   const auto machine_passes = run_passes({*module, target, request.specialisation, inspection});
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels))
-    resources.blocks = warps::relied_on(*module->getFunction(name));
+    resources.blocks = relied_on(*module->getFunction(name));
 
   if (request.output == Output::kLlvm) {
     llvm::raw_string_ostream(translation.bytes) << *module;

@@ -2,7 +2,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 
-namespace transom::jit::ir {
+namespace transom::jit::inline ir {
 
 // A constant of up to 64 bits that LLVM cannot see, or take for another, but knows to be uniform.
 inline llvm::Value* hidden(llvm::IRBuilderBase& builder, llvm::Constant* constant) {
@@ -15,4 +15,4 @@ inline llvm::Value* hidden(llvm::IRBuilderBase& builder, llvm::Constant* constan
   return builder.CreateBitCast(builder.CreateTrunc(call, builder.getIntNTy(bits)), constant->getType());
 }
 
-}  // namespace transom::jit::ir
+}  // namespace transom::jit::inline ir

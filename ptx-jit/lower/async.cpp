@@ -128,8 +128,6 @@ void for_destination_block(Context& c, size_t mask_operand, llvm::function_ref<v
   c.when((c.source(mask_operand, ptx::bits_type(16)) & 1) != 0, copy);
 }
 
-void lower_nothing(Context& /*c*/) {}
-
 Forms async_forms() { return kAsyncForms; }
 
 }  // namespace transom::jit::lower

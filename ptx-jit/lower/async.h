@@ -11,8 +11,6 @@ void copy_in_steps(Context& c, llvm::Value* to, llvm::Value* from, const Expr& b
 void complete_bytes(Context& c, llvm::Value* mbarrier, const Expr& bytes);
 // A multicast reaches the cluster's only block if its mask names it.
 void for_destination_block(Context& c, size_t mask_operand, llvm::function_ref<void()> copy);
-// For hints, and for waits on copies, which are done at once.
-void lower_nothing(Context& c);
 
 // The one that the instruction names, if any.
 abi::Reduction reduction_of(const Context& c);

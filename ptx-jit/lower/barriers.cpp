@@ -9,17 +9,14 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Module.h>
 
+#include "ptx-jit/ir/collectives.h"
 #include "ptx-jit/lower/ordering.h"
 #include "ptx-jit/lower/special_registers.h"
-#include "ptx-jit/warps/collectives.h"
 
 namespace transom::jit::lower {
 namespace {
 
 using llvm::AtomicOrdering;
-using warps::Collective;
-using warps::emit_collective;
-using warps::kAllLanes;
 
 constexpr uint32_t kNamedBarriers = 16;
 constexpr unsigned kVoteBits = 11;
@@ -119,7 +116,7 @@ Expr await_next_phase(Context& c, llvm::Value* barrier, const Expr& generation) 
 
 // As on NVIDIA's GPUs, a warp arrives as a whole, and counts as 32 threads however many it has left.
 // Returns the number of true votes, unless the warp only arrives.
-Expr meet_in_lds(Context& c, llvm::Value* barrier, const Expr& count, const std::optional<Expr>& vote) {
+Expr wait_in_lds(Context& c, llvm::Value* barrier, const Expr& count, const std::optional<Expr>& vote) {
   const auto in_warp = [&](const Expr& condition) {
     return emit_collective(c.builder(), Collective::kBallot, {c.u32(kAllLanes), condition});
   };
@@ -138,14 +135,14 @@ Expr meet_in_lds(Context& c, llvm::Value* barrier, const Expr& count, const std:
   return seen.field(kOutcomeShift, kVoteBits).resize(32);
 }
 
-Expr meet_in_hardware(Context& c, const std::optional<Expr>& vote) {
+Expr wait_in_hardware(Context& c, const std::optional<Expr>& vote) {
   return vote ? emit_collective(c.builder(), Collective::kBlockCount,
                                 {*vote, c.wrap(c.kernel().private_lds("bar.red", 4))})
               : emit_collective(c.builder(), Collective::kBlockBarrier);
 }
 
 // A count of zero means the whole block.
-Expr meet_at_barrier(Context& c, size_t first_operand, const std::optional<Expr>& vote) {
+Expr wait_at_barrier(Context& c, size_t first_operand, const std::optional<Expr>& vote) {
   const Expr number = c.source(first_operand, ptx::kU32);
   const Expr count = may_have_count(c.instruction()) ? c.source(first_operand + 1, ptx::kU32) : c.u32(0);
   if (number.known().value_or(0) >= kNamedBarriers) {
@@ -155,28 +152,28 @@ Expr meet_at_barrier(Context& c, size_t first_operand, const std::optional<Expr>
     c.invalid(c.operand(first_operand + 1), "must be a multiple of 32");
   const bool has_count = count.known() != 0;
   if (!has_count && c.has("arrive")) c.invalid(c.operand(1), "must not be zero");
-  if (!counts_arrivals(c)) return meet_in_hardware(c, vote);
+  if (!counts_arrivals(c)) return wait_in_hardware(c, vote);
 
   llvm::Type* truth = c.builder().getInt1Ty();
   const Expr is_in_lds = c.wrap(c.builder().CreateCall(
       c.kernel().module().getOrInsertFunction(kInLdsPlaceholder, truth, number.type(), truth),
       {number.ir(), c.truth(has_count).ir()}));
   llvm::Value* barrier = barrier_state(c, (number & (kNamedBarriers - 1)) * 8);
-  const Expr votes = c.choose(is_in_lds, [&] { return meet_in_lds(c, barrier, count, vote); }, c.u32(0));
-  return c.choose(~is_in_lds, [&] { return meet_in_hardware(c, vote); }, votes);
+  const Expr votes = c.choose(is_in_lds, [&] { return wait_in_lds(c, barrier, count, vote); }, c.u32(0));
+  return c.choose(~is_in_lds, [&] { return wait_in_hardware(c, vote); }, votes);
 }
 
-void lower_barrier(Context& c) { meet_at_barrier(c, 0, std::nullopt); }
+void lower_barrier(Context& c) { wait_at_barrier(c, 0, std::nullopt); }
 
 void lower_barrier_reduction(Context& c) {
   const Expr predicate = c.source(c.operand_count() - 1, ptx::kPred);
-  const Expr count = meet_at_barrier(c, 1, c.has("and") ? ~predicate : predicate);
+  const Expr count = wait_at_barrier(c, 1, c.has("and") ? ~predicate : predicate);
   c.result(c.has("popc") ? count : c.has("and") ? count == 0 : count != 0);
 }
 
 // A cluster is one block, but arriving at its barrier must not wait.
 void lower_cluster_arrive(Context& c) {
-  meet_in_lds(c, barrier_state(c, kClusterBarrierOffset), c.u32(0), std::nullopt);
+  wait_in_lds(c, barrier_state(c, kClusterBarrierOffset), c.u32(0), std::nullopt);
 }
 
 // The warp's bit stays set until the phase that it arrived in has ended.

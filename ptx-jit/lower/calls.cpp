@@ -3,7 +3,7 @@
 // which LLVM then turns into registers.
 #include "ptx-jit/lower/calls.h"
 
-#include "ptx-jit/passes/passes.h"
+#include "ptx-jit/ir/module.h"
 #include "support/text.h"
 #include "transom/kernel_abi.h"
 
@@ -252,7 +252,7 @@ void lower_exit(Context& c) {
 // cost code and compile time, and the wave would reach them only after its other lanes had finished.
 void lower_trap(Context& c) {
   llvm::FunctionCallee trap =
-      c.kernel().module().getOrInsertFunction(passes::kTrapPlaceholder, c.builder().getVoidTy());
+      c.kernel().module().getOrInsertFunction(kTrapPlaceholder, c.builder().getVoidTy());
   llvm::CallInst* call = c.builder().CreateCall(trap);
   call->setOnlyAccessesInaccessibleMemory();
   call->setDoesNotThrow();

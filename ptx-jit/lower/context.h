@@ -4,7 +4,7 @@
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Support/AMDGPUAddrSpace.h>
 
-#include "ptx-jit/lower/expr.h"
+#include "ptx-jit/ir/expr.h"
 #include "ptx-jit/lower/kernel.h"
 
 namespace transom::jit::lower {

@@ -57,9 +57,6 @@ void lower_sleep(Context& c) {
   c.call(intrinsic::amdgcn_s_sleep, {c.u32(std::min<uint64_t>(c.source(0).known().value_or(32) / 32, 127))});
 }
 
-// A kernel starts only after the one before it in its stream has finished, and no profiler counts events.
-void lower_already_met(Context& /*c*/) {}
-
 constexpr Form kControlForms[] = {
     {"bra {uni}", "label", lower_branch},
     {"brx idx {uni}", "index, list", lower_indexed_branch},
@@ -72,8 +69,9 @@ constexpr Form kControlForms[] = {
     {"stacksave u32|u64", "d", lower_stack_save},
     {"stackrestore u32|u64", "a", lower_stack_restore},
     {"nanosleep u32", "t", lower_sleep},
-    {"griddepcontrol wait|launch_dependents", "", lower_already_met},
-    {"pmevent {mask}", "n", lower_already_met},
+    // A kernel starts only after the one before it in its stream has finished, and no profiler counts events.
+    {"griddepcontrol wait|launch_dependents", "", lower_nothing},
+    {"pmevent {mask}", "n", lower_nothing},
 };
 
 }  // namespace

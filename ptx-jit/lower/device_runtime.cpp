@@ -24,7 +24,7 @@ Expr shape_argument(Context& c, const ptx::Operand& argument) {
 }
 
 // The caller does not say how much it needs, so any of the module's kernels must fit.
-uint32_t most_parameter_bytes(Program& program) {
+uint32_t max_parameter_bytes(Program& program) {
   uint32_t most = 0;
   for (const ptx::Function* function : program.functions()) {
     if (function->is_kernel) most = std::max(most, Program::describe_kernel(*function, {}).parameter_bytes);
@@ -34,7 +34,7 @@ uint32_t most_parameter_bytes(Program& program) {
 
 Expr begin_launch(Context& c, const Operands& arguments) {
   return call_library(c, "transom.begin_launch", c.builder().getInt64Ty(),
-                      {child_launches(c), c.u32(most_parameter_bytes(c.kernel().program())),
+                      {child_launches(c), c.u32(max_parameter_bytes(c.kernel().program())),
                        read_argument(c, arguments[0], ptx::kU64), shape_argument(c, arguments[1]),
                        shape_argument(c, arguments[2]), read_argument(c, arguments[3], ptx::kU32)});
 }

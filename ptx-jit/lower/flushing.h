@@ -1,9 +1,12 @@
 // Whether .ftz costs instructions depends on the kernel's mode, which is known only once all of it is
 // lowered.
+//
+//   flush(a) + flush(b)   =>   a + b                            if all f32 arithmetic is .ftz: the wave's
+//   mode flushes flush(a)              =>   is_subnormal(a) ? +-0 : a        otherwise
 #pragma once
 #include <llvm/IR/Module.h>
 
-#include "ptx-jit/lower/expr.h"
+#include "ptx-jit/ir/expr.h"
 
 namespace transom::jit::lower {
 

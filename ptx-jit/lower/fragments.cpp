@@ -3,16 +3,14 @@
 
 #include <llvm/IR/Module.h>
 
-#include "ptx-jit/matrices/placeholders.h"
+#include "ptx-jit/ir/matrices.h"
 
 namespace transom::jit::lower {
 
 MatrixLane::MatrixLane(Context& c)
     : wave(c.builder(), c.gpu().wave_size), lane(wave.lane_in_warp()), group(lane >> 2), member(lane & 3) {}
 
-void converge_warp(Context& c) {
-  warps::emit_collective(c.builder(), warps::Collective::kConverge, {c.u32(warps::kAllLanes)});
-}
+void converge_warp(Context& c) { emit_collective(c.builder(), Collective::kConverge, {c.u32(kAllLanes)}); }
 
 MatrixShape::MatrixShape(const Context& c) {
   for (llvm::StringRef word : c.operation().modifiers) {
@@ -89,8 +87,7 @@ void lower_load_tiles(Context& c) {
   converge_warp(c);
   Exprs words;
   for (unsigned first_row = 0; first_row < tile_rows(c); first_row += 8) {
-    words.push_back(
-        matrices::emit_tile(c.builder(), {row, nullptr, first_row, 32, c.has("trans") ? 16U : 0}));
+    words.push_back(emit_tile(c.builder(), {row, nullptr, first_row, 32, c.has("trans") ? 16U : 0}));
   }
   c.results(words);
 }
@@ -176,7 +173,7 @@ class StoredMatrix {
   }
 
   // The eight lines from `line` on, in the four words from `position` on.
-  matrices::Tile tile(unsigned line, unsigned position, unsigned word_bits) const {
+  Tile tile(unsigned line, unsigned position, unsigned word_bits) const {
     return {.pointer = c_.offset(base_, bytes(c_.u32(lines_are_contiguous_ ? position : line))),
             .stride = stride_bytes_.ir(),
             .first_row = lines_are_contiguous_ ? line : position,
@@ -213,7 +210,7 @@ void lower_load_factor(Context& c) {
   for (unsigned block = 0; block < factor.blocks; ++block) {
     for (unsigned step = 0; step < factor.steps; ++step) {
       words[factor.index(block, step)] =
-          matrices::emit_tile(c.builder(), matrix.tile(8 * block, step * per_step, factor.word_bits()));
+          emit_tile(c.builder(), matrix.tile(8 * block, step * per_step, factor.word_bits()));
     }
   }
   while (words.size() < fragment_registers(c, factor))

@@ -6,8 +6,8 @@
 //
 // PTX defines this for mma. It leaves wmma's fragments opaque, but programs know that they are the same.
 #pragma once
+#include "ptx-jit/ir/collectives.h"
 #include "ptx-jit/lower/context.h"
-#include "ptx-jit/warps/collectives.h"
 
 namespace transom::jit::lower {
 
@@ -17,7 +17,7 @@ using Exprs = llvm::SmallVector<Expr>;
 struct MatrixLane {
   explicit MatrixLane(Context& c);
 
-  warps::Wave wave;
+  Wave wave;
   Expr lane;
   Expr group;
   Expr member;

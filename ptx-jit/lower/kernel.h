@@ -5,7 +5,7 @@
 
 #include <unordered_map>
 
-#include "ptx-jit/lower/expr.h"
+#include "ptx-jit/ir/expr.h"
 #include "ptx-jit/lower/table.h"
 #include "ptx-jit/program/program.h"
 

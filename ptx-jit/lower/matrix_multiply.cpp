@@ -6,11 +6,11 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Module.h>
 
+#include "ptx-jit/ir/matrices.h"
 #include "ptx-jit/lower/floats.h"
 #include "ptx-jit/lower/fragments.h"
 #include "ptx-jit/lower/microscaling.h"
 #include "ptx-jit/lower/nans.h"
-#include "ptx-jit/matrices/units.h"
 #include "support/text.h"
 
 namespace transom::jit::lower {
@@ -348,9 +348,9 @@ Exprs read_operand(Context& c, size_t operand, ptx::Type type, unsigned elements
   return mark_words(read_words(c, operand, type, elements), type, mark_nan_ignored);
 }
 
-std::optional<matrices::Elements> elements_for_unit(const Context& c, const ProductTypes& types) {
-  using enum matrices::Elements;
-  std::optional<matrices::Elements> elements;
+std::optional<Elements> elements_for_unit(const Context& c, const ProductTypes& types) {
+  using enum Elements;
+  std::optional<Elements> elements;
   if (types.a.is_integer()) {
     if (types.a.bits() == 8) elements = kBytes;
   } else if (c.has("satfinite") || c.operation().rounding != Rounding::kNearest) {
@@ -360,11 +360,11 @@ std::optional<matrices::Elements> elements_for_unit(const Context& c, const Prod
   } else if (types.a.bits() > 8) {
     elements = types.a.bits() == 16 ? kBf16 : types.a.bits() == 32 ? kTf32 : kF64;
   }
-  return elements && matrices::find_unit(c.gpu(), *elements) != nullptr ? elements : std::nullopt;
+  return elements && has_matrix_instruction(c.gpu(), *elements) ? elements : std::nullopt;
 }
 
 // Cuts the product into parts of at most 16 rows by 8 columns, as mma has them.
-void multiply_on_unit(Context& c, ProductInputs inputs, matrices::Elements elements) {
+void multiply_on_unit(Context& c, ProductInputs inputs, Elements elements) {
   const MatrixShape shape(c);
   ProductTypes types(c);
   if (shape.is_transposed) {
@@ -373,13 +373,13 @@ void multiply_on_unit(Context& c, ProductInputs inputs, matrices::Elements eleme
   }
   c.ignore_subnormals();
   if (types.c.bits() < types.d.bits()) inputs.c = pack_elements(widen_words(c, inputs.c, types.c));
-  const matrices::ProductKind kind{.elements = elements,
-                                   .row_blocks = static_cast<uint8_t>(std::min(shape.rows / 8, 2U)),
-                                   .column_blocks = 1,
-                                   .steps = static_cast<uint8_t>(shape.left(types.a).steps),
-                                   .left_is_signed = types.a.is_signed(),
-                                   .right_is_signed = types.b.is_signed(),
-                                   .saturates = c.has("satfinite")};
+  const ProductKind kind{.elements = elements,
+                         .row_blocks = static_cast<uint8_t>(std::min(shape.rows / 8, 2U)),
+                         .column_blocks = 1,
+                         .steps = static_cast<uint8_t>(shape.left(types.a).steps),
+                         .left_is_signed = types.a.is_signed(),
+                         .right_is_signed = types.b.is_signed(),
+                         .saturates = c.has("satfinite")};
   const auto part = [](const Exprs& words, unsigned index, unsigned parts) {
     const size_t size = words.size() / parts;
     return llvm::map_to_vector(llvm::ArrayRef(words).slice(index * size, size), std::mem_fn(&Expr::ir));
@@ -389,9 +389,8 @@ void multiply_on_unit(Context& c, ProductInputs inputs, matrices::Elements eleme
   converge_warp(c);
   Exprs results;
   for (unsigned index = 0; index < down * across; ++index) {
-    const matrices::Product product{kind, part(inputs.a, index % down, down),
-                                    part(inputs.b, index / down, across),
-                                    part(inputs.c, index, down * across)};
+    const Product product{kind, part(inputs.a, index % down, down), part(inputs.b, index / down, across),
+                          part(inputs.c, index, down * across)};
     for (llvm::Value* word : emit_product(c.builder(), product)) results.push_back(c.wrap(word));
   }
   if (types.d.bits() < types.c.bits())

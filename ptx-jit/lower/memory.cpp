@@ -120,8 +120,6 @@ void lower_convert_address(Context& c) {
 
 void lower_is_space(Context& c) { c.result(c.is_in_space(c.operation().space, c.source(1, ptx::kU64))); }
 
-// Hints about NVIDIA's caches change no result. A policy is opaque, and only other hints take it.
-void lower_cache_hint(Context& /*c*/) {}
 void lower_create_policy(Context& c) { c.result(c.u64(0)); }
 
 constexpr Form kMemoryForms[] = {
@@ -146,10 +144,11 @@ constexpr Form kMemoryForms[] = {
     {"st mmio relaxed sys {global} $data", "[a], b", lower_store},
     {"cvta {to} const|global|local|param|param::entry|$shared u64", "d, a", lower_convert_address},
     {"isspacep const|global|local|param|param::entry|$shared", "p, a", lower_is_space},
-    {"prefetch {global|local} L1|L2|$l2", "[a]", lower_cache_hint},
-    {"prefetchu L1", "[a]", lower_cache_hint},
-    {"applypriority {global} L2::evict_normal", "[a], n", lower_cache_hint},
-    {"discard {global} L2", "[a], n", lower_cache_hint},
+    // Hints about NVIDIA's caches change no result. A policy is opaque, and only other hints take it.
+    {"prefetch {global|local} L1|L2|$l2", "[a]", lower_nothing},
+    {"prefetchu L1", "[a]", lower_nothing},
+    {"applypriority {global} L2::evict_normal", "[a], n", lower_nothing},
+    {"discard {global} L2", "[a], n", lower_nothing},
     {"createpolicy range {global} $l2 {$l2} b64", "policy, [a], primary, total", lower_create_policy},
     {"createpolicy fractional $l2 {$l2} b64", "policy{, fraction}", lower_create_policy},
     {"createpolicy cvt L2 b64", "policy, property", lower_create_policy},

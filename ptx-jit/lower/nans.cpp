@@ -11,8 +11,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "ptx-jit/warps/collectives.h"
-#include "ptx-jit/warps/control_flow.h"
+#include "ptx-jit/ir/collectives.h"
+#include "ptx-jit/ir/control_flow.h"
 
 namespace transom::jit::lower {
 namespace {
@@ -43,8 +43,8 @@ bool is_copied(const Use& use) {
   const llvm::User* user = use.getUser();
   if (llvm::isa<llvm::BitCastInst, llvm::PHINode>(user)) return true;
   if (llvm::isa<llvm::SelectInst>(user)) return use.getOperandNo() != 0;
-  const auto kind = warps::collective_of(*user);
-  return kind && warps::is_shuffle(*kind) && use.getOperandNo() == 1;
+  const auto kind = collective_of(*user);
+  return kind && is_shuffle(*kind) && use.getOperandNo() == 1;
 }
 
 // The same, but halves may also be packed and unpacked.
@@ -101,7 +101,7 @@ class NanPlacement {
     // A phi must get one value from each block, however many edges that has.
     llvm::DenseMap<std::pair<Instruction*, Value*>, Value*> made;
     for (Use* use : uses) {
-      Instruction* place = warps::place_of(*use);
+      Instruction* place = place_of(*use);
       Value*& mended = made[{place, use->get()}];
       llvm::IRBuilder<> builder(place);
       if (mended == nullptr)

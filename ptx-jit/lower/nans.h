@@ -4,7 +4,7 @@
 #pragma once
 #include <llvm/IR/Module.h>
 
-#include "ptx-jit/lower/expr.h"
+#include "ptx-jit/ir/expr.h"
 
 namespace transom::jit::lower {
 

@@ -1,5 +1,7 @@
 // Carries PTX's .loc directives through the optimiser, as debug locations, to markers that the emulator
 // reads when it reports a bad access. None of this happens unless a module asks for it.
+//
+//   load p, !dbg kernel.cu:7   =>   marker of line 7; load p
 #pragma once
 #include <llvm/IR/DebugLoc.h>
 #include <llvm/IR/Module.h>

@@ -4,8 +4,8 @@
 
 #include <cstddef>
 
+#include "ptx-jit/ir/block_shape.h"
 #include "ptx-jit/lower/context.h"
-#include "ptx-jit/warps/block_shape.h"
 #include "transom/kernel_abi.h"
 
 namespace transom::jit::lower {
@@ -133,7 +133,7 @@ Expr block_size(Context& c, int axis) {
     return c.wrap(c.builder().CreateFreeze(c.u32(interface.required_block[axis]).ir()));
   const Expr size = c.launch_argument(offsetof(LaunchArguments, block) + 4 * axis, 32);
   auto* load = llvm::cast<llvm::Instruction>(size.ir());
-  if (axis == 0) load->setMetadata(warps::kRowLengthTag, llvm::MDNode::get(load->getContext(), {}));
+  if (axis == 0) load->setMetadata(kRowLengthTag, llvm::MDNode::get(load->getContext(), {}));
   return within(size, 1, interface.max_threads);
 }
 
@@ -145,7 +145,7 @@ Expr block_index(Context& c, int axis) {
   const Expr first =
       within(c.launch_argument(offsetof(LaunchArguments, first_block_x), 32), 0, INT32_MAX - 1);
   auto* load = llvm::cast<llvm::Instruction>(first.ir());
-  load->setMetadata(warps::kFirstBlockTag, llvm::MDNode::get(load->getContext(), {}));
+  load->setMetadata(kFirstBlockTag, llvm::MDNode::get(load->getContext(), {}));
   return c.wrap(c.builder().CreateAdd(index.ir(), first.ir(), "", true, true));
 }
 

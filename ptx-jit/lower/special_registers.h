@@ -3,12 +3,12 @@
 #include <string_view>
 #include <vector>
 
+#include "ptx-jit/ir/expr.h"
 #include "ptx-jit/syntax/tree.h"
 
 namespace transom::jit::lower {
 
 class Context;
-class Expr;
 
 // Whether PTX has it, supported or not.
 bool is_special_register(std::string_view name);

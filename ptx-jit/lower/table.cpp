@@ -158,6 +158,8 @@ bool matches(const Row& row, const std::vector<std::string_view>& modifiers) {
 
 }  // namespace
 
+void lower_nothing(Context& /*c*/) {}
+
 const std::vector<Row>& instruction_table() {
   static const std::vector<Row> table = [] {
     std::vector<Row> rows;

@@ -22,6 +22,9 @@ struct Form {
   void (*lower)(Context&);
 };
 
+// For a form that is accepted and has no effect. The coverage page marks its row.
+void lower_nothing(Context& c);
+
 using Forms = std::span<const Form>;
 
 Forms integer_forms();

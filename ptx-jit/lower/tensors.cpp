@@ -1,11 +1,11 @@
 // Copies through tensor maps, which are calls of ../device/tensor_copies.cpp, and changes to the maps.
 #include <cstddef>
 
+#include "ptx-jit/ir/collectives.h"
 #include "ptx-jit/lower/async.h"
 #include "ptx-jit/lower/calls.h"
 #include "ptx-jit/lower/device_library.h"
 #include "ptx-jit/lower/ordering.h"
-#include "ptx-jit/warps/collectives.h"
 #include "support/text.h"
 
 namespace transom::jit::lower {
@@ -130,7 +130,7 @@ void lower_map_fence(Context& c) {
 // Every lane copies the whole map, so that each one's fence releases all of it.
 void lower_map_copy(Context& c) {
   if (c.immediate(2) != abi::kTensorMapBytes) c.invalid(c.operand(2), "must be 128");
-  warps::emit_collective(c.builder(), warps::Collective::kWarpBarrier, {c.u32(warps::kAllLanes)});
+  emit_collective(c.builder(), Collective::kWarpBarrier, {c.u32(kAllLanes)});
   copy_in_steps(c, c.address(0, Space::kGlobal), c.address(1, Space::kShared), c.u32(abi::kTensorMapBytes),
                 16);
   lower_map_fence(c);

@@ -7,6 +7,7 @@
 // That may round differently, so it happens before specialisation can change which products meet.
 #include <llvm/IR/InstIterator.h>
 
+#include "ptx-jit/matrices/matrices.h"
 #include "ptx-jit/matrices/units.h"
 
 namespace transom::jit::matrices {

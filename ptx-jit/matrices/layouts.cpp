@@ -89,9 +89,16 @@ Expr Position::choose(llvm::ArrayRef<Bit> bits, llvm::function_ref<Expr(unsigned
   return if_set.ir() == if_clear.ir() ? if_set : select(by_lane({bits.back()}) != 0, if_set, if_clear);
 }
 
-// An exchange reads one register in all lanes, so a bit that moves from the register's number to the lane's
-// doubles their number. Not so if another bit moves the other way: lanes then swap registers before and
-// after.
+// A gather reads the same register in every lane. If only the lanes' bits are permuted, one gather makes each
+// new register. If a bit moves from the register's number to the lane's, lanes want different registers,
+// which takes a gather from each and a select. But if another bit moves the other way, as in transposing
+//
+//   lane 0: a b          a b                a c            a c
+//   lane 1: c d   swap   d c   gather by    d b    swap    b d
+//                              lane ^ reg
+//
+// then the odd lanes swap the two registers before and after, and one gather for each register is enough
+// again.
 Exprs change_layout(const Wave& wave, llvm::ArrayRef<Expr> words, const Layout& from, const Layout& to) {
   const Bits into_lanes = common_bits(to.lanes, from.registers);
   const Bits into_registers = common_bits(from.lanes, to.registers);

@@ -1,12 +1,19 @@
-// How a matrix is spread over a wave, by PTX and by the hardware. Each word has an index, and every layout
-// takes each bit of that index from a bit of the lane's number or of the register's.
+// How a matrix is spread over the registers of a wave, by PTX and by the hardware.
+//
+// A word of a factor has a line (a row of A, or a column of B) and a place along k. Every layout takes each
+// bit of those two numbers from one bit of the lane's number or of the register's, so a layout is two lists
+// of bits, lowest first. For A of mma.m16n8k16, which has 16 lines of 8 words:
+//
+//                lanes                                registers
+//   PTX          word0 word1 line0 line1 line2        line3 word2
+//   gfx11        line0 line1 line2 line3 repeat       word0 word1 word2
+//
+// So word 6 of line 9 is in register 3 of lane 6 for PTX, and in register 6 of lanes 9 and 25 for gfx11.
 #pragma once
-#include "ptx-jit/matrices/placeholders.h"
-#include "ptx-jit/warps/collectives.h"
+#include "ptx-jit/ir/collectives.h"
+#include "ptx-jit/ir/matrices.h"
 
 namespace transom::jit::matrices {
-
-using warps::Wave;
 
 // The bits of an index. Sums have rows for lines, and columns for words.
 enum Bit : uint8_t { kLine0, kLine1, kLine2, kLine3, kWord0, kWord1, kWord2, kWord3, kWarp, kRepeat };

@@ -1,5 +1,11 @@
-// Keeps matrices in the hardware's layout wherever it can. A factor is loaded in that layout, sums pass in it
-// from one product to the next and round loops, and only other uses get PTX's. docs/matrices.md has more.
+// Keeps matrices in the hardware's layout wherever it can, because a change of layout costs more than a
+// product. A factor is loaded in that layout, sums pass in it from one product to the next and round loops,
+// and only other uses get PTX's. docs/matrices.md has more.
+//
+//   loop: c = phi(0, d)                    loop: c = phi(0, d)
+//         a = tile(p); b = tile(q)    =>         a = load p[...]; b = load q[...]    by the hardware's layout
+//         d = product(a, b, c)                   d = wmma(b, a, c)
+//   store d                                store to_ptx_layout(d)
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -7,6 +13,7 @@
 #include <map>
 #include <set>
 
+#include "ptx-jit/matrices/matrices.h"
 #include "ptx-jit/matrices/tiles.h"
 #include "ptx-jit/matrices/units.h"
 #include "ptx-jit/matrices/versioning.h"
@@ -36,7 +43,7 @@ std::optional<std::vector<Instruction*>> dependents_between(Instruction* first, 
 }
 
 // A product of eight columns would leave half of the hardware idle, so two with the same rows become one.
-void pair_products(Block& block) {
+void pair_products(BasicBlock& block) {
   std::vector<Instruction*> products;
   for (Instruction& instruction : block) {
     if (product_of(instruction)) products.push_back(&instruction);
@@ -64,9 +71,9 @@ void pair_products(Block& block) {
 
 // Sums then have a place to change their layout between a loop and the phis that follow it.
 void give_exits_own_blocks(llvm::Function& function) {
-  const warps::ControlFlow flow(function);
+  const ControlFlow flow(function);
   std::vector<std::pair<Instruction*, unsigned>> exits;
-  for (Block* branch : flow.branches()) {
+  for (BasicBlock* branch : flow.branches()) {
     const llvm::Cycle* loop = flow.cycle_of(branch);
     for (const auto [index, successor] : llvm::enumerate(llvm::successors(branch))) {
       if (loop != nullptr && !loop->contains(successor)) exits.emplace_back(branch->getTerminator(), index);
@@ -88,15 +95,15 @@ void forgo_accumulation_registers(llvm::Function& function) {
 }
 
 // The registers that stay in use all through a product's innermost loop, or without a loop, its block.
-size_t lasting_registers(const warps::ControlFlow& flow, const Block* block) {
+size_t lasting_registers(const ControlFlow& flow, const BasicBlock* block) {
   const llvm::Cycle* loop = flow.cycle_of(block);
-  const auto is_inside = [&](const Block* other) {
+  const auto is_inside = [&](const BasicBlock* other) {
     return loop != nullptr ? loop->contains(other) : other == block;
   };
   size_t bits = 0;
   for (const Instruction& value : llvm::instructions(*block->getParent())) {
     const auto is_later = [&](const llvm::User* user) {
-      const Block* place = llvm::cast<Instruction>(user)->getParent();
+      const BasicBlock* place = llvm::cast<Instruction>(user)->getParent();
       return is_inside(place) || !flow.dominators().dominates(place, block);
     };
     const bool lasts =
@@ -130,7 +137,7 @@ struct Fragment {
   }
 
   // The block of which all words are phis, or null.
-  Block* join() const {
+  BasicBlock* join() const {
     const auto block_of = [](Value* word) {
       auto* phi = llvm::dyn_cast<llvm::PHINode>(word);
       return phi != nullptr ? phi->getParent() : nullptr;
@@ -138,7 +145,7 @@ struct Fragment {
     return llvm::all_equal(llvm::map_range(words, block_of)) ? block_of(words[0]) : nullptr;
   }
 
-  Fragment coming_from(const Block* predecessor) const {
+  Fragment coming_from(const BasicBlock* predecessor) const {
     Words incoming;
     for (Value* word : words) {
       incoming.push_back(llvm::cast<llvm::PHINode>(word)->getIncomingValueForBlock(predecessor));
@@ -162,7 +169,7 @@ class Placement {
   void run() {
     std::vector<std::pair<Instruction*, Product>> products;
     std::vector<Instruction*> tiles;
-    for (Block* block : sites_.flow().blocks()) {
+    for (BasicBlock* block : sites_.flow().blocks()) {
       for (Instruction& instruction : *block) {
         if (tile_of(instruction)) tiles.push_back(&instruction);
         if (const auto product = product_of(instruction)) products.emplace_back(&instruction, *product);
@@ -195,11 +202,11 @@ class Placement {
  private:
   // Sums in accumulation registers need a copy for every other use, and both kinds count against occupancy.
   void choose_registers(llvm::ArrayRef<std::pair<Instruction*, Product>> products) {
-    constexpr size_t kMostLasting = 160;  // Of 256; the rest are for factors and addresses.
-    llvm::SetVector<const Block*> blocks;
+    constexpr size_t kMaxLasting = 160;  // Of 256; the rest are for factors and addresses.
+    llvm::SetVector<const BasicBlock*> blocks;
     for (const auto& [call, product] : products) blocks.insert(call->getParent());
-    const auto is_light = [&](const Block* block) {
-      return lasting_registers(sites_.flow(), block) <= kMostLasting;
+    const auto is_light = [&](const BasicBlock* block) {
+      return lasting_registers(sites_.flow(), block) <= kMaxLasting;
     };
     if (!blocks.empty() && llvm::all_of(blocks, is_light)) forgo_accumulation_registers(function_);
   }
@@ -267,12 +274,13 @@ class Placement {
 
   // Whether it is a join that saves a change of layout on one of its ways in.
   bool is_worth_joining(const Fragment& fragment, std::set<Fragment>& seen) const {
-    const Block* join = fragment.join();
+    const BasicBlock* join = fragment.join();
     if (join == nullptr || !seen.insert(fragment).second || !sites_.is_whole(join) ||
-        !llvm::all_of(llvm::predecessors(join), [&](const Block* block) { return sites_.is_whole(block); })) {
+        !llvm::all_of(llvm::predecessors(join),
+                      [&](const BasicBlock* block) { return sites_.is_whole(block); })) {
       return false;
     }
-    return llvm::any_of(llvm::predecessors(join), [&](const Block* predecessor) {
+    return llvm::any_of(llvm::predecessors(join), [&](const BasicBlock* predecessor) {
       const Fragment incoming = fragment.coming_from(predecessor);
       return results_.contains(incoming) || is_loadable(incoming) || is_worth_joining(incoming, seen);
     });
@@ -306,7 +314,7 @@ class Placement {
   }
 
   void complete(const Fragment& joined) {
-    for (Block* predecessor : llvm::predecessors(joined.join())) {
+    for (BasicBlock* predecessor : llvm::predecessors(joined.join())) {
       const Held incoming = hold(joined.coming_from(predecessor), predecessor->getTerminator());
       for (const auto [phi, value] : llvm::zip(held_[joined], incoming)) {
         llvm::cast<llvm::PHINode>(phi)->addIncoming(value, predecessor);
@@ -317,7 +325,7 @@ class Placement {
   // Among those uses are the phis that ours have replaced. They die, along with what is made for them here.
   void serve_other_uses(const Fragment& sums, Instruction* product) {
     Instruction* made = product != nullptr ? product : &*sums.join()->getFirstNonPHIIt();
-    llvm::DenseMap<const Block*, Exprs> changed;
+    llvm::DenseMap<const BasicBlock*, Exprs> changed;
     for (const auto [index, word] : llvm::enumerate(sums.words)) {
       std::vector<llvm::Use*> uses;
       collect_uses(word, uses);
@@ -326,7 +334,7 @@ class Placement {
         Exprs& words = changed[site->getParent()];
         builder_.SetInsertPoint(site);
         if (words.empty()) words = sums.form.to_ptx(wave_, held_[sums]);
-        builder_.SetInsertPoint(warps::place_of(*use));
+        builder_.SetInsertPoint(place_of(*use));
         use->set(words[index].as(use->get()->getType()).ir());
       }
     }
@@ -339,7 +347,7 @@ class Placement {
   const Sites sites_;
   std::set<Fragment> results_;
   std::map<Fragment, Held> held_;  // Wherever the fragment itself exists.
-  std::map<std::pair<const Block*, Fragment>, Held> changed_;
+  std::map<std::pair<const BasicBlock*, Fragment>, Held> changed_;
   std::vector<Fragment> joins_;
   std::vector<std::pair<Fragment, Instruction*>> held_sums_;  // With their product, unless they are a join.
   std::vector<std::pair<Value*, Value*>> replacements_;
@@ -352,7 +360,7 @@ void place_matrices(llvm::Function& function, const Gpu& gpu, bool is_in_lockste
     return tile_of(instruction) || is_result(instruction);
   };
   if (llvm::none_of(llvm::instructions(function), is_matrix)) return;
-  for (Block& block : function) pair_products(block);
+  for (BasicBlock& block : function) pair_products(block);
   if (is_in_lockstep && gpu.wave_size == 64) version_loops(function);
   if (is_in_lockstep) give_exits_own_blocks(function);
   Placement(function, gpu, is_in_lockstep).run();

@@ -1,10 +1,13 @@
-// Where in a function lanes can exchange the parts of a matrix.
+// Where in a function lanes can exchange the parts of a matrix. A matrix instruction and an exchange need
+// every lane of the wave, which PTX promises only for the warp, and only at the instruction itself. On a wave
+// of 64:
+//
+//   d = product(...)                            whole: both warps are here
+//   if (threadIdx.x < 32) d = product(...)      not whole: the other warp's lanes must be borrowed
 #pragma once
-#include "ptx-jit/warps/agreement.h"
+#include "ptx-jit/ir/uniformity.h"
 
 namespace transom::jit::matrices {
-
-using warps::Block;
 
 class Sites {
  public:
@@ -16,17 +19,17 @@ class Sites {
   Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep);
 
   // Notes that a block is only entered by all the lanes of a wave together.
-  static void mark_as_whole(Block& block);
+  static void mark_as_whole(BasicBlock& block);
 
   bool may_be_whole() const { return may_be_whole_; }
-  const warps::ControlFlow& flow() const { return flow_; }
+  const ControlFlow& flow() const { return flow_; }
   Moment moment_of(const llvm::Value* tile) const { return moments_.lookup(tile); }
   // Whether every lane of the wave runs a block, if any does.
-  bool is_whole(const Block* block) const;
+  bool is_whole(const BasicBlock* block) const;
   // The same at a matrix instruction, where at least its warp is.
   bool is_whole_at(const llvm::Instruction& instruction) const;
-  bool is_uniform(const llvm::Value* value, const Block* user) const;
-  bool is_invariant(const llvm::Value* value, const Block* user) const;
+  bool is_uniform(const llvm::Value* value, const BasicBlock* user) const;
+  bool is_invariant(const llvm::Value* value, const BasicBlock* user) const;
 
   // Where to exchange values for a use at `needed`: in front of as many loops as they allow.
   llvm::Instruction* before_loops(llvm::Instruction* needed, llvm::ArrayRef<llvm::Value*> values) const;
@@ -34,16 +37,16 @@ class Sites {
   llvm::Instruction* after_loops(llvm::Instruction* made, const llvm::Use& use) const;
 
  private:
-  void find_guarded_blocks(Block* start);
-  bool goes_with_matrices(const Block* block) const;
+  void find_guarded_blocks(BasicBlock* start);
+  bool goes_with_matrices(const BasicBlock* block) const;
 
-  const warps::ControlFlow flow_;
-  warps::BlockShape shape_;
-  const warps::Agreement agreement_;
-  const warps::Level wave_level_;
+  const ControlFlow flow_;
+  BlockShape shape_;
+  const UniformityAnalysis analysis_;
+  const Uniformity wave_uniform_;
   bool may_be_whole_;
-  llvm::SetVector<const Block*> with_matrices_;
-  llvm::DenseSet<const Block*> guarded_;  // Whole, as a check at run time has shown.
+  llvm::SetVector<const BasicBlock*> with_matrices_;
+  llvm::DenseSet<const BasicBlock*> guarded_;  // Whole, as a check at run time has shown.
   llvm::DenseMap<const llvm::Value*, Moment> moments_;
 };
 

@@ -1,5 +1,8 @@
 // A lane's words lie at addresses that other lanes hold. So that no address need be exchanged in a loop, each
 // is taken apart into a sum, whose terms mostly stay the same in every round or are the same in every lane.
+//
+//   read(base + k + row, lane)   =>   read(base + row, lane) + k      the first term is exchanged before the
+//   loop
 #include "ptx-jit/matrices/tiles.h"
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
@@ -24,7 +27,7 @@ struct AddressSum {
     const auto* step = llvm::dyn_cast<llvm::GEPOperator>(value);
     const unsigned opcode = operation != nullptr && depth < 10 ? operation->getOpcode() : 0;
     if ((opcode == Instruction::AddrSpaceCast && value->getType()->getPointerAddressSpace() == 0) ||
-        warps::intrinsic_of(value) == llvm::Intrinsic::amdgcn_addrspacecast_nonnull) {
+        intrinsic_of(value) == llvm::Intrinsic::amdgcn_addrspacecast_nonnull) {
       type = operation->getOperand(0)->getType();
       add(operation->getOperand(0), depth + 1);
     } else if (opcode == Instruction::IntToPtr || opcode == Instruction::Trunc) {

@@ -95,7 +95,7 @@ Expr hold_sums(const Unit& unit, llvm::ArrayRef<Expr> words) {
 Expr word_of_sums(const Unit& unit, const Expr& sums, unsigned index) {
   if (!has_half_sums(unit)) return sums.lane(index).as(word_type(sums.builder(), unit));
   const unsigned step = spreads_halves(unit) ? 2 : 1;
-  const Expr halves = lower::make_vector({sums.lane(2 * index * step), sums.lane((2 * index + 1) * step)});
+  const Expr halves = make_vector({sums.lane(2 * index * step), sums.lane((2 * index + 1) * step)});
   return halves.to_float(16).as(sums.builder().getInt32Ty());
 }
 

@@ -7,7 +7,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
-#include "ptx-jit/matrices/placeholders.h"
+#include "ptx-jit/ir/matrices.h"
 
 namespace transom::jit::matrices {
 namespace {
@@ -15,12 +15,12 @@ namespace {
 constexpr unsigned kWaveSize = 64;
 using Conditions = llvm::SetVector<llvm::Value*>;
 
-// Finds what the wave must agree on before a loop for it to agree on `value` in every round.
-bool add_deciding(const Sites& sites, const llvm::Cycle& loop, llvm::Value* value, const Block* user,
+// Finds what must be uniform before a loop for `value` to be uniform in every round.
+bool add_deciding(const Sites& sites, const llvm::Cycle& loop, llvm::Value* value, const BasicBlock* user,
                   Conditions& conditions, int depth = 0) {
   if (sites.is_uniform(value, user)) return true;
   if (!value->getType()->isIntegerTy(1) || depth > 6) return false;
-  if (warps::is_invariant(loop, value)) {
+  if (ir::is_invariant(loop, value)) {
     conditions.insert(value);
     return true;
   }
@@ -31,10 +31,10 @@ bool add_deciding(const Sites& sites, const llvm::Cycle& loop, llvm::Value* valu
 }
 
 // Nothing, if the loop's own branches may part the wave on its way to `block`.
-std::optional<Conditions> conditions_for(const Sites& sites, const llvm::Cycle& loop, Block* block) {
+std::optional<Conditions> conditions_for(const Sites& sites, const llvm::Cycle& loop, BasicBlock* block) {
   if (!loop.isReducible()) return std::nullopt;
   Conditions conditions;
-  for (Block* branch : sites.flow().branches()) {
+  for (BasicBlock* branch : sites.flow().branches()) {
     if (loop.contains(branch) && sites.flow().region(branch).contains(block) &&
         !add_deciding(sites, loop, branch->getTerminator()->getOperand(0), branch, conditions))
       return std::nullopt;
@@ -43,10 +43,10 @@ std::optional<Conditions> conditions_for(const Sites& sites, const llvm::Cycle& 
 }
 
 // By their headers: for each product that needs it, the outermost loop that can be whole.
-llvm::MapVector<Block*, Conditions> choose_loops(llvm::Function& function) {
+llvm::MapVector<BasicBlock*, Conditions> choose_loops(llvm::Function& function) {
   const Sites sites(function, kWaveSize, true);
   llvm::MapVector<const llvm::Cycle*, Conditions> chosen;
-  for (Block* block : sites.flow().blocks()) {
+  for (BasicBlock* block : sites.flow().blocks()) {
     if (!sites.may_be_whole() || sites.is_whole(block) || llvm::none_of(*block, is_result)) continue;
     std::pair<const llvm::Cycle*, Conditions> best;
     for (const llvm::Cycle* loop = sites.flow().cycle_of(block); loop != nullptr;
@@ -57,7 +57,7 @@ llvm::MapVector<Block*, Conditions> choose_loops(llvm::Function& function) {
     }
     if (best.first != nullptr) chosen[best.first].set_union(best.second);
   }
-  llvm::MapVector<Block*, Conditions> loops;
+  llvm::MapVector<BasicBlock*, Conditions> loops;
   for (const auto& [loop, conditions] : chosen) {
     const auto is_within = [&](const auto& other) {
       return other.first != loop && loop->contains(other.first);
@@ -67,25 +67,25 @@ llvm::MapVector<Block*, Conditions> choose_loops(llvm::Function& function) {
   return loops;
 }
 
-void add_version(llvm::Function& function, Block* header, llvm::ArrayRef<llvm::Value*> conditions) {
+void add_version(llvm::Function& function, BasicBlock* header, llvm::ArrayRef<llvm::Value*> conditions) {
   llvm::DominatorTree dominators(function);
   llvm::LoopInfo loops(dominators);
   llvm::Loop* loop = loops.getLoopFor(header);
-  Block* guard = llvm::InsertPreheaderForLoop(loop, &dominators, &loops, nullptr, false);
+  BasicBlock* guard = llvm::InsertPreheaderForLoop(loop, &dominators, &loops, nullptr, false);
   if (guard == nullptr) return;
   llvm::formLCSSARecursively(*loop, dominators, &loops, nullptr);
-  Block* before_general = llvm::SplitBlock(guard, guard->getTerminator(), &dominators, &loops);
+  BasicBlock* before_general = llvm::SplitBlock(guard, guard->getTerminator(), &dominators, &loops);
 
   llvm::IRBuilder<> builder(guard->getTerminator());
-  const warps::Wave wave(builder, kWaveSize);
-  warps::Expr is_together = wave.ballot(wave.truth(true)) == ~uint64_t{0};
+  const Wave wave(builder, kWaveSize);
+  Expr is_together = wave.ballot(wave.truth(true)) == ~uint64_t{0};
   llvm::ValueToValueMapTy copies;
   for (llvm::Value* condition : conditions) {
-    const warps::Expr votes = wave.ballot({builder, builder.CreateFreeze(condition)});
+    const Expr votes = wave.ballot({builder, builder.CreateFreeze(condition)});
     is_together = is_together & ((votes == 0) | (votes == ~uint64_t{0}));
     copies[condition] = (votes != 0).ir();
   }
-  llvm::SmallVector<Block*> blocks;
+  llvm::SmallVector<BasicBlock*> blocks;
   llvm::cloneLoopWithPreheader(before_general, guard, loop, copies, "", &loops, &dominators, blocks);
   llvm::remapInstructionsInBlocks(blocks, copies);
   llvm::SmallVector<llvm::Loop::Edge> exits;
@@ -94,7 +94,7 @@ void add_version(llvm::Function& function, Block* header, llvm::ArrayRef<llvm::V
     for (llvm::PHINode& phi : outside->phis()) {
       llvm::Value* value = phi.getIncomingValueForBlock(inside);
       llvm::Value* copy = copies.lookup(value);
-      phi.addIncoming(copy != nullptr ? copy : value, llvm::cast<Block>(copies[inside]));
+      phi.addIncoming(copy != nullptr ? copy : value, llvm::cast<BasicBlock>(copies[inside]));
     }
   }
   builder.CreateCondBr(is_together.ir(), blocks.front(), before_general);

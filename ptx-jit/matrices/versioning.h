@@ -1,5 +1,9 @@
-// A branch such as a check of a warp's tile against the matrix may part the two warps of a wave, but seldom
-// does. A loop of products under one gets a second version, for when the whole wave runs it together.
+// A branch such as a check of a warp's tile against the matrix may diverge between the two warps of a wave,
+// but seldom does. A loop of products under one gets a second version, for when the whole wave runs it
+// together:
+//
+//                                            if (ballot(row < m) == all) loop { product }     whole
+//   loop { if (row < m) product }     =>     else loop { if (row < m) product }               borrows lanes
 #pragma once
 #include "ptx-jit/matrices/sites.h"
 

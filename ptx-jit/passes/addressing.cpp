@@ -1,5 +1,7 @@
 // nvcc computes each address in 64 bits, which takes an AMD GPU up to four vector instructions. An access can
 // instead add a 32-bit offset to a uniform base itself, and failing that, one multiply-add does the work.
+//
+//   load (p + 4 * zext(threadIdx.x))   =>   load (p + zext(4 * threadIdx.x))      a 32-bit offset from p
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/CycleAnalysis.h>

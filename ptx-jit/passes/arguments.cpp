@@ -1,4 +1,8 @@
-// A kernel's reads of its kernarg segment.
+// A kernel's reads of its kernarg segment. Specialisation folds in the words that it is promised. And each
+// scalar load makes the wave wait, so a small kernel reads the others at its start, all at once:
+//
+//   n = load segment[2]                     words = load <4 x i32> segment
+//   if (i < n) p = load segment[0]     =>   if (i < words[2]) p = words[0:1]
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -89,10 +93,10 @@ void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words) {
 void gather_argument_reads(llvm::Function& kernel) {
   constexpr uint64_t kWidestLoad = 16;
   // More would stay in scalar registers for so long that some had to spill.
-  constexpr size_t kMostWords = 32;
-  constexpr size_t kMostInstructions = 4000;
+  constexpr size_t kMaxWords = 32;
+  constexpr size_t kMaxInstructions = 4000;
   const std::vector<ArgumentRead> reads = argument_reads(kernel);
-  if (kernel.getInstructionCount() > kMostInstructions) {
+  if (kernel.getInstructionCount() > kMaxInstructions) {
     for (const ArgumentRead& read : reads) repeat_if_much_used(*read.load);
     return;
   }
@@ -100,7 +104,7 @@ void gather_argument_reads(llvm::Function& kernel) {
   for (const ArgumentRead& read : reads) {
     for (uint64_t index = read.first_word; index < read.end_word; ++index) words[index] = nullptr;
   }
-  if (words.size() > kMostWords) return;
+  if (words.size() > kMaxWords) return;
 
   llvm::IRBuilder<> builder(&*kernel.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   for (auto word = words.begin(); word != words.end();) {

@@ -1,3 +1,6 @@
+// Links the parts of ptx-jit/device that a module calls, which are built into the compiler as bitcode:
+//
+//   declare @transom.malloc(i64)   =>   define internal @transom.malloc(i64) { ... }
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Linker/Linker.h>
 

@@ -1,5 +1,8 @@
 // PTX leaves some floating-point results open. They are settled here, before anything is known of the launch,
 // so that no later pass decides them and a specialised kernel gives the same bits as the general one.
+//
+//   t = a * b; d = t + c          =>   d = fma(a, b, c)          where PTX allows the contraction
+//   amdgcn.rcp(x)                 =>   amdgcn.rcp(x) strictfp    not folded if x becomes known
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -96,14 +99,6 @@ bool folds_with_nans(const llvm::Value* value) {
 }
 
 }  // namespace
-
-bool is_approximation(const llvm::Value& value) {
-  using namespace llvm::Intrinsic;
-  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&value);
-  return call != nullptr && llvm::is_contained({amdgcn_rcp, amdgcn_rsq, amdgcn_sqrt, amdgcn_exp2, amdgcn_log,
-                                                amdgcn_sin, amdgcn_cos},
-                                               call->getIntrinsicID());
-}
 
 void settle_floats(llvm::Function& function) {
   for (Instruction& instruction : llvm::instructions(function)) {

@@ -1,5 +1,7 @@
 // nvcc has already inlined what it thought worthwhile. But a call costs far more here: it spills registers,
 // and hides address spaces and uniformity. So everything is inlined that does not multiply the code too much.
+//
+//   define f(x) { ... }; call f(a)   =>   define alwaysinline f(x) { ... }, which LLVM then inlines
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/CallGraph.h>
 

@@ -1,5 +1,8 @@
 // The back end keeps a small array in registers even if its index varies, but only where each access names an
 // element directly. PTX has byte addresses, which loops carry. Every sinf and cosf has such an array.
+//
+//   a = alloca [16 x i8]                   a = alloca [4 x i32]
+//   load i32 (a + 4 * i)              =>   load i32 a[i]
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IRBuilder.h>
 
@@ -37,7 +40,7 @@ std::vector<llvm::Use*> accesses_of(llvm::AllocaInst& array) {
 }
 
 void index_by_element(llvm::AllocaInst& array) {
-  constexpr uint64_t kMostElements = 16;  // The back end's limit.
+  constexpr uint64_t kMaxElements = 16;  // The back end's limit.
   const llvm::DataLayout& layout = array.getDataLayout();
   const std::vector<llvm::Use*> accesses = accesses_of(array);
   uint64_t element_bytes = 8;
@@ -47,7 +50,7 @@ void index_by_element(llvm::AllocaInst& array) {
     element_bytes = llvm::MinAlign(element_bytes, bytes | llvm::getLoadStoreAlignment(user).value());
   }
   const uint64_t count = llvm::divideCeil(*array.getAllocationSize(layout), element_bytes);
-  if (accesses.empty() || count > kMostElements) return;
+  if (accesses.empty() || count > kMaxElements) return;
 
   llvm::IRBuilder<> builder(&array);
   llvm::Type* element = builder.getIntNTy(8 * element_bytes);

@@ -1,4 +1,8 @@
 // What keeps the time that a long block takes to compile about linear.
+// LLVM's machine scheduler takes time that is quadratic in the accesses of a region, so regions are kept
+// short:
+//
+//   192 accesses; 192 accesses   =>   192 accesses; sched.barrier; 192 accesses
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
@@ -38,11 +42,11 @@ void hoist_vector_arithmetic(llvm::BasicBlock& block) {
 
 // Vectorising and scheduling compare each access with all the others in its block, but stop at this barrier.
 void divide_long_blocks(llvm::Function& function) {
-  constexpr unsigned kMostAccesses = 192;
+  constexpr unsigned kMaxAccesses = 192;
   for (llvm::BasicBlock& block : function) {
     unsigned accesses = 0;
     for (llvm::Instruction& instruction : block) {
-      if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) || ++accesses % kMostAccesses != 0)
+      if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) || ++accesses % kMaxAccesses != 0)
         continue;
       llvm::IRBuilder<> builder(&instruction);
       builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {}, {builder.getInt32(0)});

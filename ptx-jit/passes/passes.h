@@ -3,23 +3,11 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
-#include "ptx-jit/passes/target.h"
+#include "ptx-jit/ir/machine_pass.h"
+#include "ptx-jit/ir/module.h"
+#include "ptx-jit/ir/target.h"
 
 namespace transom::jit::passes {
-
-// Stands for llvm.trap until LLVM's passes have run, but returns.
-inline constexpr const char* kTrapPlaceholder = "transom.trap";
-
-inline auto definitions(llvm::Module& module) {
-  return llvm::make_filter_range(module,
-                                 [](const llvm::Function& function) { return !function.isDeclaration(); });
-}
-
-inline auto kernels(llvm::Module& module) {
-  return llvm::make_filter_range(module, [](const llvm::Function& function) {
-    return function.getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL;
-  });
-}
 
 // Marks the functions that are worth inlining, and those that cannot recurse.
 void plan_inlining(llvm::Module& module);
@@ -34,7 +22,6 @@ void narrow_generic_accesses(llvm::Module& module);
 void settle_floats(llvm::Function& function);
 // Until this, nothing folds into the arithmetic of doubles.
 void unshield_doubles(llvm::Function& function);
-bool is_approximation(const llvm::Value& value);
 
 // A load from a fixed place in the kernarg segment.
 struct ArgumentRead {
@@ -59,5 +46,8 @@ void expose_local_arrays(llvm::Function& function);
 void link_device_library(llvm::Module& module, llvm::StringRef prefix = {});
 void divide_long_blocks(llvm::Function& function);
 void hoist_vectorised_code(llvm::Function& function);
+
+// Expands the statements of ir/rounded.h.
+llvm::Pass* create_rounding_pass(const Gpu& gpu);
 
 }  // namespace transom::jit::passes

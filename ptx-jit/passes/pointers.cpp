@@ -1,3 +1,9 @@
+// PTX computes addresses as integers, and often leaves their space open. LLVM can neither put such a variable
+// in a register nor choose better than a flat access. So an address that derives from one pointer becomes a
+// pointer:
+//
+//   a = ptrtoint(cast tile to generic)
+//   load (inttoptr (a + i))               =>   load addrspace(3) (getelementptr tile, i)
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>

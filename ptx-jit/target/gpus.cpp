@@ -17,6 +17,7 @@ constexpr Gpu cdna(MatrixUnit unit, uint32_t shared_kib, uint32_t shared_granule
           .scalar_registers_per_simd = 800,
           .timer_period_ns = timer_period_ns,
           .matrix_unit = unit,
+          .has_wide_matrix_elements = true,
           .has_accumulation_registers = true,
           .has_packed_floats = true,
           .has_wide_cycle_counter = true,

@@ -24,6 +24,7 @@ struct Gpu {
   uint32_t timer_period_ns = 10;     // Of the counter that runs at a constant rate.
   uint32_t global_offset_bits = 13;  // Of the signed constant in a global access.
   MatrixUnit matrix_unit = MatrixUnit::kNone;
+  bool has_wide_matrix_elements = false;  // TF32 and f64.
   bool has_accumulation_registers = false;
   bool has_packed_floats = false;  // Arithmetic on pairs of f32.
   bool has_mixed_sign_dot = false;

@@ -14,16 +14,16 @@ using llvm::KnownBits;
 
 class LaneEvaluation {
  public:
-  LaneEvaluation(const Agreement& agreement, const Instruction& user, uint32_t lane)
-      : agreement_(agreement), user_(user), lane_(lane) {}
+  LaneEvaluation(const UniformityAnalysis& analysis, const Instruction& user, uint32_t lane)
+      : analysis_(analysis), user_(user), lane_(lane) {}
 
   KnownBits bits_of(const llvm::Value* value, int depth = 0) {
     constexpr int kMaxDepth = 12;
     if (const auto found = known_.find(value); found != known_.end()) return found->second;
     const auto* instruction = llvm::dyn_cast<Instruction>(value);
     KnownBits bits = llvm::computeKnownBits(value, user_.getDataLayout());
-    if (agreement_.is_index(value, user_) && bits.getBitWidth() >= kWarpLevel) {
-      bits.insertBits(KnownBits::makeConstant({kWarpLevel, lane_}), 0);
+    if (analysis_.is_index(value, user_) && bits.getBitWidth() >= kLaneBits) {
+      bits.insertBits(KnownBits::makeConstant({kLaneBits, lane_}), 0);
     } else if (instruction != nullptr && depth < kMaxDepth) {
       bits = evaluate(*instruction, depth + 1).value_or(bits);
     }
@@ -64,26 +64,26 @@ class LaneEvaluation {
     }
   }
 
-  const Agreement& agreement_;
+  const UniformityAnalysis& analysis_;
   const Instruction& user_;
   const uint32_t lane_;
   llvm::DenseMap<const llvm::Value*, KnownBits> known_;
 };
 
-Level span_of_lanes(uint32_t lanes) {
-  return lanes == 0 ? kLaneLevel : std::bit_width((std::bit_width(lanes) - 1U) ^ std::countr_zero(lanes));
+Uniformity span_of_lanes(uint32_t lanes) {
+  return lanes == 0 ? kDivergent : std::bit_width((std::bit_width(lanes) - 1U) ^ std::countr_zero(lanes));
 }
 
 }  // namespace
 
-Level span_of_mask(const Instruction& collective, const Agreement& agreement) {
-  const llvm::Value* members = collective.getOperand(0);
-  if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(members))
+Uniformity span_of_mask(const Instruction& collective, const UniformityAnalysis& analysis) {
+  const llvm::Value* member_mask = collective.getOperand(0);
+  if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(member_mask))
     return span_of_lanes(constant->getZExtValue());
-  Level span = kLaneLevel;
-  for (uint32_t lane = 0; lane < 32 && span < kWarpLevel; ++lane) {
+  Uniformity span = kDivergent;
+  for (uint32_t lane = 0; lane < 32 && span < kWarpUniform; ++lane) {
     const uint32_t possible =
-        LaneEvaluation(agreement, collective, lane).bits_of(members).getMaxValue().getZExtValue();
+        LaneEvaluation(analysis, collective, lane).bits_of(member_mask).getMaxValue().getZExtValue();
     span = std::max(span, span_of_lanes(possible | 1U << lane));
   }
   return span;

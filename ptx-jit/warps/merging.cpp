@@ -3,6 +3,9 @@
 //
 // Recursive functions keep their frames on a stack of their own. It grows down from the end of the thread's
 // scratch memory, as the frames of real calls grow up from the start.
+//
+//   r = f(x)              =>   argument = x; site = 1; goto f;  back1: r = result
+//   f: ...; return y      =>   f: ...; result = y; switch (site) { case 1: goto back1; ... }
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
@@ -12,8 +15,8 @@
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
-#include "ptx-jit/passes/passes.h"
-#include "ptx-jit/warps/control_flow.h"
+#include "ptx-jit/ir/control_flow.h"
+#include "ptx-jit/ir/module.h"
 #include "ptx-jit/warps/scheduling.h"
 
 namespace transom::jit::warps {
@@ -59,7 +62,7 @@ class Merger {
   struct Callee {
     std::vector<AllocaInst*> parameters;  // The last is the number of the call.
     AllocaInst* result = nullptr;
-    Block* entry = nullptr;
+    BasicBlock* entry = nullptr;
     llvm::SwitchInst* way_back = nullptr;
     std::vector<llvm::BranchInst*> calls;  // Until they are joined, these skip the function.
   };
@@ -82,8 +85,8 @@ class Merger {
     llvm::Value* number = load(callee.parameters.emplace_back(new_variable(builder_.getInt32Ty())));
     if (!function.getReturnType()->isVoidTy()) callee.result = new_variable(function.getReturnType());
 
-    Block* last = Block::Create(function.getContext(), "return", &function);
-    Block* nowhere = Block::Create(function.getContext(), "", &function);
+    BasicBlock* last = BasicBlock::Create(function.getContext(), "return", &function);
+    BasicBlock* nowhere = BasicBlock::Create(function.getContext(), "", &function);
     builder_.SetInsertPoint(nowhere);
     builder_.CreateUnreachable();
     builder_.SetInsertPoint(last);
@@ -111,7 +114,7 @@ class Merger {
     for (llvm::CallInst* call : calls) continuations.insert(cut_call(*call));
     std::vector<llvm::Instruction*> kept;
     for (llvm::Instruction& value : llvm::instructions(function)) {
-      const auto follows_call = [&](Block* block) { return continuations.contains(block); };
+      const auto follows_call = [&](BasicBlock* block) { return continuations.contains(block); };
       if (!llvm::isa<AllocaInst>(value) && llvm::any_of(entered_alive(value), follows_call)) {
         kept.push_back(&value);
       }
@@ -119,10 +122,10 @@ class Merger {
     for (llvm::Instruction* value : kept) llvm::DemoteRegToStack(*value);
   }
 
-  Block* cut_call(llvm::CallInst& call) {
+  BasicBlock* cut_call(llvm::CallInst& call) {
     Callee& callee = callees_[call.getCalledFunction()];
-    Block* before = call.getParent();
-    Block* continuation = before->splitBasicBlock(&call);
+    BasicBlock* before = call.getParent();
+    BasicBlock* continuation = before->splitBasicBlock(&call);
     builder_.SetInsertPoint(before->getTerminator());
     for (const auto [argument, parameter] : llvm::zip(call.args(), callee.parameters)) {
       builder_.CreateStore(argument, parameter);
@@ -181,8 +184,7 @@ class Merger {
   void trap_if(llvm::Value* has_overflowed) {
     builder_.SetInsertPoint(
         llvm::SplitBlockAndInsertIfThen(has_overflowed, builder_.GetInsertPoint(), false));
-    builder_.CreateCall(
-        kernel_.getParent()->getOrInsertFunction(passes::kTrapPlaceholder, builder_.getVoidTy()));
+    builder_.CreateCall(kernel_.getParent()->getOrInsertFunction(kTrapPlaceholder, builder_.getVoidTy()));
     // An allocation outside the first block is what makes the code object ask its launch for a stack.
     builder_.CreateStore(builder_.getInt32(0), builder_.CreateAlloca(builder_.getInt32Ty()), true);
   }

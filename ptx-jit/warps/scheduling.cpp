@@ -1,3 +1,12 @@
+// Chooses a kernel's stops: the places at which some lanes must be set aside, so that others can run. Without
+// them, a wave would spin for ever on a lock that one of its own lanes holds.
+//
+//   while (atomicCAS(lock, 0, 1)) {}        yield: if (atomicCAS(lock, 0, 1)) goto yield;
+//   work(); unlock();                  =>   work(); unlock();
+//   __syncwarp();                           wait: __syncwarp();
+//
+// Most kernels have none. Once there is one, lanes can overtake one another, so a forward data flow finds the
+// later collectives whose lanes may no longer be converged, and makes those wait too.
 #include "ptx-jit/warps/scheduling.h"
 
 #include <llvm/ADT/SCCIterator.h>
@@ -5,24 +14,23 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "ptx-jit/matrices/placeholders.h"
-#include "ptx-jit/warps/meetings.h"
+#include "ptx-jit/warps/convergence.h"
 #include "ptx-jit/warps/spin_loops.h"
 
 namespace transom::jit::warps {
 namespace {
 
-// Which lanes are sure to pass a place in the same round, if they pass it at all.
-struct Company {
-  Level level = kWaveLevel;
-  const llvm::Value* members = nullptr;  // These too, having just met.
+// The lanes that are sure to be converged at a place: to pass it in the same round, if at all.
+struct ConvergedLanes {
+  Uniformity uniformity = kWaveUniform;
+  const llvm::Value* member_mask = nullptr;  // These too, which have just waited for one another.
 
-  bool operator==(const Company&) const = default;
-  bool suffices_for(const Meeting& meeting) const {
-    return level >= (llvm::isa_and_nonnull<llvm::Instruction>(meeting.members) ? kWarpLevel : meeting.span) ||
-           (members != nullptr && members == meeting.members);
+  bool operator==(const ConvergedLanes&) const = default;
+  bool suffices_for(const ConvergentOp& op) const {
+    return uniformity >=
+               (llvm::isa_and_nonnull<llvm::Instruction>(op.member_mask) ? kWarpUniform : op.span) ||
+           (member_mask != nullptr && member_mask == op.member_mask);
   }
 };
 
@@ -35,76 +43,77 @@ void yield_in(const llvm::Cycle* cycle, Stops& stops) {
 // Once some lanes stop, others can get ahead of them, and must wait at the next collective that they share.
 class StopPlanner {
  public:
-  StopPlanner(const ControlFlow& flow, const BlockShape& shape, Level wave_level, bool is_scheduled = false)
+  StopPlanner(const ControlFlow& flow, const BlockShape& shape, Uniformity wave_uniform,
+              bool is_scheduled = false)
       : flow_(flow),
-        agreement_(flow, shape, is_scheduled),
-        meetings_(flow, agreement_, wave_level),
-        scattered_(meetings_.find_scattered()) {
+        analysis_(flow, shape, is_scheduled),
+        convergence_(flow, analysis_, wave_uniform),
+        divergent_(convergence_.find_divergent()) {
     const std::vector<const llvm::Cycle*> spin_loops = find_spin_loops(flow);
-    stops_.yields = meetings_.find_premature();
+    stops_.yields = convergence_.find_premature();
     const auto starves = [&](const llvm::Cycle* loop) {
-      return may_starve_lanes(flow, agreement_, *loop, wave_level);
+      return may_starve_lanes(flow, analysis_, *loop, wave_uniform);
     };
-    if (scattered_.empty() && stops_.yields.empty() && llvm::none_of(spin_loops, starves)) return;
-    for (const Block* block : Blocks(stops_.yields)) yield_in(flow.cycle_of(block), stops_);
+    if (divergent_.empty() && stops_.yields.empty() && llvm::none_of(spin_loops, starves)) return;
+    for (const BasicBlock* block : Blocks(stops_.yields)) yield_in(flow.cycle_of(block), stops_);
     for (const llvm::Cycle* loop : spin_loops) yield_in(loop, stops_);
-    while (follow_company()) {
+    while (propagate()) {
     }
   }
 
   const Stops& stops() const { return stops_; }
 
  private:
-  Company company_before(Block* block) const {
-    std::optional<Company> merged;
-    for (const Block* predecessor : llvm::predecessors(block)) {
-      const auto found = companies_.find(predecessor);
-      if (found == companies_.end()) continue;
+  ConvergedLanes converged_before(BasicBlock* block) const {
+    std::optional<ConvergedLanes> merged;
+    for (const BasicBlock* predecessor : llvm::predecessors(block)) {
+      const auto found = converged_.find(predecessor);
+      if (found == converged_.end()) continue;
       if (!merged) merged = found->second;
-      merged->level = std::min(merged->level, found->second.level);
-      if (merged->members != found->second.members) merged->members = nullptr;
+      merged->uniformity = std::min(merged->uniformity, found->second.uniformity);
+      if (merged->member_mask != found->second.member_mask) merged->member_mask = nullptr;
     }
-    const Company company = merged.value_or(Company());
-    if (!stops_.yields.contains(block)) return company;
-    return {.level = std::min(company.level, meetings_.parting_level(block))};
+    const ConvergedLanes converged = merged.value_or(ConvergedLanes());
+    if (!stops_.yields.contains(block)) return converged;
+    return {.uniformity = std::min(converged.uniformity, convergence_.divergence_above(block))};
   }
 
-  Company company_after(const Meeting& meeting) const {
-    if (scattered_.contains(meeting.call)) return {.level = kLaneLevel};
-    if (meeting.members == nullptr) return {};
-    const auto* mask = llvm::dyn_cast<llvm::ConstantInt>(meeting.members);
-    const Level met = mask != nullptr && mask->isMinusOne() ? kWarpLevel : kLaneLevel;
-    return {std::min(met, meetings_.parting_level(meeting.call->getParent())), meeting.members};
+  ConvergedLanes converged_after(const ConvergentOp& op) const {
+    if (divergent_.contains(op.call)) return {.uniformity = kDivergent};
+    if (op.member_mask == nullptr) return {};
+    const auto* mask = llvm::dyn_cast<llvm::ConstantInt>(op.member_mask);
+    const Uniformity met = mask != nullptr && mask->isMinusOne() ? kWarpUniform : kDivergent;
+    return {std::min(met, convergence_.divergence_above(op.call->getParent())), op.member_mask};
   }
 
   // Returns whether anything changed. Stops are only ever added, so this settles.
-  bool follow_company() {
+  bool propagate() {
     bool changed = false;
-    for (Block* block : flow_.blocks()) {
-      Company company = company_before(block);
-      for (const Meeting& meeting : meetings_.in(block)) {
-        const bool must_wait = scattered_.contains(meeting.call) || !company.suffices_for(meeting);
-        if (must_wait && stops_.waits.insert(meeting.call)) {
+    for (BasicBlock* block : flow_.blocks()) {
+      ConvergedLanes converged = converged_before(block);
+      for (const ConvergentOp& op : convergence_.in(block)) {
+        const bool must_wait = divergent_.contains(op.call) || !converged.suffices_for(op);
+        if (must_wait && stops_.waits.insert(op.call)) {
           yield_in(flow_.cycle_of(block), stops_);
           changed = true;
         }
-        if (stops_.waits.contains(meeting.call)) company = company_after(meeting);
+        if (stops_.waits.contains(op.call)) converged = converged_after(op);
       }
-      const auto [entry, is_new] = companies_.try_emplace(block, company);
-      Company& known = entry->second;
-      if (known.members != company.members) company.members = nullptr;
-      company.level = std::min(company.level, known.level);
-      changed |= is_new || known != company;
-      known = company;
+      const auto [entry, is_new] = converged_.try_emplace(block, converged);
+      ConvergedLanes& known = entry->second;
+      if (known.member_mask != converged.member_mask) converged.member_mask = nullptr;
+      converged.uniformity = std::min(converged.uniformity, known.uniformity);
+      changed |= is_new || known != converged;
+      known = converged;
     }
     return changed;
   }
 
   const ControlFlow& flow_;
-  const Agreement agreement_;
-  const Meetings meetings_;
-  const llvm::DenseSet<const llvm::CallInst*> scattered_;
-  llvm::DenseMap<const Block*, Company> companies_;  // At the end of each block.
+  const UniformityAnalysis analysis_;
+  const ConvergenceAnalysis convergence_;
+  const llvm::DenseSet<const llvm::CallInst*> divergent_;
+  llvm::DenseMap<const BasicBlock*, ConvergedLanes> converged_;  // At the end of each block.
   Stops stops_;
 };
 
@@ -113,23 +122,23 @@ bool may_wait(const llvm::Instruction& instruction) {
          intrinsic_of(&instruction) == llvm::Intrinsic::amdgcn_s_sleep;
 }
 
-bool is_meeting(const llvm::Instruction& instruction) {
+bool is_convergent(const llvm::Instruction& instruction) {
   return collective_of(instruction).value_or(Collective::kActiveMask) != Collective::kActiveMask;
 }
 
 // Plans for the usual shapes of a block if that saves stops, and assumes no more than it takes.
-Stops plan_stops(llvm::Function& kernel, Level wave_level) {
+Stops plan_stops(llvm::Function& kernel, Uniformity wave_uniform) {
   const ControlFlow flow(kernel);
   std::optional<std::pair<Stops, BlockShape>> best;
   for (const BlockShape& shape : BlockShape(kernel).guesses(kernel)) {
-    const Stops stops = StopPlanner(flow, shape, wave_level).stops();
+    const Stops stops = StopPlanner(flow, shape, wave_uniform).stops();
     if (!best || stops.size() < best->first.size()) best.emplace(stops, shape);
     if (stops.size() == 0) break;
   }
   if (!best) return {};
   rely_on(kernel, best->second);
   // That plan took the lanes to be in lockstep, which its own stops make untrue.
-  return best->first.size() == 0 ? Stops() : StopPlanner(flow, best->second, wave_level, true).stops();
+  return best->first.size() == 0 ? Stops() : StopPlanner(flow, best->second, wave_uniform, true).stops();
 }
 
 // Once calls are jumps, nothing tells which lanes come back to the same place.
@@ -139,7 +148,7 @@ Stops stop_everywhere(llvm::Function& kernel) {
   for (const llvm::Cycle* loop : find_spin_loops(flow)) yield_in(loop, stops);
   for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
     if (may_wait(instruction)) yield_in(flow.cycle_of(instruction.getParent()), stops);
-    if (is_meeting(instruction)) stops.waits.insert(llvm::cast<llvm::CallInst>(&instruction));
+    if (is_convergent(instruction)) stops.waits.insert(llvm::cast<llvm::CallInst>(&instruction));
   }
   return stops;
 }
@@ -165,7 +174,7 @@ Functions find_waiting_callees(llvm::Function& kernel) {
   reached.remove(&kernel);
   Functions waiting;
   for (llvm::Function* function : reached) {
-    if (llvm::any_of(llvm::instructions(function), is_meeting) ||
+    if (llvm::any_of(llvm::instructions(function), is_convergent) ||
         (llvm::any_of(llvm::instructions(function), may_wait) &&
          !find_spin_loops(ControlFlow(*function)).empty())) {
       waiting.insert(function);
@@ -181,18 +190,18 @@ Functions find_waiting_callees(llvm::Function& kernel) {
 }
 
 // The calls can stay if whole waves make them, and no function needs a stop.
-bool must_merge(llvm::Function& kernel, const Functions& callees, Level wave_level) {
+bool must_merge(llvm::Function& kernel, const Functions& callees, Uniformity wave_uniform) {
   const BlockShape shape(kernel);
-  const auto parts_lanes = [&](llvm::Function* function) {
+  const auto diverges = [&](llvm::Function* function) {
     const ControlFlow flow(*function);
-    const Agreement agreement(flow, shape);
+    const UniformityAnalysis analysis(flow, shape);
     const auto is_partial_call = [&](const llvm::Instruction& instruction) {
-      return calls_any(instruction, callees) && agreement.of_control(instruction.getParent()) < wave_level;
+      return calls_any(instruction, callees) && analysis.of_control(instruction.getParent()) < wave_uniform;
     };
     return llvm::any_of(llvm::instructions(function), is_partial_call) ||
-           StopPlanner(flow, shape, wave_level).stops().size() != 0;
+           StopPlanner(flow, shape, wave_uniform).stops().size() != 0;
   };
-  return !callees.empty() && (parts_lanes(&kernel) || llvm::any_of(callees, parts_lanes));
+  return !callees.empty() && (diverges(&kernel) || llvm::any_of(callees, diverges));
 }
 
 // Rests on no analysis: every loop yields, and every collective waits.
@@ -205,13 +214,13 @@ Stops all_stops(llvm::Function& kernel) {
   return stops;
 }
 
-Stops find_stops(llvm::Function& kernel, Level wave_level) {
+Stops find_stops(llvm::Function& kernel, Uniformity wave_uniform) {
   const Functions callees = find_waiting_callees(kernel);
-  if (must_merge(kernel, callees, wave_level)) {
+  if (must_merge(kernel, callees, wave_uniform)) {
     merge_into_kernel(kernel, callees.getArrayRef());
     return stop_everywhere(kernel);
   }
-  return llvm::any_of(llvm::instructions(kernel), may_wait) ? plan_stops(kernel, wave_level) : Stops();
+  return llvm::any_of(llvm::instructions(kernel), may_wait) ? plan_stops(kernel, wave_uniform) : Stops();
 }
 
 }  // namespace
@@ -241,25 +250,8 @@ void inline_waiting_functions(llvm::Module& module) {
   }
 }
 
-void schedule_threads(llvm::Module& module, const Gpu& gpu, bool schedules_all) {
-  const unsigned wave_size = gpu.wave_size;
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration()) llvm::EliminateUnreachableBlocks(function);
-  }
-  for (llvm::Function& function : module) {
-    if (function.getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL) continue;
-    const Stops stops =
-        schedules_all ? all_stops(function) : find_stops(function, std::countr_zero(wave_size));
-    matrices::place_matrices(function, gpu, stops.size() == 0);
-    if (stops.size() != 0) build_state_machine(function, stops, wave_size);
-  }
-}
-
-void expand_collectives(llvm::Module& module, const Gpu& gpu) {
-  for (llvm::Function& function : module) {
-    matrices::place_matrices(function, gpu, false);
-    expand_collectives(function, gpu.wave_size);
-  }
+Stops choose_stops(llvm::Function& kernel, unsigned wave_size, bool schedules_all) {
+  return schedules_all ? all_stops(kernel) : find_stops(kernel, std::countr_zero(wave_size));
 }
 
 }  // namespace transom::jit::warps

@@ -1,3 +1,9 @@
+// Finds the loops that may be waiting for another thread. In lockstep, such a loop holds back every other
+// lane of its wave, and so hangs if one of those is the thread that it waits for.
+//
+//   while (*(volatile int*)flag == 0) {}                 Spins: its exit depends on a poll.
+//   do { old = seen; seen = atomicCAS(p, old, f(old)); }
+//   while (seen != old);                                 Does not: some lane succeeds in every round.
 #include "ptx-jit/warps/spin_loops.h"
 
 #include <llvm/IR/InstIterator.h>
@@ -43,13 +49,13 @@ bool any_part_shows(const Value* condition, bool outcome, Evidence shows) {
 }
 
 bool holds_in_every_further_round(const ControlFlow& flow, const llvm::Cycle& loop, Evidence shows) {
-  return loop.isReducible() && llvm::any_of(loop.blocks(), [&](const Block* block) {
+  return loop.isReducible() && llvm::any_of(loop.blocks(), [&](const BasicBlock* block) {
            const auto* branch = llvm::dyn_cast<llvm::BranchInst>(block->getTerminator());
            if (branch == nullptr || !branch->isConditional()) return false;
            const bool stays_if = loop.contains(branch->getSuccessor(0));
            return stays_if != loop.contains(branch->getSuccessor(1)) &&
                   any_part_shows(branch->getCondition(), stays_if, shows) &&
-                  llvm::all_of(llvm::predecessors(loop.getHeader()), [&](const Block* latch) {
+                  llvm::all_of(llvm::predecessors(loop.getHeader()), [&](const BasicBlock* latch) {
                     return !loop.contains(latch) || flow.dominators().dominates(block, latch);
                   });
          });
@@ -199,7 +205,7 @@ class PollInfluence {
     std::vector<const llvm::LoadInst*> plain_loads;
     bool plain_loads_poll = false;
     bool writes = false;
-    for (const Block* block : loop_.blocks()) {
+    for (const BasicBlock* block : loop_.blocks()) {
       for (const Instruction& instruction : *block) {
         const auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction);
         if (swap != nullptr && only_retries(flow_, loop_, *swap)) return false;
@@ -230,20 +236,21 @@ class PollInfluence {
       influenced_.insert(local_loads_.begin(), local_loads_.end());
       local_loads_.clear();
     }
-    if (instruction.isTerminator()) follow_branch(const_cast<Block*>(instruction.getParent()));
+    if (instruction.isTerminator()) follow_branch(const_cast<BasicBlock*>(instruction.getParent()));
     for (const llvm::User* user : instruction.users()) {
       const auto* next = llvm::cast<Instruction>(user);
       if (loop_.contains(next->getParent())) influenced_.insert(next);
     }
   }
 
-  void follow_branch(Block* branch) {
-    const Block* reunion = flow_.reunion(branch);
-    exits_ = !loop_.contains(reunion) ||
-             llvm::any_of(flow_.region(branch), [&](const Block* block) { return !loop_.contains(block); });
+  void follow_branch(BasicBlock* branch) {
+    const BasicBlock* join = flow_.reconvergence_point(branch);
+    exits_ = !loop_.contains(join) || llvm::any_of(flow_.region(branch), [&](const BasicBlock* block) {
+      return !loop_.contains(block);
+    });
     if (exits_) return;
-    for (const llvm::PHINode& phi : reunion->phis()) influenced_.insert(&phi);
-    for (const Block* block : flow_.region(branch)) {
+    for (const llvm::PHINode& phi : join->phis()) influenced_.insert(&phi);
+    for (const BasicBlock* block : flow_.region(branch)) {
       for (const Instruction& instruction : *block) {
         if (llvm::isa<llvm::PHINode, llvm::StoreInst>(instruction)) influenced_.insert(&instruction);
       }
@@ -258,9 +265,9 @@ class PollInfluence {
 };
 
 // No lane can pass a barrier of the whole block while another spins, on any GPU.
-bool signals_before_barrier(Block* start) {
+bool signals_before_barrier(BasicBlock* start) {
   bool signals = false;
-  walk_from(start, [&](const Block* block) {
+  walk_from(start, [&](const BasicBlock* block) {
     for (const Instruction& instruction : *block) {
       const std::optional<Collective> kind = collective_of(instruction);
       signals |= may_signal(instruction);
@@ -272,9 +279,9 @@ bool signals_before_barrier(Block* start) {
 }
 
 // LLVM may split a loop with two back edges into a nest, or move the block that decides to leave out of it.
-bool may_part_within(const ControlFlow& flow, const llvm::Cycle& loop, Block* branch) {
-  const auto is_inside = [&](const Block* block) { return loop.contains(block); };
-  const auto signals = [&](const Block* block) {
+bool may_part_within(const ControlFlow& flow, const llvm::Cycle& loop, BasicBlock* branch) {
+  const auto is_inside = [&](const BasicBlock* block) { return loop.contains(block); };
+  const auto signals = [&](const BasicBlock* block) {
     return is_inside(block) && llvm::any_of(*block, may_signal);
   };
   if (llvm::count_if(llvm::predecessors(loop.getHeader()), is_inside) > 1) {
@@ -313,14 +320,14 @@ std::vector<const llvm::Cycle*> find_spin_loops(const ControlFlow& flow) {
   return loops;
 }
 
-bool may_starve_lanes(const ControlFlow& flow, const Agreement& agreement, const llvm::Cycle& loop,
-                      Level wave_level) {
-  Block* header = loop.getHeader();
-  for (Block* branch : flow.branches()) {
-    if (agreement.of_branch(branch) >= wave_level) continue;
+bool may_starve_lanes(const ControlFlow& flow, const UniformityAnalysis& analysis, const llvm::Cycle& loop,
+                      Uniformity wave_uniform) {
+  BasicBlock* header = loop.getHeader();
+  for (BasicBlock* branch : flow.branches()) {
+    if (analysis.of_branch(branch) >= wave_uniform) continue;
     if (loop.contains(branch) && may_part_within(flow, loop, branch)) return true;
     if (!flow.region(branch).contains(header)) continue;
-    for (Block* successor : llvm::successors(branch)) {
+    for (BasicBlock* successor : llvm::successors(branch)) {
       const bool is_held = flow.abandons(branch, successor, header) ||
                            (!loop.contains(branch) && !flow.side(branch, successor).contains(header));
       if (is_held && signals_before_barrier(successor)) return true;

@@ -1,6 +1,6 @@
 // Loops that may be waiting for another thread.
 #pragma once
-#include "ptx-jit/warps/agreement.h"
+#include "ptx-jit/ir/uniformity.h"
 
 namespace transom::jit::warps {
 
@@ -17,7 +17,7 @@ bool may_signal(const llvm::Instruction& instruction);
 std::vector<const llvm::Cycle*> find_spin_loops(const ControlFlow& flow);
 
 // Whether lockstep could hold back, until the loop ends, a lane that has something to tell other threads.
-bool may_starve_lanes(const ControlFlow& flow, const Agreement& agreement, const llvm::Cycle& loop,
-                      Level wave_level);
+bool may_starve_lanes(const ControlFlow& flow, const UniformityAnalysis& analysis, const llvm::Cycle& loop,
+                      Uniformity wave_uniform);
 
 }  // namespace transom::jit::warps

@@ -17,8 +17,8 @@
 
 #include <map>
 
-#include "ptx-jit/warps/collectives.h"
-#include "ptx-jit/warps/control_flow.h"
+#include "ptx-jit/ir/collectives.h"
+#include "ptx-jit/ir/control_flow.h"
 #include "ptx-jit/warps/scheduling.h"
 #include "support/text.h"
 
@@ -33,7 +33,7 @@ constexpr uint32_t kFinished = 0;
 constexpr uint32_t reason_for(Collective kind) { return static_cast<uint32_t>(kind) + 1; }
 
 // Each bypass joins all live values once more, and LLVM takes minutes to structure many such joins.
-constexpr size_t kMostBypasses = 12;
+constexpr size_t kMaxBypasses = 12;
 
 class StateMachine {
  public:
@@ -43,11 +43,11 @@ class StateMachine {
   void build(const Stops& stops) {
     state_ = new_variable(builder_.getInt32Ty());
     reason_ = new_variable(builder_.getInt32Ty());
-    members_ = new_variable(builder_.getInt32Ty());
+    member_mask_ = new_variable(builder_.getInt32Ty());
     result_ = new_variable(builder_.getInt32Ty());
-    for (Block* block : stops.yields) cut_before(&*block->getFirstNonPHIIt());
+    for (BasicBlock* block : stops.yields) cut_before(&*block->getFirstNonPHIIt());
     for (llvm::CallInst* call : stops.waits) {
-      cut_at_collective(stops.waits.size() <= kMostBypasses ? *bypass_if_complete(*call) : *call);
+      cut_at_collective(stops.waits.size() <= kMaxBypasses ? *bypass_if_complete(*call) : *call);
     }
     cut_entries();
     find_ends();
@@ -61,7 +61,7 @@ class StateMachine {
   // An edge that will go through the loop. At an end of the function there is nothing to resume.
   struct Cut {
     Instruction* jump;
-    Block* resume;
+    BasicBlock* resume;
     std::optional<Collective> waits_for;
   };
 
@@ -82,11 +82,13 @@ class StateMachine {
   void forget(AllocaInst* variable) {
     builder_.CreateStore(llvm::PoisonValue::get(variable->getAllocatedType()), variable);
   }
-  Block* new_block(const char* name) { return Block::Create(function_.getContext(), name, &function_); }
+  BasicBlock* new_block(const char* name) {
+    return BasicBlock::Create(function_.getContext(), name, &function_);
+  }
 
   Cut& cut_before(Instruction* first) {
-    Block* before = first->getParent();
-    Block* resume = before->splitBasicBlock(first, "resume");
+    BasicBlock* before = first->getParent();
+    BasicBlock* resume = before->splitBasicBlock(first, "resume");
     return cuts_.emplace_back(Cut{before->getTerminator(), resume});
   }
 
@@ -94,7 +96,7 @@ class StateMachine {
   llvm::CallInst* bypass_if_complete(llvm::CallInst& call) {
     builder_.SetInsertPoint(&call);
     const Expr absent = ~wave_.ballot(wave_.truth(true));
-    const Expr missing = has_members(collective_of(call).value())
+    const Expr missing = has_member_mask(collective_of(call).value())
                              ? wave_.own_half(absent) & absent.with(call.getArgOperand(0))
                              : absent;
     Instruction* complete = nullptr;
@@ -119,8 +121,8 @@ class StateMachine {
     std::vector<AllocaInst*>& variables = operands_[*cut.waits_for];
     for (const auto [index, operand] : llvm::enumerate(call.args())) {
       if (index == variables.size()) {
-        variables.push_back(index == 0 && has_members(*cut.waits_for) ? members_
-                                                                      : new_variable(operand->getType()));
+        variables.push_back(index == 0 && has_member_mask(*cut.waits_for) ? member_mask_
+                                                                          : new_variable(operand->getType()));
       }
       builder_.CreateStore(operand, variables[index]);
     }
@@ -133,13 +135,13 @@ class StateMachine {
   void cut_entries() {
     Blocks resumes;
     for (const Cut& cut : cuts_) resumes.insert(cut.resume);
-    inside_ = walk_from(resumes.getArrayRef(), [](const Block*) { return false; });
+    inside_ = walk_from(resumes.getArrayRef(), [](const BasicBlock*) { return false; });
     let_idle_lanes_leave();
-    for (Block* block : Blocks(inside_)) {
+    for (BasicBlock* block : Blocks(inside_)) {
       Blocks outside(llvm::pred_begin(block), llvm::pred_end(block));
-      outside.remove_if([&](Block* predecessor) { return inside_.contains(predecessor); });
+      outside.remove_if([&](BasicBlock* predecessor) { return inside_.contains(predecessor); });
       if (outside.empty() || resumes.contains(block)) continue;
-      Block* entry = llvm::SplitBlockPredecessors(block, outside.getArrayRef(), "");
+      BasicBlock* entry = llvm::SplitBlockPredecessors(block, outside.getArrayRef(), "");
       inside_.insert(cut_before(entry->getTerminator()).resume);
     }
   }
@@ -148,10 +150,10 @@ class StateMachine {
   void let_idle_lanes_leave() {
     Blocks stopping;
     for (const Cut& cut : cuts_) stopping.insert(cut.jump->getParent());
-    for (Block* block : walk_back_from(stopping)) {
+    for (BasicBlock* block : walk_back_from(stopping)) {
       if (inside_.contains(block)) continue;
       for (unsigned index = 0; index < llvm::succ_size(block); ++index) {
-        Block* successor = block->getTerminator()->getSuccessor(index);
+        BasicBlock* successor = block->getTerminator()->getSuccessor(index);
         if (!llvm::isa<llvm::ReturnInst>(successor->front())) continue;
         if (early_exit_ == nullptr) {
           early_exit_ = new_block("leave");
@@ -164,7 +166,7 @@ class StateMachine {
   }
 
   void find_ends() {
-    for (Block& block : function_) {
+    for (BasicBlock& block : function_) {
       auto* end = llvm::dyn_cast<llvm::ReturnInst>(block.getTerminator());
       if (end == nullptr || &block == early_exit_) continue;
       builder_.SetInsertPoint(end);
@@ -173,9 +175,10 @@ class StateMachine {
     }
   }
 
-  llvm::BitVector cuts_crossed_by(Instruction& value, const llvm::DenseMap<Block*, size_t>& numbers) const {
+  llvm::BitVector cuts_crossed_by(Instruction& value,
+                                  const llvm::DenseMap<BasicBlock*, size_t>& numbers) const {
     llvm::BitVector crossed(cuts_.size());
-    for (Block* block : entered_alive(value)) {
+    for (BasicBlock* block : entered_alive(value)) {
       if (const auto found = numbers.find(block); found != numbers.end()) crossed.set(found->second);
     }
     return crossed;
@@ -184,16 +187,16 @@ class StateMachine {
   // A value from before the loop that every lane has computed can stay as it is.
   void carry_live_values() {
     const llvm::DominatorTree dominators(function_);
-    llvm::DenseMap<Block*, size_t> numbers;
-    Block* common = nullptr;
+    llvm::DenseMap<BasicBlock*, size_t> numbers;
+    BasicBlock* common = nullptr;
     for (const auto [index, cut] : llvm::enumerate(cuts_)) {
       if (cut.resume != nullptr) numbers[cut.resume] = index;
-      Block* from = cut.jump->getParent();
+      BasicBlock* from = cut.jump->getParent();
       if (inside_.contains(from)) continue;
       common = common != nullptr ? dominators.findNearestCommonDominator(common, from) : from;
     }
     std::vector<std::pair<Instruction*, llvm::BitVector>> carried;
-    for (Block& block : function_) {
+    for (BasicBlock& block : function_) {
       if (dominators.dominates(&block, common)) continue;
       for (Instruction& value : block) {
         llvm::BitVector crossed = cuts_crossed_by(value, numbers);
@@ -219,17 +222,17 @@ class StateMachine {
   }
 
   // Forgetting what the stop does not need frees its registers on the way there.
-  void stop_at(size_t index, Block* target) {
+  void stop_at(size_t index, BasicBlock* target) {
     const Cut& cut = cuts_[index];
     builder_.SetInsertPoint(cut.jump);
     store(state_, wave_.u32(cut.resume != nullptr ? index + 1 : kFinished));
     store(reason_, wave_.u32(cut.waits_for ? reason_for(*cut.waits_for) : 0));
     for (const auto& [kind, variables] : operands_) {
       for (AllocaInst* variable : variables) {
-        if (kind != cut.waits_for && variable != members_) forget(variable);
+        if (kind != cut.waits_for && variable != member_mask_) forget(variable);
       }
     }
-    if (!cut.waits_for || !has_members(*cut.waits_for)) store(members_, wave_.u32(0));
+    if (!cut.waits_for || !has_member_mask(*cut.waits_for)) store(member_mask_, wave_.u32(0));
     for (const Slot& slot : slots_) {
       if (!slot.cuts.test(index)) forget(slot.variable);
     }
@@ -238,7 +241,7 @@ class StateMachine {
   }
 
   void close_loop() {
-    Block* round = new_block("round");
+    BasicBlock* round = new_block("round");
     builder_.SetInsertPoint(round);
     // Emits nothing, but keeps LLVM from copying this block to make a second way into the loop.
     builder_.CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {});
@@ -253,7 +256,7 @@ class StateMachine {
         store(result_, emit_collective(builder_, kind, operands));
       });
     }
-    Block* round_end = new_block("round.end");
+    BasicBlock* round_end = new_block("round.end");
     llvm::SwitchInst* dispatch = builder_.CreateSwitch(select(goes_on, state, kFinished).ir(), round_end);
     for (const auto [index, cut] : llvm::enumerate(cuts_)) {
       if (cut.resume != nullptr) dispatch->addCase(builder_.getInt32(index + 1), cut.resume);
@@ -261,15 +264,15 @@ class StateMachine {
     }
 
     builder_.SetInsertPoint(round_end);
-    Block* finish = new_block("finish");
+    BasicBlock* finish = new_block("finish");
     builder_.CreateCondBr((wave_.ballot(load(state_) != kFinished) != 0).ir(), round, finish);
     builder_.SetInsertPoint(finish);
     builder_.CreateRetVoid();
   }
 
   void when(const Expr& condition, llvm::function_ref<void()> then) {
-    Block* taken = new_block("");
-    Block* after = new_block("");
+    BasicBlock* taken = new_block("");
+    BasicBlock* after = new_block("");
     builder_.CreateCondBr(condition.ir(), taken, after);
     builder_.SetInsertPoint(taken);
     then();
@@ -282,7 +285,7 @@ class StateMachine {
     const Expr is_alive = state != kFinished;
     const Expr at_block_barrier = reason >= reason_for(Collective::kBlockBarrier);
     Expr goes_on = is_alive & (reason == 0);
-    if (has_members(operands_.begin()->first)) {
+    if (has_member_mask(operands_.begin()->first)) {
       goes_on = release_warp_waits(state, reason, goes_on, (reason != 0) & ~at_block_barrier);
     }
     // The hardware's barrier stops the whole wave, and counts it once.
@@ -298,12 +301,12 @@ class StateMachine {
     AllocaInst* goes_on = new_variable(builder_.getInt1Ty());
     store(goes_on, is_free);
     when(wave_.ballot(is_waiting) != 0, [&] {
-      const Expr members = load(members_);
+      const Expr member_mask = load(member_mask_);
       const Expr peers =
           emit_collective(builder_, Collective::kMatch64,
-                          {wave_.u32(kAllLanes), reason.resize(64) << 32 | members.resize(64)});
-      const Expr has_company = (members & in_warp(state != kFinished) & ~peers) == 0;
-      store(goes_on, is_free | (is_waiting & has_company));
+                          {wave_.u32(kAllLanes), reason.resize(64) << 32 | member_mask.resize(64)});
+      const Expr has_converged = (member_mask & in_warp(state != kFinished) & ~peers) == 0;
+      store(goes_on, is_free | (is_waiting & has_converged));
       // Programs name members that never come. Rather than hang, a warp that is stuck goes on from its
       // earliest collective, as it would have in lockstep.
       when(is_waiting & (in_warp(load(goes_on)) == 0), [&] {
@@ -320,13 +323,13 @@ class StateMachine {
   std::vector<Cut> cuts_;
   std::vector<Slot> slots_;
   Blocks inside_;
-  Block* early_exit_ = nullptr;
+  BasicBlock* early_exit_ = nullptr;
 
   // Each lane's own. They end up in registers.
   std::vector<AllocaInst*> variables_;
   AllocaInst* state_ = nullptr;
   AllocaInst* reason_ = nullptr;
-  AllocaInst* members_ = nullptr;
+  AllocaInst* member_mask_ = nullptr;
   AllocaInst* result_ = nullptr;
   std::map<Collective, std::vector<AllocaInst*>> operands_;
 };

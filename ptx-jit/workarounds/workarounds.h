@@ -2,6 +2,8 @@
 #pragma once
 #include <llvm/IR/Function.h>
 
+#include "ptx-jit/ir/machine_pass.h"
+
 namespace transom::jit::workarounds {
 
 void hide_constants(llvm::Function& function);
@@ -13,5 +15,7 @@ void keep_positive_zeros(llvm::Function& function);
 void keep_divisions_wide(llvm::Function& function);
 void keep_loads_before_fences(llvm::Function& function);
 void wait_for_write_backs(llvm::Function& function);
+llvm::Pass* create_undefined_lane_pass(const Gpu& gpu);
+llvm::Pass* create_vcc_wait_pass(const Gpu& gpu);
 
 }  // namespace transom::jit::workarounds

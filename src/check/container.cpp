@@ -13,8 +13,8 @@ using Layers = std::vector<std::string>;
 
 constexpr std::string_view kWhiteout = ".wh.";
 constexpr std::string_view kOpaque = ".wh..wh..opq";
-constexpr size_t kMostManifests = 256;
-constexpr size_t kMostLayers = 1024;  // In all the images of a file.
+constexpr size_t kMaxManifests = 256;
+constexpr size_t kMaxLayers = 1024;  // In all the images of a file.
 
 const Node* node_at(const Tree& files, std::string_view path) {
   const auto found = files.find(path);
@@ -42,8 +42,8 @@ std::vector<Layers> oci_images(const Tree& files) {
   std::vector<Layers> images;
   std::vector<std::string> paths{"index.json"};
   for (size_t next = 0; next < paths.size(); ++next) {
-    if (paths.size() > kMostManifests)
-      throw image::Malformed(text("the image has more than {} manifests", kMostManifests));
+    if (paths.size() > kMaxManifests)
+      throw image::Malformed(text("the image has more than {} manifests", kMaxManifests));
     const json manifest = parse_manifest(files, paths[next]);
     if (!manifest.is_object())
       throw image::Malformed(text("the image's manifest {} is missing or damaged", paths[next]));
@@ -122,7 +122,7 @@ std::optional<Tree> assemble_image(const Tree& files) {
   if (images.empty()) return std::nullopt;
   size_t layers = 0;
   for (const Layers& image : images) layers += 1 + image.size();
-  if (layers > kMostLayers) throw image::Malformed(text("the image has more than {} layers", kMostLayers));
+  if (layers > kMaxLayers) throw image::Malformed(text("the image has more than {} layers", kMaxLayers));
   if (images.size() == 1) return stack_layers(files, images[0]);
   Tree several;
   for (size_t index = 0; index < images.size(); ++index) {

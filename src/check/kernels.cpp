@@ -10,7 +10,7 @@
 namespace transom::check {
 namespace {
 
-constexpr uint64_t kMostThreads = 1024;
+constexpr uint64_t kMaxThreads = 1024;
 
 std::pair<Kind, const char*> kind_and_remedy(const jit::Error& error) {
   switch (error.kind()) {
@@ -31,11 +31,11 @@ std::pair<Kind, const char*> kind_and_remedy(const jit::Error& error) {
 
 void check_limits(const jit::KernelInterface& kernel, const jit::Gpu& gpu, std::vector<Finding>& findings) {
   uint64_t threads = 1;
-  for (const uint32_t size : kernel.required_block) threads = std::min(threads * size, kMostThreads + 1);
-  if (threads > kMostThreads) {
+  for (const uint32_t size : kernel.required_block) threads = std::min(threads * size, kMaxThreads + 1);
+  if (threads > kMaxThreads) {
     findings.push_back({Severity::kError,
                         Kind::kLimit,
-                        text("a kernel requires blocks of more than {} threads", kMostThreads),
+                        text("a kernel requires blocks of more than {} threads", kMaxThreads),
                         "use smaller blocks",
                         {},
                         {kernel.name}});

@@ -7,8 +7,8 @@
 #include "image/elf.h"
 #include "loader/soname.h"
 #include "support/files.h"
+#include "support/host.h"
 #include "support/mapping.h"
-#include "support/settings.h"
 
 namespace transom::check {
 namespace {

@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "support/files.h"
+#include "support/host.h"
 #include "support/log.h"
-#include "support/settings.h"
 #include "support/text.h"
 
 namespace transom::check {

@@ -133,14 +133,14 @@ Verdict Report::verdict() const {
 }
 
 std::string Report::summary() const {
-  constexpr size_t kMostOfAKind = 8;
+  constexpr size_t kMaxOfAKind = 8;
   std::string lines;
   for (const Survey& survey : surveys) {
     lines += text("{}: {}\n", printable(survey.input), headline(survey, gpu));
     std::map<Kind, size_t> counts;
     size_t left_out = 0;
     for (const Finding& finding : survey.findings.sorted()) {
-      if (++counts[finding.kind] <= kMostOfAKind) {
+      if (++counts[finding.kind] <= kMaxOfAKind) {
         lines += summarise(finding);
       } else {
         ++left_out;

@@ -53,7 +53,7 @@ std::vector<std::string> folders_in(const std::string& list, const File& owner) 
 }  // namespace
 
 Resolver::Resolver(std::optional<unsigned> capability)
-    : capability_(capability), library_path_(split(setting("LD_LIBRARY_PATH").value_or(""), ':')) {
+    : capability_(capability), library_path_(split(environment("LD_LIBRARY_PATH").value_or(""), ':')) {
   read_loader_folders("/etc/ld.so.conf", 4, system_folders_);
   system_folders_.insert(system_folders_.end(), {"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu",
                                                  "/lib64", "/usr/lib64", "/lib", "/usr/lib"});

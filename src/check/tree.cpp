@@ -19,7 +19,7 @@ using image::Archive;
 
 constexpr uint64_t kLargestMember = uint64_t{3} << 30;  // It has to fit in memory.
 constexpr uint64_t kLargestManifest = 4 << 20;
-constexpr int kMostLinks = 40;
+constexpr int kMaxLinks = 40;
 
 bool is_manifest(std::string_view path, std::string_view head) {
   const size_t start = head.find_first_not_of(" \t\r\n");
@@ -174,7 +174,7 @@ std::map<std::string, Node>::const_iterator Tree::find(std::string_view path) co
       reached = std::move(next);
       continue;
     }
-    if (++links > kMostLinks) return nodes.end();
+    if (++links > kMaxLinks) return nodes.end();
     if (node->second.link.starts_with('/')) reached.clear();
     push(node->second.link);
   }

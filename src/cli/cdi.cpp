@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/environment.h"
+#include "support/host.h"
 #include "support/log.h"
 #include "support/settings.h"
 #include "support/text.h"
@@ -45,8 +46,9 @@ Json device_with(const std::string& name, const std::vector<std::string>& render
 // The environment of `transom run`, with the container's paths and nothing else of this process's.
 Json container_environment() {
   Variables settings;
-  for (const Option& option : kOptions) {
-    if (const auto value = setting(option.variable)) settings.emplace_back(option.variable, *value);
+  for (const Setting& row : kSettings) {
+    if (const auto value = row.flag != nullptr ? environment(row.variable) : std::nullopt)
+      settings.emplace_back(row.variable, *value);
   }
   clearenv();
   for (const auto& [name, value] : settings) setenv(name.c_str(), value.c_str(), 1);

@@ -1,7 +1,7 @@
 #include "check/kernels.h"
 #include "check/report.h"
 #include "cli/commands.h"
-#include "core/platform.h"
+#include "core/device/platform.h"
 
 namespace transom::cli {
 

@@ -1,7 +1,7 @@
 #include <set>
 
 #include "cli/commands.h"
-#include "core/platform.h"
+#include "core/device/platform.h"
 #include "image/capability.h"
 #include "image/source.h"
 #include "support/files.h"

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/platform.h"
+#include "core/device/platform.h"
 #include "image/bytes.h"
 #include "image/code_object.h"
 #include "ptx-jit/client/translator.h"
 #include "support/files.h"
+#include "support/host.h"
 #include "support/settings.h"
 #include "support/text.h"
 
@@ -24,7 +25,7 @@ constexpr const char* kLibstdcxx = "libstdc++.so.6";
 
 // Looks where the loader would for a program without an RPATH.
 std::optional<fs::path> system_libstdcxx() {
-  std::vector<std::string> folders = split(setting("LD_LIBRARY_PATH").value_or(""), ':');
+  std::vector<std::string> folders = split(environment("LD_LIBRARY_PATH").value_or(""), ':');
   folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"});
   for (const std::string& folder : folders) {
     std::error_code error;
@@ -40,7 +41,7 @@ fs::path without_separators(const fs::path& folder) {
     return path.string().find_first_of(" :;$") == std::string::npos;
   };
   if (is_plain(folder)) return folder;
-  fs::path base = setting("XDG_RUNTIME_DIR").value_or(setting("TMPDIR").value_or("/tmp"));
+  fs::path base = environment("XDG_RUNTIME_DIR").value_or(environment("TMPDIR").value_or("/tmp"));
   if (!is_plain(base) || !fs::is_directory(base)) base = "/tmp";
   const fs::path own = base / text("transom-{}", getuid());
   mkdir(own.c_str(), 0700);
@@ -58,16 +59,14 @@ fs::path without_separators(const fs::path& folder) {
 
 // Ours come first, and once, so that applying the environment again changes nothing.
 std::string prepend(std::vector<std::string> ours, const char* variable, char separator = ':') {
-  for (const std::string& entry : split(setting(variable).value_or(""), separator)) {
+  for (const std::string& entry : split(environment(variable).value_or(""), separator)) {
     if (std::ranges::count(ours, entry) == 0) ours.push_back(entry);
   }
   return join(ours, std::string(1, separator));
 }
 
 void check_options() {
-  core::requested_capability();
-  core::driver_version();
-  core::specialisation_settings();
+  check_settings();
   if (const auto path = setting("TRANSOM_OVERRIDE")) {
     try {
       image::read_code_object(read_file(*path));
@@ -114,11 +113,11 @@ Variables injected_environment() {
                          prepend({"glibc.rtld.optional_static_tls=16384"}, "GLIBC_TUNABLES"));
   // Programs that run nvcc for a cubin, as PyCUDA does, then get one with the PTX inside.
   variables.emplace_back("NVCC_APPEND_FLAGS", prepend({"-lineinfo"}, "NVCC_APPEND_FLAGS", ' '));
-  for (const Option& option : kOptions) {
+  for (const Setting& row : kSettings) {
     // Paths become absolute, since the program may change its directory.
-    if (const auto value = setting(option.variable)) {
-      variables.emplace_back(option.variable, option.is_path ? fs::absolute(*value).string() : *value);
-    }
+    if (const auto value = row.flag != nullptr ? environment(row.variable) : std::nullopt)
+      variables.emplace_back(row.variable,
+                             row.kind == Setting::kPath ? fs::absolute(*value).string() : *value);
   }
   return variables;
 }

@@ -3,12 +3,12 @@
 
 #include "cli/commands.h"
 #include "cli/environment.h"
-#include "core/gpu_list.h"
-#include "core/platform.h"
+#include "core/device/gpu_list.h"
+#include "core/device/platform.h"
 #include "image/capability.h"
 #include "ptx-jit/client/translator.h"
+#include "support/host.h"
 #include "support/printable.h"
-#include "support/settings.h"
 #include "support/text.h"
 
 namespace transom::cli {

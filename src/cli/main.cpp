@@ -5,12 +5,13 @@
 #include "cli/environment.h"
 #include "cli/manual.h"
 #include "support/log.h"
+#include "support/settings.h"
 #include "support/text.h"
 
 namespace transom::cli {
 namespace {
 
-constexpr unsigned kMostJobs = 1024;
+constexpr unsigned kMaxJobs = 1024;
 
 // Shows as a|b|c, which is how help_of() learns the choices.
 void allow_only(CLI::Option* option, const std::vector<std::string>& choices) {
@@ -38,18 +39,16 @@ CommandHelp help_of(const CLI::App& command) {
 
 // A flag only sets its variable, so the two cannot come to differ.
 void add_settings(CLI::App& command, std::initializer_list<std::string_view> only = {}) {
-  for (const Option& option : kOptions) {
-    if (only.size() != 0 && std::ranges::count(only, option.flag) == 0) continue;
-    const auto set = [&option](const std::string& value) { setenv(option.variable, value.c_str(), 1); };
-    if (option.value_name == nullptr) {
-      command.add_flag_callback(option.flag, [set] { set("1"); }, option.help)->envname(option.variable);
+  for (const Setting& row : kSettings) {
+    if (row.flag == nullptr || (only.size() != 0 && std::ranges::count(only, row.flag) == 0)) continue;
+    const auto set = [&row](const std::string& value) { setenv(row.variable, value.c_str(), 1); };
+    if (row.kind == Setting::kSwitch) {
+      command.add_flag_callback(row.flag, [set] { set("1"); }, describe(row))->envname(row.variable);
       continue;
     }
-    auto* added = command.add_option_function<std::string>(option.flag, set, option.help);
-    added->type_name(option.value_name)->envname(option.variable);
-    if (option.flag == std::string_view("--timeout")) added->check(CLI::Range(1e-3, 1e9).description(""));
-    if (option.flag == std::string_view("--log"))
-      allow_only(added, {"trace", "debug", "info", "warning", "error", "off"});
+    auto* added = command.add_option_function<std::string>(row.flag, set, describe(row));
+    added->type_name(row.value)->envname(row.variable);
+    if (row.kind == Setting::kChoice) allow_only(added, split(row.value, '|'));
   }
 }
 
@@ -66,7 +65,7 @@ void add_inputs(CLI::App& command, std::vector<std::string>& inputs, unsigned& j
       ->required();
   command.add_option("-j,--jobs", jobs, "How many compilers run at once; by default, one for each CPU")
       ->type_name("N")
-      ->check(CLI::Range(1U, kMostJobs).description(""));
+      ->check(CLI::Range(1U, kMaxJobs).description(""));
 }
 
 class CommandLine {
@@ -105,6 +104,9 @@ Examples:
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : kBadInput;
     }
+    // The programs that a command starts need not warn again.
+    if (const auto idle = warn_of_idle_settings(); !idle.empty())
+      setenv("TRANSOM_IGNORED", join(idle, ",").c_str(), 1);
     return actions_.at(app_.get_subcommands().at(0)->get_name())();
   }
 

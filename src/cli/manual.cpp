@@ -132,6 +132,10 @@ std::string fish_script(const CommandHelp& program) {
 
 }  // namespace
 
+std::string describe(const Setting& row) {
+  return row.fallback == nullptr ? row.help : text("{}; by default, {}", row.help, row.fallback);
+}
+
 std::string manual_page(const CommandHelp& program) {
   std::string page =
       text(".TH TRANSOM 1 \"\" \"Transom " TRANSOM_VERSION
@@ -139,6 +143,9 @@ std::string manual_page(const CommandHelp& program) {
            ".SH SYNOPSIS\n.B transom\n.I COMMAND\n[\\fIOPTIONS\\fR]\n.SH DESCRIPTION\n{}.SH COMMANDS\n",
            roff(program.description), roff_footer(program.footer));
   for (const CommandHelp& command : program.commands) page += roff_command(command);
+  page += ".SH ENVIRONMENT\n";
+  for (const Setting& row : kSettings)
+    page += text(".TP\n\\fB{}\\fR=\\fI{}\\fR\n{}.\n", row.variable, roff(row.value), roff(describe(row)));
   return page;
 }
 

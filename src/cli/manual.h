@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "support/settings_table.h"
+
 namespace transom::cli {
 
 struct OptionHelp {
@@ -21,6 +23,9 @@ struct CommandHelp {
   std::vector<OptionHelp> options;
   std::vector<CommandHelp> commands;
 };
+
+// Its help, with its default.
+std::string describe(const Setting& row);
 
 std::string manual_page(const CommandHelp& program);
 // For bash, zsh or fish.

@@ -12,9 +12,10 @@
 #include "cli/environment.h"
 #include "cli/selftest_status.h"
 #include "cli/supervised.h"
-#include "core/gpu_list.h"
-#include "core/platform.h"
+#include "core/device/gpu_list.h"
+#include "core/device/platform.h"
 #include "support/files.h"
+#include "support/host.h"
 #include "support/printable.h"
 #include "support/settings.h"
 #include "support/text.h"
@@ -35,7 +36,7 @@ constexpr int kLimitsInAll = 5;
 std::string without_folders(std::string line) {
   // These may have spaces, at which the pattern below would stop.
   for (const std::string& folder : {library_directory().string(), cache_directory().value_or("").string(),
-                                    setting("HOME").value_or("")}) {
+                                    environment("HOME").value_or("")}) {
     for (size_t at = 0; folder.size() > 1 && (at = line.find(folder)) != std::string::npos;)
       line.replace(at, folder.size(), "...");
   }
@@ -93,8 +94,8 @@ Json settings_in_force() {
     const size_t equals = variable.find('=');
     const std::string name(variable.substr(0, equals));
     const bool is_path = variable.find('/') != std::string_view::npos ||
-                         std::ranges::any_of(kOptions, [&](const Option& option) {
-                           return option.is_path && option.variable == name;
+                         std::ranges::any_of(kSettings, [&](const Setting& row) {
+                           return row.kind == Setting::kPath && row.variable == name;
                          });
     if (name.starts_with("TRANSOM_") || name.starts_with("HSA_"))
       settings[printable(name)] = is_path ? "(a path)" : printable(variable.substr(equals + 1));

@@ -2,102 +2,49 @@
 
 #include <pthread.h>
 
-#include <charconv>
-
-#include "core/context.h"
-#include "core/device.h"
-#include "core/faults.h"
-#include "core/gpu_list.h"
-#include "core/kernel_times.h"
-#include "core/native_code.h"
-#include "core/platform.h"
-#include "support/lifetime.h"
+#include "core/base/phase.h"
+#include "core/code/native_code.h"
+#include "core/device/device_list.h"
+#include "core/graph/capture.h"
+#include "core/launch/kernel_times.h"
+#include "core/memory/allocation.h"
+#include "core/stream/faults.h"
+#include "core/stream/hooks.h"
+#include "core/stream/primary_context.h"
 #include "support/log.h"
 #include "support/settings.h"
-#include "support/text.h"
 
 namespace transom::core {
 namespace {
 
-enum class Phase { kNotStarted, kRunning, kForked, kExiting };
-std::atomic<Phase> phase = Phase::kNotStarted;
-
-struct ExitGate : std::shared_mutex {};
-
-using Devices = std::vector<std::unique_ptr<Device>>;
-
-// As CUDA does, keeps the entries of CUDA_VISIBLE_DEVICES that come before the first invalid one.
-std::vector<const hsa::Gpu*> visible_among(const std::vector<const hsa::Gpu*>& gpus) {
-  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (list == nullptr) return gpus;
-  std::vector<const hsa::Gpu*> visible;
-  for (std::string entry : split(list, ',')) {
-    std::erase(entry, ' ');
-    std::vector<const hsa::Gpu*> named;
-    size_t index = 0;
-    if (entry.starts_with("GPU-")) {
-      std::ranges::copy_if(gpus, std::back_inserter(named),
-                           [&](const hsa::Gpu* gpu) { return uuid_text(uuid_of(*gpu)).starts_with(entry); });
-    } else if (std::from_chars(entry.data(), entry.data() + entry.size(), index).ec == std::errc() &&
-               index < gpus.size()) {
-      named.push_back(gpus[index]);
-    }
-    if (named.size() != 1) break;
-    require(std::ranges::count(visible, named[0]) == 0, "CUDA_VISIBLE_DEVICES names a GPU twice",
-            CUDA_ERROR_INVALID_DEVICE);
-    visible.push_back(named[0]);
-  }
-  require(!visible.empty(), "CUDA_VISIBLE_DEVICES hides every GPU", CUDA_ERROR_NO_DEVICE);
-  return visible;
-}
-
-std::vector<const hsa::Gpu*> usable_gpus() {
-  std::vector<const hsa::Gpu*> usable;
-  std::vector<std::string> refusals;
-  for (const hsa::Gpu* gpu : in_device_order(hsa::system().gpus)) {
-    if (const auto cause = why_unusable(*gpu)) {
-      refusals.push_back(text("cannot use {}: {}", name_of(*gpu), *cause));
-    } else {
-      usable.push_back(gpu);
-    }
-  }
-  if (usable.empty())
-    fail(CUDA_ERROR_NO_DEVICE, refusals.empty() ? "ROCr has found no GPU" : join(refusals, "; "));
-  for (const std::string& refusal : refusals) log::warning(refusal);
-  return usable;
-}
-
 // Registered after ROCr was loaded, so it runs before ROCr's own static destructors.
 void on_exit() {
-  if (phase != Phase::kRunning) return;
+  if (!is_running()) return;
   for (const auto& context : all_objects<Context>()) context->services.print_messages();
   record_finished_kernels();
   warn_of_unused_overrides();
-  phase = Phase::kExiting;
-  immortal<ExitGate>().lock();
+  enter_phase(Phase::kExiting);
 }
 
 void start() {
-  requested_capability();
-  driver_version();
-  specialisation_settings();
+  warn_of_idle_settings();
+  check_settings();
   // A child has none of ROCr's threads, and the kernel driver does not know it.
-  pthread_atfork(nullptr, nullptr, [] { phase = Phase::kForked; });
+  pthread_atfork(nullptr, nullptr, [] { enter_phase(Phase::kForked); });
+  hooks = {.on_context_destroyed = release_allocations_of, .on_stream_retired = abandon_capture};
   start_platform(choose_platform(), on_memory_fault);
-  auto& found = immortal<Devices>();
-  for (const hsa::Gpu* gpu : visible_among(usable_gpus())) {
-    found.push_back(std::make_unique<Device>(found.size(), *gpu));
-  }
+  find_devices();
+  make_primary_contexts();
   std::atexit(on_exit);
-  phase = Phase::kRunning;
+  enter_phase(Phase::kRunning);
   // Without interrupts, ROCr hears of no fault at all.
-  if (setting("HSA_ENABLE_INTERRUPT") == "0") watch_for_unreported_faults();
+  if (environment("HSA_ENABLE_INTERRUPT") == "0") watch_for_unreported_faults();
 }
 
 }  // namespace
 
 void initialize() {
-  if (phase == Phase::kNotStarted) {
+  if (current_phase() == Phase::kNotStarted) {
     static const int failure = [] {
       try {
         start();
@@ -110,33 +57,6 @@ void initialize() {
     if (failure != 0) fail(failure);
   }
   require_running();
-}
-
-bool is_running() { return phase == Phase::kRunning; }
-
-void require_running() {
-  switch (phase.load()) {
-    case Phase::kRunning: return;
-    case Phase::kNotStarted: fail(CUDA_ERROR_NOT_INITIALIZED);
-    case Phase::kExiting: fail(CUDA_ERROR_DEINITIALIZED);
-    case Phase::kForked:
-      fail(CUDA_ERROR_NOT_INITIALIZED,
-           "CUDA was initialised before this process was forked; fork first, or exec");
-  }
-}
-
-const Devices& devices() { return immortal<Devices>(); }
-
-Device& device_at(int ordinal) {
-  if (ordinal < 0 || ordinal >= std::ssize(devices())) {
-    fail(CUDA_ERROR_INVALID_DEVICE,
-         text("there is no device {}; the last is {}", ordinal, devices().size() - 1));
-  }
-  return *devices()[ordinal];
-}
-
-std::shared_lock<std::shared_mutex> hold_off_exit() {
-  return std::shared_lock<std::shared_mutex>(immortal<ExitGate>());
 }
 
 }  // namespace transom::core

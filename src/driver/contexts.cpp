@@ -1,3 +1,4 @@
+#include "core/stream/primary_context.h"
 #include "driver/exported.h"
 
 namespace transom::driver {
@@ -6,19 +7,23 @@ using core::Context;
 using core::current_context;
 
 void cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
-  out(context).set(handle_of(*core::device_at(device).retain_primary_context()));
+  out(context).set(handle_of(*core::primary_context_of(core::device_at(device)).retain()));
 }
 
-void cuDevicePrimaryCtxRelease_v2(CUdevice device) { core::device_at(device).release_primary_context(); }
+void cuDevicePrimaryCtxRelease_v2(CUdevice device) {
+  core::primary_context_of(core::device_at(device)).release();
+}
 
-void cuDevicePrimaryCtxReset_v2(CUdevice device) { core::device_at(device).reset_primary_context(); }
+void cuDevicePrimaryCtxReset_v2(CUdevice device) {
+  core::primary_context_of(core::device_at(device)).reset();
+}
 
 void cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags) {
-  core::device_at(device).primary_context()->set_flags(flags);
+  core::primary_context_of(core::device_at(device)).get()->set_flags(flags);
 }
 
 void cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* is_active) {
-  const auto context = core::device_at(device).primary_context();
+  const auto context = core::primary_context_of(core::device_at(device)).get();
   out(flags).set(context->flags);
   out(is_active).set(context->is_active() ? 1 : 0);
 }
@@ -120,7 +125,7 @@ void cuCtxSynchronize() { driver::cuCtxSynchronize_v2(nullptr); }
 
 void cuCtxGetLimit(size_t* value, CUlimit limit) { out(value).set(current_context()->limit(limit)); }
 
-void cuCtxSetLimit(CUlimit limit, size_t value) { core::healthy_context()->set_limit(limit, value); }
+void cuCtxSetLimit(CUlimit limit, size_t value) { core::checked_context()->set_limit(limit, value); }
 
 void cuCtxGetCacheConfig(CUfunc_cache* config) { out(config).set(current_context()->cache_config); }
 
@@ -147,7 +152,7 @@ void cuCtxGetStreamPriorityRange(int* least, int* greatest) {
 }
 
 // No line ever persists: the device reports a persisting cache of 0 bytes.
-void cuCtxResetPersistingL2Cache() { core::healthy_context(); }
+void cuCtxResetPersistingL2Cache() { core::checked_context(); }
 
 void cuCtxGetExecAffinity(CUexecAffinityParam* affinity, CUexecAffinityType type) {
   require(type == CU_EXEC_AFFINITY_TYPE_SM_COUNT, "there is no such affinity type",
@@ -157,7 +162,7 @@ void cuCtxGetExecAffinity(CUexecAffinityParam* affinity, CUexecAffinityType type
 
 void cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
   require_flags(flags, 0);
-  core::enable_peer_access(*core::healthy_context(), *core::find_context(peer));
+  core::enable_peer_access(*core::checked_context(), *core::find_context(peer));
 }
 
 void cuCtxDisablePeerAccess(CUcontext peer) {

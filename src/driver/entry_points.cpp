@@ -1,5 +1,5 @@
 // Start-up, error names, and finding the other functions.
-#include "core/platform.h"
+#include "core/device/platform.h"
 #include "driver/exported.h"
 #include "support/log.h"
 

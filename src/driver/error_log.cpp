@@ -20,7 +20,7 @@ struct LogSubscriber : core::Object {
 };
 
 struct ErrorLog {
-  static constexpr size_t kMostLines = 100;
+  static constexpr size_t kMaxLines = 100;
 
   std::mutex mutex;
   std::deque<std::string> lines;
@@ -29,14 +29,14 @@ struct ErrorLog {
 };
 
 // The newest of the lines since the iterator that fit. The iterator moves to the end.
-std::string lines_since(CUlogIterator* iterator, size_t most_bytes, unsigned flags) {
+std::string lines_since(CUlogIterator* iterator, size_t max_bytes, unsigned flags) {
   require_flags(flags, 0);
   auto& log = immortal<ErrorLog>();
   const std::lock_guard lock(log.mutex);
   const size_t wanted = std::min<size_t>(log.lines.size(), log.end - (iterator == nullptr ? 0 : *iterator));
   std::string joined;
   for (auto line = log.lines.rbegin();
-       line != log.lines.rbegin() + wanted && joined.size() + line->size() <= most_bytes; ++line) {
+       line != log.lines.rbegin() + wanted && joined.size() + line->size() <= max_bytes; ++line) {
     joined.insert(0, *line);
   }
   set_if_wanted(iterator, log.end);
@@ -75,12 +75,14 @@ void cuLogsDumpToMemory(CUlogIterator* iterator, char* buffer, size_t* size, uns
 
 }  // namespace transom::driver
 
+int transom::stubs::code_of(const ApiError& error) { return error.code(); }
+
 void transom::stubs::note_failure(int /*code*/, const char* line) {
   if (*line == '\0') return;
   auto& log = immortal<driver::ErrorLog>();
   std::string message = text("[CUDA][E] {}\n", line);
   std::unique_lock lock(log.mutex);
-  if (log.lines.size() == driver::ErrorLog::kMostLines) log.lines.pop_front();
+  if (log.lines.size() == driver::ErrorLog::kMaxLines) log.lines.pop_front();
   log.lines.push_back(message);
   ++log.end;
   lock.unlock();

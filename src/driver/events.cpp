@@ -5,7 +5,7 @@ namespace transom::driver {
 using core::Event;
 
 void cuEventCreate(CUevent* event, unsigned flags) {
-  out(event).set(publish(std::make_shared<Event>(core::healthy_context(), flags)));
+  out(event).set(publish(std::make_shared<Event>(core::checked_context(), flags)));
 }
 
 void cuEventDestroy_v2(CUevent event) { core::take<Event>(event); }

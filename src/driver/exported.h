@@ -2,10 +2,12 @@
 #pragma once
 #include <cstring>
 
-#include "core/current_context.h"
+#include "core/base/phase.h"
+#include "core/device/device_list.h"
 #include "core/graph/capture.h"
+#include "core/graph/work.h"
 #include "core/process.h"
-#include "core/work.h"
+#include "core/stream/current_context.h"
 #include "generated/driver_functions.h"
 #include "stubs/entry_point.h"
 

@@ -1,6 +1,6 @@
 // Attributes and occupancy of functions and kernels.
-#include "core/launch.h"
-#include "core/occupancy.h"
+#include "core/code/occupancy.h"
+#include "core/launch/launch.h"
 #include "driver/exported.h"
 #include "support/arithmetic.h"
 
@@ -108,11 +108,11 @@ void cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction functio
 
 void cuOccupancyMaxPotentialBlockSizeWithFlags(int* grid, int* threads, CUfunction function,
                                                CUoccupancyB2DSize shared_for_block, size_t shared_bytes,
-                                               int most_threads, unsigned flags) {
+                                               int max_threads, unsigned flags) {
   require_flags(flags, CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE);
-  require(most_threads >= 0, "the limit on the block is negative");
+  require(max_threads >= 0, "the limit on the block is negative");
   const core::BestBlock best = core::best_block(
-      *find_function(function), most_threads == 0 ? core::kMaxBlockThreads : most_threads,
+      *find_function(function), max_threads == 0 ? core::kMaxBlockThreads : max_threads,
       [&](uint32_t size) { return shared_for_block == nullptr ? shared_bytes : shared_for_block(size); });
   out(grid).set(best.grid);
   out(threads).set(best.threads);
@@ -120,9 +120,9 @@ void cuOccupancyMaxPotentialBlockSizeWithFlags(int* grid, int* threads, CUfuncti
 
 void cuOccupancyMaxPotentialBlockSize(int* grid, int* threads, CUfunction function,
                                       CUoccupancyB2DSize shared_for_block, size_t shared_bytes,
-                                      int most_threads) {
+                                      int max_threads) {
   driver::cuOccupancyMaxPotentialBlockSizeWithFlags(grid, threads, function, shared_for_block, shared_bytes,
-                                                    most_threads, 0);
+                                                    max_threads, 0);
 }
 
 void cuOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, CUfunction function, int blocks, int threads) {

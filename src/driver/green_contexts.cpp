@@ -1,4 +1,4 @@
-#include "core/green_context.h"
+#include "core/stream/green_context.h"
 #include "driver/exported.h"
 
 namespace transom::driver {

@@ -30,7 +30,7 @@ void cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
 
 void cuIpcOpenMemHandle_v2(CUdeviceptr* address, CUipcMemHandle handle, unsigned flags) {
   require_flags(flags, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
-  out(address).set(core::open_memory(core::healthy_context(), std::bit_cast<core::ExportedMemory>(handle)));
+  out(address).set(core::open_memory(core::checked_context(), std::bit_cast<core::ExportedMemory>(handle)));
 }
 
 void cuIpcCloseMemHandle(CUdeviceptr address) { core::close_memory(address); }
@@ -42,7 +42,7 @@ void cuIpcGetEventHandle(CUipcEventHandle* handle, CUevent event) {
 }
 
 void cuIpcOpenEventHandle(CUevent* event, CUipcEventHandle handle) {
-  out(event).set(publish(std::make_shared<core::Event>(core::healthy_context(), handle)));
+  out(event).set(publish(std::make_shared<core::Event>(core::checked_context(), handle)));
 }
 
 void cuMemPoolExportToShareableHandle(void* descriptor, CUmemoryPool pool, CUmemAllocationHandleType type,

@@ -1,6 +1,6 @@
 // What the calls that load or link code have in common.
 #pragma once
-#include "core/library.h"
+#include "core/code/library.h"
 
 namespace transom::driver {
 

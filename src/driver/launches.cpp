@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "core/launch/arguments.h"
 #include "driver/exported.h"
 
 namespace transom::driver {
@@ -59,14 +60,14 @@ void cuFuncSetSharedSize(CUfunction handle, unsigned bytes) {
 }
 
 void cuParamSetSize(CUfunction handle, unsigned bytes) {
-  require(bytes <= core::kMostParameterBytes, "the parameters exceed 32764 bytes");
+  require(bytes <= core::kMaxParameterBytes, "the parameters exceed 32764 bytes");
   const auto function = core::find_function(handle);
   const std::lock_guard lock(function->preset.mutex);
   function->preset.parameters.resize(bytes);
 }
 
 void cuParamSetv(CUfunction handle, int offset, void* value, unsigned bytes) {
-  require(value != nullptr && offset >= 0 && size_t{bytes} + offset <= core::kMostParameterBytes,
+  require(value != nullptr && offset >= 0 && size_t{bytes} + offset <= core::kMaxParameterBytes,
           "the parameter is out of range");
   const auto function = core::find_function(handle);
   const std::lock_guard lock(function->preset.mutex);

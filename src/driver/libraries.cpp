@@ -1,4 +1,4 @@
-#include "core/capability.h"
+#include "core/device/capability.h"
 #include "driver/exported.h"
 #include "driver/jit_options.h"
 

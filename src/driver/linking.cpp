@@ -1,5 +1,5 @@
 // The linker gathers PTX. Its output is that PTX in one image, which is linked again when it is loaded.
-#include "core/capability.h"
+#include "core/device/capability.h"
 #include "driver/exported.h"
 #include "driver/jit_options.h"
 
@@ -10,7 +10,7 @@ struct Link : core::ContextObject {
   using Handle = CUlinkState;
   static constexpr const char* kNoun = "linker";
 
-  explicit Link(const JitOptions& options) : ContextObject(core::healthy_context()), options(options) {}
+  explicit Link(const JitOptions& options) : ContextObject(core::checked_context()), options(options) {}
 
   const JitOptions options;
   std::mutex mutex;

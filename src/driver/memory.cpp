@@ -10,13 +10,13 @@ using Kind = Allocation::Kind;
 
 const std::shared_ptr<core::Context>& context_for_allocating() {
   core::refuse_if_unsafe_for_capture();
-  return core::healthy_context();
+  return core::checked_context();
 }
 
 void free_at(uint64_t address, const char* noun, bool (*is_right_kind)(const Allocation&)) {
   core::refuse_if_unsafe_for_capture();
   // The address names its context, so none need be current: Numba pops them all before it frees.
-  if (core::current_handle() != nullptr) core::healthy_context();
+  if (core::current_handle() != nullptr) core::checked_context();
   const auto allocation = core::find_allocation(address);
   if (!allocation || allocation->address != address || !is_right_kind(*allocation)) {
     fail(kInvalidValue, text("{:#x} is not the start of {}, or has been freed", address, noun));
@@ -33,7 +33,7 @@ core::AllocationPointer page_locked_at(const void* pointer) {
 }  // namespace
 
 void cuMemGetInfo_v2(size_t* free, size_t* total) {
-  const hsa::Gpu& gpu = core::healthy_context()->device.gpu;
+  const hsa::Gpu& gpu = core::checked_context()->device.gpu;
   set_if_wanted(free, std::min(gpu.free_bytes(), gpu.memory_bytes));
   set_if_wanted(total, gpu.memory_bytes);
 }

@@ -9,7 +9,7 @@ using core::Module;
 
 // Unlike a library, a module reports what is wrong with its image at once.
 CUmodule load_module(const JitOptions& options, const std::function<image::Image()>& read) {
-  const auto& context = core::healthy_context();
+  const auto& context = core::checked_context();
   std::shared_ptr<Library> library;
   options.report_on([&] {
     library = std::make_shared<Library>(read(), Library::Bytes::kCopy);

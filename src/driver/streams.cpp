@@ -14,7 +14,7 @@ void enqueue_word(CUstream stream, CUstreamBatchMemOpType type, CUdeviceptr addr
 
 void cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
   require_flags(flags, CU_STREAM_NON_BLOCKING);
-  out(stream).set(publish(core::healthy_context()->streams.create(flags, priority)));
+  out(stream).set(publish(core::checked_context()->streams.create(flags, priority)));
 }
 
 void cuStreamCreate(CUstream* stream, unsigned flags) {

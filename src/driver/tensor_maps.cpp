@@ -1,7 +1,7 @@
 // Tensor maps. The checks are those that CUDA's header lists.
 #include <cstring>
 
-#include "core/platform.h"
+#include "core/device/platform.h"
 #include "driver/exported.h"
 #include "transom/tensor_abi.h"
 

@@ -1,6 +1,6 @@
 # Instructions run on AVX2 and FMA. The rest is built for any x86-64, and checks for them first.
 add_library(transom-emulator-isa STATIC
-  address_space.cpp events.cpp gpu_model.cpp memcheck.cpp strictness.cpp
+  address_space.cpp tlb.cpp events.cpp gpu_model.cpp memcheck.cpp strictness.cpp
   compiler/assembler.cpp compiler/graph.cpp compiler/loop.cpp compiler/region.cpp compiler/registers.cpp
   compiler/scalar_code.cpp compiler/vector_run.cpp
   isa/approximations.cpp isa/atomics.cpp isa/control.cpp isa/cross_lane.cpp isa/disassembler.cpp

@@ -1,7 +1,5 @@
 #include "emulator/address_space.h"
 
-#include "emulator/memcheck.h"
-
 namespace transom::emulator {
 namespace {
 
@@ -30,22 +28,6 @@ const Mapping* AddressSpace::find(u64 address) const {
   if (after == entries_.begin()) return nullptr;
   const Mapping& mapping = (--after)->second.mapping;
   return mapping.holds(address, 1) ? &mapping : nullptr;
-}
-
-void Tlb::refresh(const AddressSpace& space) {
-  const u64 generation = space.generation() + memcheck::generation();
-  if (space_ == &space && generation_ == generation) return;
-  space_ = &space;
-  generation_ = generation;
-  recent_.fill({});
-  slots_.fill({});
-}
-
-void Tlb::fill(Mapping& slot, u64 address) const {
-  const Mapping* found = space_->find(address);
-  slot = found != nullptr ? *found : Mapping{};
-  memcheck::narrow(slot);
-  if (!slot.holds(address, 1)) slot = {};
 }
 
 }  // namespace transom::emulator

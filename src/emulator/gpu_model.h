@@ -16,7 +16,7 @@ using i16 = int16_t;
 using i32 = int32_t;
 using i64 = int64_t;
 
-constexpr unsigned kMostGpus = 8;
+constexpr unsigned kMaxGpus = 8;
 // A processor hosts whole workgroups: a compute unit on CDNA, a pair of them on RDNA.
 constexpr unsigned kProcessors = 4;
 constexpr unsigned kSimdsPerProcessor = 4;

@@ -24,8 +24,8 @@ void install(void* rocr, const char* gpus) {
       throw std::runtime_error(text("cannot emulate '{}'; the choices are {}", name, gpu_model_names()));
     }
   }
-  if (models.empty() || models.size() > kMostGpus) {
-    throw std::runtime_error(text("cannot emulate {} GPUs; name from 1 to {}", models.size(), kMostGpus));
+  if (models.empty() || models.size() > kMaxGpus) {
+    throw std::runtime_error(text("cannot emulate {} GPUs; name from 1 to {}", models.size(), kMaxGpus));
   }
   time_limit();
   default_strictness();

@@ -15,7 +15,7 @@ namespace transom::emulator::memcheck {
 namespace {
 
 // Each costs the process one of its limited number of mappings.
-constexpr size_t kMostRemembered = 4096;
+constexpr size_t kMaxRemembered = 4096;
 
 struct Watched {
   u64 size;
@@ -58,7 +58,7 @@ int unmap(void* address, size_t size) {
   if (found == all.allocations.end()) return munmap(address, size);
   found->second.is_live = false;
   all.reserved.emplace_back(address, size);
-  if (all.reserved.size() > kMostRemembered) {
+  if (all.reserved.size() > kMaxRemembered) {
     all.allocations.erase(reinterpret_cast<u64>(all.reserved.front().first));
     munmap(all.reserved.front().first, all.reserved.front().second);
     all.reserved.pop_front();

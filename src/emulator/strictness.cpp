@@ -24,7 +24,7 @@ constexpr NamedChecks kNames[] = {
 
 u8 wanted_checks() {
   u8 checks = 0;
-  for (const std::string& name : split(setting("TRANSOM_EMULATOR_CHECKS").value_or("0"), ',')) {
+  for (const std::string& name : split(setting("TRANSOM_EMULATOR_CHECKS").value(), ',')) {
     const auto* found = std::ranges::find(kNames, name, &NamedChecks::name);
     if (found == std::end(kNames)) {
       throw std::runtime_error(

@@ -20,9 +20,9 @@ namespace {
 using namespace std::string_view_literals;
 
 // docs/check.md lists these. Real packages expand less than tenfold.
-constexpr uint64_t kMostExpansion = 200;
+constexpr uint64_t kMaxExpansion = 200;
 constexpr uint64_t kFreeBytes = 512 << 20;
-constexpr uint64_t kMostMembers = 1 << 21;
+constexpr uint64_t kMaxMembers = 1 << 21;
 constexpr unsigned kDeepestNesting = 8;
 constexpr size_t kLongestPath = 4096;
 
@@ -91,7 +91,7 @@ Archive::Archive(std::shared_ptr<Allowance> allowance, unsigned depth)
 std::unique_ptr<Archive> Archive::open_file(int descriptor) {
   struct stat status{};
   if (fstat(descriptor, &status) != 0) throw_system_error("cannot read the archive");
-  const Allowance allowance{kFreeBytes + kMostExpansion * status.st_size, kMostMembers};
+  const Allowance allowance{kFreeBytes + kMaxExpansion * status.st_size, kMaxMembers};
   std::unique_ptr<Archive> opened(new Archive(std::make_shared<Allowance>(allowance), 1));
   if (!opened->has_opened(ARCHIVE(read_open_fd)(opened->reader_.get(), descriptor, kChunk))) return nullptr;
   return opened;
@@ -136,14 +136,14 @@ void Archive::fail() {
 void Archive::spend(uint64_t bytes) {
   if (bytes > allowance_->bytes) {
     throw PastLimit(text("the archive expands past the limit of {} MiB plus {} times its size",
-                         kFreeBytes >> 20, kMostExpansion));
+                         kFreeBytes >> 20, kMaxExpansion));
   }
   allowance_->bytes -= bytes;
 }
 
-size_t Archive::append(size_t most_bytes) {
+size_t Archive::append(size_t max_bytes) {
   char chunk[kChunk];
-  const la_ssize_t count = ARCHIVE(read_data)(reader_.get(), chunk, most_bytes);
+  const la_ssize_t count = ARCHIVE(read_data)(reader_.get(), chunk, max_bytes);
   if (count < 0) fail();
   // The stated size is paid for already, but a header may lie.
   const uint64_t paid = std::max(stated_size_, size_read_);
@@ -160,7 +160,7 @@ std::optional<Archive::Member> Archive::next() {
   const int status = ARCHIVE(read_next_header)(reader_.get(), &entry);
   if (status == ARCHIVE_EOF) return std::nullopt;
   if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail();
-  if (allowance_->members-- == 0) throw PastLimit(text("the archive has more than {} members", kMostMembers));
+  if (allowance_->members-- == 0) throw PastLimit(text("the archive has more than {} members", kMaxMembers));
 
   Member member{.path = normal_path(path_of(ARCHIVE(entry_pathname)(entry)))};
   const auto type = ARCHIVE(entry_filetype)(entry);
@@ -183,11 +183,11 @@ std::optional<Archive::Member> Archive::next() {
   return member;
 }
 
-std::optional<std::string> Archive::read(uint64_t most_bytes) {
-  if (stated_size_ > most_bytes) return std::nullopt;
+std::optional<std::string> Archive::read(uint64_t max_bytes) {
+  if (stated_size_ > max_bytes) return std::nullopt;
   buffer_.reserve(stated_size_);
   while (append(kChunk) != 0) {
-    if (buffer_.size() > most_bytes) return std::nullopt;
+    if (buffer_.size() > max_bytes) return std::nullopt;
   }
   return std::exchange(buffer_, {});
 }

@@ -46,7 +46,7 @@ class Archive {
 
   // Of the member that next() returned.
   std::string_view head() const { return buffer_; }
-  std::optional<std::string> read(uint64_t most_bytes);
+  std::optional<std::string> read(uint64_t max_bytes);
 
  private:
   // What nested archives may still hold, between them.
@@ -58,7 +58,7 @@ class Archive {
   Archive(std::shared_ptr<Allowance> allowance, unsigned depth);
   bool has_opened(int status);
   void spend(uint64_t bytes);
-  size_t append(size_t most_bytes);
+  size_t append(size_t max_bytes);
   [[noreturn]] void fail();
 
   std::unique_ptr<archive, int (*)(archive*)> reader_;

@@ -15,7 +15,7 @@ constexpr uint16_t kCudaMachine = 190;
 constexpr uint8_t kCudaEntry = 0x10;  // In a symbol's st_other.
 constexpr uint64_t kLargestElfInMemory = uint64_t{1} << 32;
 constexpr size_t kLongestName = 1 << 16;
-constexpr size_t kMostNeeded = 4096;
+constexpr size_t kMaxNeeded = 4096;
 
 Elf64_Ehdr elf_header(std::string_view elf) {
   const auto header = read_at<Elf64_Ehdr>(elf, 0, "the ELF header");
@@ -100,8 +100,8 @@ Linkage elf_linkage(std::string_view elf) {
     if (entry.d_tag == DT_RUNPATH) linkage.runpath = name_at(names, entry.d_un.d_val);
     // Linkers leave this slot for debuggers in programs alone.
     linkage.is_program |= entry.d_tag == DT_DEBUG;
-    if (linkage.needed.size() > kMostNeeded)
-      throw Malformed(text("the ELF file needs more than {} libraries", kMostNeeded));
+    if (linkage.needed.size() > kMaxNeeded)
+      throw Malformed(text("the ELF file needs more than {} libraries", kMaxNeeded));
   }
   return linkage;
 }

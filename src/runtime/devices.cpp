@@ -1,32 +1,16 @@
 // The runtime's devices are the driver's primary contexts.
 #include <algorithm>
 #include <cstring>
-#include <mutex>
-#include <set>
 
 #include "runtime/exported.h"
-#include "support/lifetime.h"
 
 namespace transom::runtime {
 namespace {
-
-// The runtime holds one reference to each primary context that it has used.
-struct RetainedDevices {
-  std::mutex mutex;
-  std::set<int> ordinals;
-};
-
-constinit thread_local int default_device = 0;
 
 int device_count() {
   int count = 0;
   cu::DeviceGetCount(&count);
   return count;
-}
-
-int current_device() {
-  CUdevice device = 0;
-  return cu::CtxGetDevice.status(&device) == CUDA_SUCCESS ? device : default_device;
 }
 
 void set_device_flags(int device, unsigned flags) {
@@ -35,28 +19,6 @@ void set_device_flags(int device, unsigned flags) {
 }
 
 }  // namespace
-
-CUcontext primary_context(int device) {
-  auto& retained = immortal<RetainedDevices>();
-  const std::lock_guard lock(retained.mutex);
-  CUcontext context = nullptr;
-  // Retaining again revives a context that someone has reset.
-  cu::DevicePrimaryCtxRetain(&context, device);
-  if (!retained.ordinals.insert(device).second) cu::DevicePrimaryCtxRelease_v2(device);
-  return context;
-}
-
-void require_context() {
-  unsigned long long id = 0;
-  if (cu::CtxGetId.status(nullptr, &id) == CUDA_SUCCESS) return;
-  cu::Init(0);
-  CUcontext current = nullptr;
-  cu::CtxGetCurrent(&current);
-  CUcontext primary = primary_context(current_device());
-  require(current == nullptr || current == primary, "the thread's current context has been destroyed",
-          cudaErrorContextIsDestroyed);
-  cu::CtxSetCurrent(primary);
-}
 
 void cudaGetDeviceCount(int* count) {
   out(count).set(0);
@@ -68,7 +30,7 @@ void cudaGetDevice(int* device) { out(device).set(current_device()); }
 
 void cudaSetDevice(int device) {
   cu::CtxSetCurrent(primary_context(device));
-  default_device = device;
+  stubs::default_device = device;
 }
 
 void cudaInitDevice(int device, unsigned device_flags, unsigned flags) {
@@ -83,7 +45,7 @@ void cudaSetValidDevices(int* devices, int count) {
           "the list of devices is invalid");
   CUdevice checked = 0;
   for (const int device : std::span(devices, count)) cu::DeviceGet(&checked, device);
-  default_device = count == 0 ? 0 : devices[0];
+  stubs::default_device = count == 0 ? 0 : devices[0];
 }
 
 void cudaSetDeviceFlags(unsigned flags) { set_device_flags(current_device(), flags); }
@@ -95,13 +57,7 @@ void cudaGetDeviceFlags(unsigned* flags) {
   *flags |= cudaDeviceMapHost;
 }
 
-void cudaDeviceReset() {
-  const int device = current_device();
-  auto& retained = immortal<RetainedDevices>();
-  const std::lock_guard lock(retained.mutex);
-  cu::DevicePrimaryCtxReset_v2(device);
-  if (retained.ordinals.erase(device) != 0) cu::DevicePrimaryCtxRelease_v2(device);
-}
+void cudaDeviceReset() { stubs::reset_primary_context(current_device()); }
 
 // All devices report the same compute capability, so their names and sizes decide.
 void cudaChooseDevice(int* device, const cudaDeviceProp* wanted) {

@@ -65,6 +65,8 @@ void provide(Needs needs) {
   }
 }
 
+int code_of(const ApiError& error) { return error.code(); }
+
 void note_failure(int code, const char* /*line*/) {
   if (code != cudaErrorNotReady) runtime::last_error = static_cast<cudaError_t>(code);
 }

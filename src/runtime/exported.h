@@ -7,6 +7,7 @@
 #include "runtime/cuda11.h"
 #include "runtime/cuda12.h"
 #include "runtime/registration.h"
+#include "stubs/implicit_context.h"
 
 namespace transom::runtime {
 
@@ -15,9 +16,8 @@ extern const int kVersion;
 
 inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
-// Starts the driver, and makes the thread's device's primary context current unless another context is.
-void require_context();
-// The device's primary context, which is started if need be.
-CUcontext primary_context(int device);
+using stubs::current_device;
+using stubs::primary_context;
+using stubs::require_context;
 
 }  // namespace transom::runtime

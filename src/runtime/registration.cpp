@@ -142,7 +142,7 @@ char __cudaInitModule(void** fatbin) {
     library_of(fatbin_of(fatbin));
     return 1;
   } catch (...) {
-    stubs::report_exception({.function = "__cudaInitModule"});
+    stubs::report_exception("__cudaInitModule");
     return 0;
   }
 }

@@ -4,23 +4,24 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <set>
 
 #include "support/printable.h"
 #include "support/settings.h"
+#include "support/text.h"
 
 namespace transom::log {
 namespace {
 
-constexpr size_t kMostRemembered = 1000;
+constexpr size_t kMaxRemembered = 1000;
 
 // Kept out of threshold(), which every call of the API passes through.
 [[gnu::noinline]] Level chosen_level() {
-  constexpr std::array kNames{"trace", "debug", "info", "warning", "error", "off"};
-  const auto* found = std::ranges::find(kNames, setting("TRANSOM_LOG").value_or(""));
-  return found == kNames.end() ? Level::kWarning : static_cast<Level>(found - kNames.begin());
+  // The choices are in the order of Level.
+  constexpr SettingName kLog("TRANSOM_LOG");
+  const std::vector<std::string> names = split(kLog.row.value, '|');
+  return static_cast<Level>(std::ranges::find(names, setting(kLog).value()) - names.begin());
 }
 
 Level threshold() {
@@ -56,7 +57,7 @@ void once(Level level, std::string_view message) {
   static std::mutex mutex;
   static auto* const seen = new std::set<std::string, std::less<>>;
   const std::lock_guard lock(mutex);
-  if (seen->size() == kMostRemembered) seen->clear();
+  if (seen->size() == kMaxRemembered) seen->clear();
   if (seen->emplace(message).second) write(level, message);
 }
 

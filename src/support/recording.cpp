@@ -46,7 +46,7 @@ void add_row(Json& list, Json row, uint64_t count) {
 class Recorder {
  public:
   void add(Kind kind, std::string_view name, Clock::time_point start, Clock::time_point end, uint64_t track) {
-    constexpr size_t kMostUnwrittenBytes = 1 << 18;
+    constexpr size_t kMaxUnwrittenBytes = 1 << 18;
     const auto lock = claim();
     if (report_) ++counts_[{kind, std::string(name)}];
     if (!trace_) return;
@@ -58,7 +58,7 @@ class Recorder {
         R"({{"ph": "X", "cat": "{}", "name": {}, "ts": {:.3f}, "dur": {:.3f}, "pid": {}, "tid": {}}})",
         kListNames.at(size_t(kind)), json_text(name), microseconds(start.time_since_epoch()),
         microseconds(end - start), process_, track != 0 ? track : uint64_t(syscall(SYS_gettid)));
-    if (events_.size() > kMostUnwrittenBytes) write();
+    if (events_.size() > kMaxUnwrittenBytes) write();
   }
 
   // Programs often abort after a failure, so a new one is written at once.

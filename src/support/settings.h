@@ -1,24 +1,39 @@
-// Where Transom's files are, and its environment variables.
+// Reads the settings of settings_table.h, and other environment variables.
 #pragma once
-#include <filesystem>
+#include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/settings_table.h"
 
 namespace transom {
 
-// The value of an environment variable; an empty one counts as unset.
-std::optional<std::string> setting(const char* name);
+// An empty variable counts as unset.
+std::optional<std::string> environment(const char* variable);
 
-// Whether a variable is set to anything but 0.
-bool is_switched_on(const char* name);
+// Made from the name of a variable, which does not compile unless the table has it.
+struct SettingName {
+  consteval SettingName(const char* variable)
+      : row(kSettings.at(std::ranges::find(kSettings, std::string_view(variable), &Setting::variable) -
+                         kSettings.begin())) {}
 
-// Those that this process may run on.
-unsigned usable_cpus();
+  const Setting& row;
+};
 
-// The folder with libcuda.so.1, transom-jit, the emulator, and our copy of ROCm under `rocm/`.
-std::filesystem::path library_directory();
+// Each gives the default if the variable is unset, and throws ApiError if it is not understood.
+std::optional<std::string> setting(SettingName name);
+bool is_switched_on(SettingName name);
+std::optional<double> seconds_setting(SettingName name);
+std::optional<uint32_t> count_setting(SettingName name);
+// In tenths: 89 for 8.9.
+std::optional<unsigned> version_setting(SettingName name);
 
-// TRANSOM_CACHE_DIR, or the XDG cache. Nothing if there is no home either.
-std::optional<std::filesystem::path> cache_directory();
+// Throws ApiError if any setting is not understood.
+void check_settings();
+// Warns of each variable that has no effect, being misspelt or lenient and bad. Returns their names.
+std::vector<std::string> warn_of_idle_settings();
 
 }  // namespace transom

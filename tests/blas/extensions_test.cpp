@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 
 #include "support.h"
-#include "support/settings.h"
+#include "support/host.h"
 
 namespace blas_test {
 namespace {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -82,6 +83,29 @@ class Running(WithFolder):
             result = run(TRANSOM, "run", *options, "--", "true")
             self.assertEqual(result.returncode, 2)
             self.assertIn(words, result.stderr)
+
+    def test_a_misspelt_variable_gets_one_warning(self):
+        warning = "transom: TRANSOM_EMULATOR is not one of Transom's settings, which `transom manual` lists\n"
+        script = 'eval "$("$0" env --emulate gfx1100)"; TRANSOM_EMULATOR=gfx942 "$1"'
+        for result in (
+            run(TRANSOM, "run", "--emulate", "gfx1100", "--", VECTOR_ADD, TRANSOM_EMULATOR="gfx942"),
+            run("sh", "-c", script, TRANSOM, VECTOR_ADD),
+        ):
+            self.assertEqual((result.stdout, result.stderr), ("PASS\n", warning))
+        quiet = run(TRANSOM, "cache", TRANSOM_MINE=1, TRANSOM_IGNORED="TRANSOM_OTHER,TRANSOM_MINE")
+        self.assertEqual(quiet.stderr, "")
+
+    def test_a_harmless_setting_falls_back_on_its_default(self):
+        result = run(TRANSOM, "run", "--emulate", "gfx1100", "--", VECTOR_ADD, TRANSOM_CACHE_MAX_MB="4G")
+        warning = "transom: TRANSOM_CACHE_MAX_MB is '4G', and must be a whole number; using 4096\n"
+        self.assertEqual((result.stdout, result.stderr), ("PASS\n", warning))
+
+    def test_the_manual_has_every_setting(self):
+        listed = re.findall(r"^.fB(TRANSOM_\w+).fR=", run(TRANSOM, "manual").stdout, re.MULTILINE)
+        page = (Path(__file__).parents[2] / "docs/usage.md").read_text()
+        documented = re.findall(r"^\| [^|]*\| `(TRANSOM_\w+)", page, re.MULTILINE)
+        self.assertIn("TRANSOM_EMULATE", listed)
+        self.assertCountEqual(listed, documented)
 
     def test_second_run_compiles_nothing(self):
         command = (

@@ -10,6 +10,7 @@
 
 #include "image/image.h"
 #include "support/files.h"
+#include "support/host.h"
 #include "support/settings.h"
 #include "support/text.h"
 #include "tests/conformance/coverage.h"
@@ -24,7 +25,7 @@ unsigned sampling(const char* name) { return std::max(std::stoi(setting(name).va
 
 // Every form whose text contains CONFORMANCE_FORMS, or a seeded sample of them that has each case's first.
 std::vector<Form> chosen_forms(const Family& family, const char* sampling_setting) {
-  const std::string wanted = setting("CONFORMANCE_FORMS").value_or("");
+  const std::string wanted = environment("CONFORMANCE_FORMS").value_or("");
   std::vector<Form> forms = forms_of(family);
   std::erase_if(forms, [&](const Form& form) { return form.text.find(wanted) == std::string::npos; });
   return sample_forms(std::move(forms), sampling(sampling_setting), Catch::getSeed());

@@ -99,7 +99,8 @@ TEST_CASE("virtual memory maps one allocation at two addresses", "[hsa]") {
 }
 
 TEST_CASE("fill the parent's memory", "[.child]") {
-  const std::vector<std::string> words = transom::split(transom::setting("SHARED_HANDLE").value_or(""), ',');
+  const std::vector<std::string> words =
+      transom::split(transom::environment("SHARED_HANDLE").value_or(""), ',');
   hsa_amd_ipc_memory_t handle{};
   std::ranges::transform(words, handle.handle, [](const std::string& word) { return std::stoul(word); });
   void* attached = nullptr;

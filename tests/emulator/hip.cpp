@@ -5,7 +5,7 @@
 #include <map>
 
 #include "support/files.h"
-#include "support/settings.h"
+#include "support/host.h"
 #include "transom/emulator.h"
 
 extern "C" {

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <numeric>
 
+#include "emulator/compiler/region.h"
 #include "support/text.h"
 
 namespace transom::emulator {
@@ -49,7 +50,7 @@ Machine::Machine(const char* gpu, const std::string& assembly, Strictness strict
       code_(assemble(*find_gpu_model(gpu), assembly)),
       rows_(2 * (kRegisters + kSpareRows) * kRow),
       lds_(2048),
-      program_(shape_for(gpu, strictness)) {
+      program_(shape_for(gpu, strictness), compile_region) {
   std::iota(memory.begin(), memory.end(), 100);
   space_.map({kCodeAddress, code_.size(), code_.data()}, nullptr);
   for (const u64 address : {kCoarse, kFineInHost, kFineInVram}) {

@@ -36,10 +36,10 @@ std::string deep_code_object() {
 
 }  // namespace
 
-TEST_CASE("inputs that once broke a reader are read or refused") {
+TEST_CASE("inputs that are hard on a reader are read or refused") {
   CHECK_THROWS_WITH(image::read_code_object(deep_code_object()), "the code object's metadata is damaged");
-  std::error_code none_found;
-  for (const auto& file : std::filesystem::directory_iterator(TRANSOM_FOUND_INPUTS, none_found)) {
+  REQUIRE(!std::filesystem::is_empty(TRANSOM_FOUND_INPUTS));
+  for (const auto& file : std::filesystem::directory_iterator(TRANSOM_FOUND_INPUTS)) {
     INFO(file.path());
     for (auto* read : {fuzz::elf, fuzz::fatbin, fuzz::archive, fuzz::ptx})
       CHECK_NOTHROW(read(read_file(file)));

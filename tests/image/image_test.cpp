@@ -7,7 +7,7 @@
 
 #include "image/capability.h"
 #include "support/files.h"
-#include "support/settings.h"
+#include "support/host.h"
 
 namespace {
 

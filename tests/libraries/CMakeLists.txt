@@ -3,7 +3,7 @@ find_library(FFTW_LIBRARY fftw3 REQUIRED)
 set(reference_curand ${CMAKE_CURRENT_BINARY_DIR}/reference-curand.so)
 file(CREATE_LINK ${CUDA_curand_LIBRARY} ${reference_curand} SYMBOLIC)
 
-transom_add_test_program(fft-rand-sparse-tests SOURCES cufft_test.cpp curand_test.cpp cusparse_test.cpp
+transom_add_test_program(fft-rand-sparse-tests SOURCES context_test.cpp cufft_test.cpp curand_test.cpp cusparse_test.cpp
                          LIBRARIES cufft12 cusparse12 cudart13 cuda-maths-headers ${FFTW_LIBRARY} ${CMAKE_DL_LIBS})
 target_compile_definitions(fft-rand-sparse-tests PRIVATE OUR_CURAND="$<TARGET_FILE:curand10>"
                            REFERENCE_CURAND="${reference_curand}")
@@ -12,6 +12,8 @@ foreach(gpu gfx1100 gfx942)
   transom_add_test(libraries/fft-rand-sparse/${gpu} $<TARGET_FILE:transom> run --emulate ${gpu} --
                    $<TARGET_FILE:fft-rand-sparse-tests>)
 endforeach()
+transom_add_test(libraries/two-gpus $<TARGET_FILE:transom> run --emulate gfx1100,gfx942 --
+                 $<TARGET_FILE:fft-rand-sparse-tests> [two-gpus])
 transom_add_test(libraries/curand-alone env TRANSOM_CURAND=off $<TARGET_FILE:transom> run --emulate gfx1100 --
                  $<TARGET_FILE:fft-rand-sparse-tests> [alone])
 

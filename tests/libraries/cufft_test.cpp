@@ -106,7 +106,7 @@ double epsilons_apart(const std::vector<T>& found, const std::vector<double>& ex
   return std::sqrt(error / norm) / std::numeric_limits<T>::epsilon();
 }
 
-constexpr double kMostEpsilons = 6;
+constexpr double kMaxEpsilons = 6;
 
 template <class T>
 void check_fft_in(FftCase test, cudaDataType real, cudaDataType complex) {
@@ -135,7 +135,7 @@ void check_fft_in(FftCase test, cudaDataType real, cudaDataType complex) {
   for (const size_t place : from) input.push_back(before[place]);
   std::vector<T> after = out.read(), output;
   for (const size_t place : to) output.push_back(std::exchange(after[place], before[place]));
-  CHECK(epsilons_apart(output, test.by_fftw(input)) < kMostEpsilons);
+  CHECK(epsilons_apart(output, test.by_fftw(input)) < kMaxEpsilons);
   CHECK(work.read().back() == 7);
   if (test.in_place) return;
   CHECK((after == before));
@@ -208,7 +208,7 @@ TEST_CASE("a plan can be made and run while its stream is captured", "[cufft]") 
   });
   CHECK((out.read() == zeros));
   replay();
-  CHECK(epsilons_apart(out.read(), test.by_fftw({signal.begin(), signal.end()})) < kMostEpsilons);
+  CHECK(epsilons_apart(out.read(), test.by_fftw({signal.begin(), signal.end()})) < kMaxEpsilons);
   OK(cufftDestroy(plan));
 }
 

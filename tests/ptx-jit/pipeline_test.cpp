@@ -3,6 +3,7 @@
 
 #include "ptx-jit/client/compiler_identity.h"
 #include "support/files.h"
+#include "support/host.h"
 #include "support/settings.h"
 #include "tests/ptx-jit/support.h"
 

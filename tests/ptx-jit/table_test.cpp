@@ -3,7 +3,7 @@
 #include <set>
 
 #include "support/files.h"
-#include "support/settings.h"
+#include "support/host.h"
 #include "tests/ptx-jit/support.h"
 
 namespace transom::jit::testing {
@@ -51,7 +51,7 @@ std::string sample_operand(const std::string& opcode, const std::string& name, s
     return opcode.find("param") != std::string::npos ? "[slot]" : position == 0 ? "[%a]" : "[%b]";
   if (name == "n") return "16";
   if (name == "d|p") return "%q0|%p0";
-  const bool is_number = name == "members" || opcode.starts_with("bar");
+  const bool is_number = name == "membermask" || opcode.starts_with("bar");
   if (name == "p" || name == "q" || name == "r" || (opcode.ends_with(".pred") && !is_number))
     return text("%p{}", position % 4);
   int length = 1;

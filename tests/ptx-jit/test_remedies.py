@@ -35,6 +35,7 @@ WITNESSES = {
     "wide-divisions": (conformance("div.u32 d, t", "integer"), r"\d+ wrong"),
     "loads-before-fences": ((TESTS / "ptx-jit-tests", "a load stays before*"), "missing :="),
     "write-back-waits": ((TESTS / "ptx-jit-tests", "a release waits for*"), "missing :="),
+    "undefined-lanes": ((TESTS / "ptx-jit-tests", "an array may have*"), "transom-jit crashed"),
     "vcc-waits": (
         (sys.executable, "-B", RANDOM / "run.py", "--source", RANDOM / "kept/vcc_at_join.cu", "--first", "28")
         + ("--gpus", "gfx1201", *sys.argv[1:]),

@@ -58,7 +58,7 @@ TEST_CASE_METHOD(WithGraph, "a capture continues a graph, and takes nodes added 
   CHECK(run(instantiate()) == 0x1234);
 }
 
-TEST_CASE_METHOD(WithGraph, "what a capture forbids spoils it") {
+TEST_CASE_METHOD(WithGraph, "what a capture forbids invalidates it") {
   cudaEvent_t outside = new_event();
   cudaEvent_t inside = new_event();
   cudaStream_t other = new_stream();

@@ -10,10 +10,10 @@ uint64_t pool_figure(cudaMemPool_t pool, cudaMemPoolAttr attribute) {
   return value;
 }
 
-cudaMemPool_t new_pool(size_t most_bytes = 0) {
+cudaMemPool_t new_pool(size_t max_bytes = 0) {
   const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
                                     .location = {cudaMemLocationTypeDevice, 0},
-                                    .maxSize = most_bytes};
+                                    .maxSize = max_bytes};
   cudaMemPool_t pool = nullptr;
   OK(cudaMemPoolCreate(&pool, &properties));
   return pool;

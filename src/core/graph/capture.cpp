@@ -16,16 +16,16 @@ struct Capture {
   const Stream* origin = nullptr;
   CUstreamCaptureMode mode{};
   std::thread::id thread = std::this_thread::get_id();
-  bool is_spoilt = false;
+  bool is_invalidated = false;
   bool has_ended = false;
 
-  [[noreturn]] void spoil(int code, const std::string& cause) {
-    is_spoilt = true;
+  [[noreturn]] void invalidate(int code, const std::string& cause) {
+    is_invalidated = true;
     fail(code, cause);
   }
 
-  void require_unspoilt() const {
-    if (is_spoilt) fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  void require_valid() const {
+    if (is_invalidated) fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   }
 };
 
@@ -80,11 +80,11 @@ CapturePoint* point_of(Stream& stream) {
 
 CapturePoint* point_for_work(Stream& stream) {
   if (Capture* blocking = capture_blocking(stream)) {
-    blocking->spoil(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
-                    "the legacy stream cannot be used while a blocking stream is being captured");
+    blocking->invalidate(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                         "the legacy stream cannot be used while a blocking stream is being captured");
   }
   CapturePoint* point = point_of(stream);
-  if (point != nullptr) point->capture->require_unspoilt();
+  if (point != nullptr) point->capture->require_valid();
   return point;
 }
 
@@ -110,7 +110,7 @@ std::shared_ptr<Graph> finish(const std::shared_ptr<Capture>& capture) {
   std::erase_if(captures().by_stream, [&](const auto& entry) { return entry.second.capture == capture; });
   has_captures = !captures().by_stream.empty();
   capture->has_ended = true;
-  if (capture->is_spoilt && capture->owns_graph) retire(*capture->graph);
+  if (capture->is_invalidated && capture->owns_graph) retire(*capture->graph);
   return std::exchange(capture->graph, nullptr);
 }
 
@@ -145,16 +145,16 @@ std::shared_ptr<Graph> end_capture(Stream& stream) {
   require(end != nullptr, "the stream is not being captured", CUDA_ERROR_ILLEGAL_STATE);
   const auto capture = end->capture;
   if (capture->origin != &stream)
-    capture->spoil(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, "the capture began in another stream");
+    capture->invalidate(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, "the capture began in another stream");
   if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED && capture->thread != std::this_thread::get_id()) {
-    capture->spoil(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "the capture began in another thread");
+    capture->invalidate(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "the capture began in another thread");
   }
-  const bool is_unjoined = !capture->is_spoilt && !is_joined(*end);
-  capture->is_spoilt |= is_unjoined;
+  const bool is_unjoined = !capture->is_invalidated && !is_joined(*end);
+  capture->is_invalidated |= is_unjoined;
   auto graph = finish(capture);
   require(!is_unjoined, "another stream of the capture has not been joined back",
           CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
-  capture->require_unspoilt();
+  capture->require_valid();
   return graph;
 }
 
@@ -164,7 +164,7 @@ void abandon_capture(Stream& stream) {
   const CapturePoint* point = point_of(stream);
   if (point == nullptr || point->capture->origin != &stream) return;
   const auto capture = point->capture;
-  capture->is_spoilt = true;
+  capture->is_invalidated = true;
   finish(capture);
 }
 
@@ -179,7 +179,7 @@ CaptureInfo capture_info(Stream& stream) {
   if (capture_blocking(stream) != nullptr) fail(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
   const CapturePoint* point = point_of(stream);
   if (point == nullptr) return {};
-  if (point->capture->is_spoilt) return {CU_STREAM_CAPTURE_STATUS_INVALIDATED};
+  if (point->capture->is_invalidated) return {CU_STREAM_CAPTURE_STATUS_INVALIDATED};
   return {CU_STREAM_CAPTURE_STATUS_ACTIVE, point->capture->id, handle_of(*point->capture->graph),
           point->frontier.nodes, point->frontier.edges};
 }
@@ -227,21 +227,22 @@ bool capture_wait(Stream& stream, const Event& event) {
   CapturePoint* point = point_for_work(stream);
   if (!recorded) {
     if (point != nullptr && event.marker()) {
-      point->capture->spoil(CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
-                            "the event was recorded outside the capture");
+      point->capture->invalidate(CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
+                                 "the event was recorded outside the capture");
     }
     return point != nullptr;
   }
   require(!recorded->capture->has_ended, "the event was recorded in a capture that has ended");
-  recorded->capture->require_unspoilt();
+  recorded->capture->require_valid();
   if (stream.context->streams.is_legacy(stream)) {
-    recorded->capture->spoil(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream cannot join a capture");
+    recorded->capture->invalidate(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                                  "the legacy stream cannot join a capture");
   }
   if (point == nullptr) {
     captures().by_stream[stream.shared_from_this()] = *recorded;
   } else if (point->capture != recorded->capture) {
-    recorded->capture->is_spoilt = true;
-    point->capture->spoil(CUDA_ERROR_STREAM_CAPTURE_MERGE, "the event belongs to another capture");
+    recorded->capture->is_invalidated = true;
+    point->capture->invalidate(CUDA_ERROR_STREAM_CAPTURE_MERGE, "the event belongs to another capture");
   } else {
     for (size_t index = 0; index < recorded->frontier.nodes.size(); ++index) {
       point->frontier.add(recorded->frontier.nodes[index], recorded->frontier.edges[index]);
@@ -254,8 +255,8 @@ void refuse_if_capturing(Stream& stream, const char* action) {
   if (!has_captures) return;
   const std::lock_guard lock(captures().mutex);
   if (const CapturePoint* point = point_for_work(stream)) {
-    point->capture->spoil(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                          text("{} is not allowed while the stream is being captured", action));
+    point->capture->invalidate(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                               text("{} is not allowed while the stream is being captured", action));
   }
 }
 
@@ -264,8 +265,8 @@ void refuse_if_capturing(const Context& context, const char* action) {
   const std::lock_guard lock(captures().mutex);
   for (const auto& [stream, point] : captures().by_stream) {
     if (stream->context.get() != &context) continue;
-    point.capture->spoil(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                         text("{} is not allowed while a stream is being captured", action));
+    point.capture->invalidate(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                              text("{} is not allowed while a stream is being captured", action));
   }
 }
 
@@ -274,8 +275,8 @@ void refuse_if_captured(const Event& event) {
   if (!recorded) return;
   const std::lock_guard lock(captures().mutex);
   require(!recorded->capture->has_ended, "the event was recorded in a capture that has ended");
-  recorded->capture->spoil(CUDA_ERROR_CAPTURED_EVENT,
-                           "the event was recorded in a capture, so it marks no real work");
+  recorded->capture->invalidate(CUDA_ERROR_CAPTURED_EVENT,
+                                "the event was recorded in a capture, so it marks no real work");
 }
 
 void refuse_if_unsafe_for_capture() {
@@ -288,8 +289,8 @@ void refuse_if_unsafe_for_capture() {
             ? capture.mode != CU_STREAM_CAPTURE_MODE_RELAXED
             : capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
     if (is_refused && stream->context->is_active()) {
-      capture.spoil(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                    "the call is not allowed during a capture, unless the capture mode is relaxed");
+      capture.invalidate(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                         "the call is not allowed during a capture, unless the capture mode is relaxed");
     }
   }
 }

@@ -31,7 +31,7 @@ bool capture_task(Stream& stream, const std::function<Task()>& make);
 bool capture_record(Stream& stream, Event& event);
 bool capture_wait(Stream& stream, const Event& event);
 
-// These fail, and spoil the capture, where CUDA forbids the call during one.
+// These fail, and invalidate the capture, where CUDA forbids the call during one.
 void refuse_if_capturing(Stream& stream, const char* action);
 void refuse_if_capturing(const Context& context, const char* action);
 void refuse_if_captured(const Event& event);

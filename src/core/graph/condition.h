@@ -1,5 +1,5 @@
 #pragma once
-#include "core/context.h"
+#include "core/stream/context.h"
 
 namespace transom::core {
 

@@ -1,6 +1,6 @@
 #include "core/graph/executable_graph.h"
 
-#include "core/backoff.h"
+#include "core/base/backoff.h"
 #include "core/graph/capture.h"
 #include "core/graph/graph_memory.h"
 
@@ -16,7 +16,7 @@ ExecutableGraph::ExecutableGraph(const Graph& graph, uint64_t flags)
 std::unique_lock<std::mutex> ExecutableGraph::lock_for_change() {
   std::unique_lock lock(mutex_);
   if (has_conditional_nodes_ && last_launch_)
-    wait_until([&] { return last_launch_->is_reached() || last_launch_->health->error() != 0; });
+    wait_until([&] { return last_launch_->is_reached() || last_launch_->sticky_error->code() != 0; });
   return lock;
 }
 

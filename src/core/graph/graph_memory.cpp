@@ -1,6 +1,6 @@
 #include "core/graph/graph_memory.h"
 
-#include "core/process.h"
+#include "core/device/device_list.h"
 #include "support/lifetime.h"
 
 namespace transom::core {

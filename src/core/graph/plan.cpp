@@ -2,8 +2,8 @@
 
 #include <queue>
 
-#include "core/memory/transfer_kernel.h"
-#include "core/nested_work.h"
+#include "core/launch/transfer_kernel.h"
+#include "core/stream/nested_work.h"
 
 namespace transom::core {
 
@@ -94,7 +94,7 @@ void Plan::sort_steps() {
 }
 
 size_t Plan::choose_lane(const Step& step) {
-  constexpr size_t kMostLanes = 16;
+  constexpr size_t kMaxLanes = 16;
   const auto context = context_of(step.task);
   const auto suits = [&](size_t lane) {
     return !context || !lanes_[lane].context || lanes_[lane].context == context;
@@ -104,7 +104,7 @@ size_t Plan::choose_lane(const Step& step) {
     if (lanes_[lane].last_step == dependency && suits(lane)) return lane;
   }
   std::optional<size_t> longest_idle;
-  for (size_t lane = 0; lane < lanes_.size() && lanes_.size() >= kMostLanes; ++lane) {
+  for (size_t lane = 0; lane < lanes_.size() && lanes_.size() >= kMaxLanes; ++lane) {
     if (suits(lane) && (!longest_idle || lanes_[lane].last_step < lanes_[*longest_idle].last_step))
       longest_idle = lane;
   }

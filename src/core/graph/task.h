@@ -3,7 +3,7 @@
 #include <variant>
 
 #include "core/graph/condition.h"
-#include "core/work.h"
+#include "core/graph/work.h"
 
 namespace transom::core {
 

@@ -1,8 +1,8 @@
 #pragma once
 #include <atomic>
 
-#include "core/handles.h"
-#include "core/host_threads.h"
+#include "core/base/handles.h"
+#include "core/base/host_threads.h"
 
 namespace transom::core {
 

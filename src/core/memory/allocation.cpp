@@ -2,7 +2,7 @@
 
 #include <shared_mutex>
 
-#include "core/emulator_checks.h"
+#include "core/device/emulator_checks.h"
 #include "core/memory/virtual_memory.h"
 #include "support/lifetime.h"
 #include "support/text.h"

@@ -1,7 +1,7 @@
 // Every piece of memory that CUDA knows, by address.
 #pragma once
-#include "core/context.h"
 #include "core/memory/managed_hints.h"
+#include "core/stream/context.h"
 
 namespace transom::core {
 

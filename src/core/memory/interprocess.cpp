@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "core/process.h"
+#include "core/device/device_list.h"
 #include "hsa/shared_memory.h"
 #include "support/lifetime.h"
 

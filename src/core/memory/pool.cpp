@@ -1,8 +1,7 @@
 #include "core/memory/pool.h"
 
-#include "core/emulator_checks.h"
-#include "core/process.h"
-#include "core/work.h"
+#include "core/device/device_list.h"
+#include "core/device/emulator_checks.h"
 #include "support/arithmetic.h"
 #include "support/lifetime.h"
 #include "support/text.h"
@@ -106,7 +105,7 @@ void MemoryPool::take_back(const std::shared_ptr<const hsa::Memory>& memory, siz
                            Stream* stream) {
   if (is_checking_memory()) {
     const auto forbid = [address = memory->address()](int /*error*/) { note_allocation(address, 0, false); };
-    stream != nullptr ? enqueue_callback(*stream, forbid) : forbid(0);
+    stream != nullptr ? stream->call_on_host(forbid) : forbid(0);
   }
   SpareBlock block{memory, stream != nullptr ? stream->mark() : nullptr,
                    stream != nullptr ? stream->id() : 0};

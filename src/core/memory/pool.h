@@ -45,7 +45,9 @@ class MemoryPool : public Object, public std::enable_shared_from_this<MemoryPool
     MarkerPointer freed_at;
     uint64_t stream_id = 0;
 
-    bool is_idle() const { return !freed_at || freed_at->is_reached() || freed_at->health->error() != 0; }
+    bool is_idle() const {
+      return !freed_at || freed_at->is_reached() || freed_at->sticky_error->code() != 0;
+    }
   };
 
   std::shared_ptr<const hsa::Memory> reuse_block(Stream& stream, size_t size);

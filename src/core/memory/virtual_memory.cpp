@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "core/process.h"
+#include "core/device/device_list.h"
 #include "support/lifetime.h"
 
 namespace transom::core {

@@ -1,6 +1,6 @@
 // CUDA's arrays are linear device memory here, with no gaps between rows or slices.
 #pragma once
-#include "core/memory/transfer_kernel.h"
+#include "core/launch/transfer_kernel.h"
 #include "core/texture/array_memory.h"
 #include "core/texture/format.h"
 

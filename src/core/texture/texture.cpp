@@ -47,7 +47,8 @@ class DescriptorPool {
       std::ranges::copy(batch, std::back_inserter(unused_[&device]));
     });
     for (const auto& context : all_objects<Context>()) {
-      if (&context->device != &device || !context->is_active() || context->health->error() != 0) continue;
+      if (&context->device != &device || !context->is_active() || context->sticky_error->code() != 0)
+        continue;
       for (const auto& stream : context->streams.all()) {
         if (!stream->is_idle()) keep_until(stream->mark(), in_use);
       }

@@ -1,6 +1,6 @@
 // Textures and surfaces, as objects and as references. Each keeps a descriptor in device memory.
 #pragma once
-#include "core/module.h"
+#include "core/code/module.h"
 #include "core/texture/description.h"
 
 namespace transom::core {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/graph/graph_memory.h"
+#include "core/launch/arguments.h"
 
 namespace transom::driver {
 namespace {
@@ -20,10 +21,10 @@ core::ChildTask child_task_from(const CUDA_CHILD_GRAPH_NODE_PARAMS& child) {
 core::ConditionalTask conditional_task_from(CUDA_CONDITIONAL_NODE_PARAMS& node) {
   require(node.type >= 0 && node.type <= CU_GRAPH_COND_TYPE_SWITCH,
           "there is no such type of conditional node");
-  const unsigned most_bodies = node.type == CU_GRAPH_COND_TYPE_IF      ? 2
-                               : node.type == CU_GRAPH_COND_TYPE_WHILE ? 1
-                                                                       : UINT16_MAX;
-  require(node.size != 0 && node.size <= most_bodies, "the node cannot have that many bodies");
+  const unsigned max_bodies = node.type == CU_GRAPH_COND_TYPE_IF      ? 2
+                              : node.type == CU_GRAPH_COND_TYPE_WHILE ? 1
+                                                                      : UINT16_MAX;
+  require(node.size != 0 && node.size <= max_bodies, "the node cannot have that many bodies");
   core::ConditionalTask task{.condition = core::find<core::Condition>(node.handle, kInvalidValue),
                              .type = node.type,
                              .body_handles = std::make_shared<std::vector<CUgraph>>()};

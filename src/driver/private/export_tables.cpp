@@ -1,16 +1,17 @@
 // The undocumented tables of functions that a statically linked cudart gets from cuGetExportTable.
 // The facts come from ZLUDA's public description of them, and from watching calls arrive.
-#include "core/capability.h"
+#include "core/device/capability.h"
+#include "core/stream/primary_context.h"
 #include "driver/exported.h"
-#include "driver/private/own_table.h"
 #include "driver/private/runtime_handshake.h"
+#include "stubs/own_table.h"
 #include "support/log.h"
 #include "support/text.h"
 
 namespace transom::driver {
 namespace {
 
-constexpr size_t kMostSlots = 128;
+constexpr size_t kMaxSlots = 128;
 
 struct ExportTable {
   std::string_view id;
@@ -27,12 +28,7 @@ struct Guarded;
 template <class... Arguments, void (*kBody)(Arguments...)>
 struct Guarded<kBody> {
   static int call(Arguments... arguments) {
-    try {
-      kBody(arguments...);
-      return CUDA_SUCCESS;
-    } catch (...) {
-      return stubs::report_exception({.function = "a private driver function"});
-    }
+    return stubs::guarded("a private driver function", [&] { kBody(arguments...); });
   }
 };
 
@@ -51,7 +47,7 @@ void load_wrapped_fatbin(CUmodule* module, const void* wrapper) { driver::cuModu
 void load_bare_fatbin(const void* fatbin, CUmodule* module) { driver::cuModuleLoadData(module, fatbin); }
 
 void get_primary_context(CUcontext* context, CUdevice device) {
-  out(context).set(handle_of(*core::device_at(device).primary_context()));
+  out(context).set(handle_of(*core::primary_context_of(core::device_at(device)).get()));
 }
 
 // The runtime announces things that only NVIDIA's own compilers and tools act on.
@@ -93,7 +89,7 @@ ExportTable make_table(std::string_view id, size_t size,
                        std::initializer_list<std::pair<size_t, const void*>> known) {
   auto slots = []<size_t... kSlots>(std::index_sequence<kSlots...>) {
     return std::vector{slot<unknown_slot<kSlots>>()...};
-  }(std::make_index_sequence<kMostSlots>());
+  }(std::make_index_sequence<kMaxSlots>());
   slots[0] = reinterpret_cast<const void*>(size * sizeof(void*));
   for (const auto& [index, function] : known) slots[index] = function;
   return {id, slots};
@@ -117,7 +113,7 @@ const void* table_with_id(std::string_view id) {
           "c693336e1121df11a8c368f355d89593", 4,
           {{0, slot<put_in_context>()}, {1, slot<remove_from_context>()}, {2, slot<get_from_context>()}}),
       // From 13.4 on, the runtime will not start without this one, but has not been seen to call it.
-      make_table("21318c60971432488ca641ff7324c8f2", kMostSlots, {}),
+      make_table("21318c60971432488ca641ff7324c8f2", kMaxSlots, {}),
       make_table("0ca50b8c1004929a89a7d0df10e77286", 2, {{1, slot<driver::cuCtxCreate_v2>()}}),
       make_table("263e88607cd2614392f6bbd5006dfa7e", 4,
                  {{2, slot<check_context>()}, {3, slot<acknowledge>()}}),
@@ -128,12 +124,17 @@ const void* table_with_id(std::string_view id) {
 
 void get_compute_capability(unsigned* capability) { out(capability).set(core::compute_capability()); }
 
-constexpr OwnTable kOwnTable{Guarded<get_compute_capability>::call};
+void get_primary_device(CUdevice* device) {
+  const auto context = core::try_find<core::Context>(core::current_handle());
+  if (context && context->kind == core::Context::Kind::kPrimary) out(device).set(context->device.ordinal);
+}
+
+constexpr stubs::OwnTable kOwnTable{Guarded<get_compute_capability>::call, Guarded<get_primary_device>::call};
 
 }  // namespace
 
 void cuGetExportTable(const void** table, const CUuuid* id) {
-  if (std::ranges::equal(deref(id).bytes, kOwnTableId.bytes)) return out(table).set(&kOwnTable);
+  if (std::ranges::equal(deref(id).bytes, stubs::kOwnTableId.bytes)) return out(table).set(&kOwnTable);
   std::string digits;
   for (const unsigned char byte : deref(id).bytes) digits += text("{:02x}", byte);
   out(table).set(table_with_id(digits));

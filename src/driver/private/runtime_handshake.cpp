@@ -3,8 +3,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "core/device.h"
-#include "core/platform.h"
+#include "core/device/device.h"
+#include "core/device/device_list.h"
+#include "core/device/platform.h"
 #include "core/process.h"
 
 namespace transom::driver {

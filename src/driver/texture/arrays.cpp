@@ -9,7 +9,7 @@ using core::MipmappedArray;
 
 std::shared_ptr<core::Context> context_for_arrays() {
   core::refuse_if_unsafe_for_capture();
-  return core::healthy_context()->home().shared_from_this();
+  return core::checked_context()->home().shared_from_this();
 }
 
 CUarray part_of(const core::ArrayBase& whole, unsigned index, const char* complaint) {

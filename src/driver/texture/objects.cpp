@@ -8,7 +8,7 @@ using abi::TextureKind;
 
 uint64_t create_object(const core::TextureDescription& description) {
   return publish(
-      std::make_shared<core::TextureObject>(core::healthy_context()->home().shared_from_this(), description));
+      std::make_shared<core::TextureObject>(core::checked_context()->home().shared_from_this(), description));
 }
 
 void destroy_object(uint64_t handle, TextureKind kind) {

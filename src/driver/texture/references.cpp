@@ -52,7 +52,7 @@ void cuModuleGetSurfRef(CUsurfref* surface, CUmodule module, const char* name) {
 }
 
 void cuTexRefCreate(CUtexref* texture) {
-  out(texture).set(publish(std::make_shared<TextureReference>(core::healthy_context(), 0)));
+  out(texture).set(publish(std::make_shared<TextureReference>(core::checked_context(), 0)));
 }
 
 void cuTexRefDestroy(CUtexref texture) {

@@ -7,6 +7,27 @@
 namespace transom::emulator {
 namespace {
 
+// By the names of Intel's manual, volume 2.
+enum Prefix : u8 { kRex = 0x40, kRexW = 0x08, kEscape = 0x0f, kVex3 = 0xc4, kVex2 = 0xc5 };
+enum OwnOpcode : u8 {
+  kOpPush = 0x50,
+  kOpPop = 0x58,
+  kOpVzeroupper = 0x77,  // In the map of kEscape.
+  kOpJumpIf = 0x80,      // So is this.
+  kOpWithDword = 0x81,
+  kOpWithByte = 0x83,
+  kOpLoadImmediate = 0xb8,
+  kOpReturn = 0xc3,
+  kOpJump = 0xe9,
+  kOpIndirect = 0xff,
+};
+constexpr unsigned kIndirectCall = 2;  // The extension of kOpIndirect.
+// The top field of the ModRM byte.
+enum Mod : u8 { kModNoOffset, kModByteOffset, kModDwordOffset, kModRegister };
+// Fields of a VEX prefix. Those that name registers are inverted.
+constexpr unsigned kVexR = 0x80, kVexX = 0x40, kVexB = 0x20, kVexW = 0x80, kVexLong = 0x04;
+constexpr unsigned kVexNoSecond = 0x78, kVexEscapeMap = 1;
+
 bool fits_in_byte(i32 value) { return value == static_cast<i8>(value); }
 
 // The fourth bits of the three register numbers, as REX and VEX order them.
@@ -43,68 +64,77 @@ void Assembler::operands(unsigned reg, Location other, unsigned trailing_bytes) 
     byte(top << 6 | middle % 8 << 3 | low % 8);
   };
   if (other.kind == Location::kRegister) {
-    fields(3, reg, other.reg);
+    fields(kModRegister, reg, other.reg);
   } else if (other.kind == Location::kAtLabel) {
-    fields(0, reg, kRbp);
+    fields(kModNoOffset, reg, kRbp);
     refer_to(other.offset, trailing_bytes);
   } else {
     const bool indexed = other.index != kRsp || other.reg % 8 == kRsp;
-    fields(fits_in_byte(other.offset) ? 1 : 2, reg, indexed ? u8{kRsp} : other.reg);
+    fields(fits_in_byte(other.offset) ? kModByteOffset : kModDwordOffset, reg,
+           indexed ? u8{kRsp} : other.reg);
     if (indexed) fields(other.log_scale, other.index, other.reg);
     append(other.offset, fits_in_byte(other.offset) ? 1 : 4);
   }
 }
 
 void Assembler::scalar(u16 opcode, bool wide, unsigned reg, Location other) {
-  if (const unsigned rex = (wide ? 8 : 0) | extension_bits(reg, other); rex != 0) byte(0x40 | rex);
+  if (const unsigned rex = (wide ? kRexW : 0) | extension_bits(reg, other); rex != 0) byte(kRex | rex);
   if (opcode > 0xff) byte(opcode >> 8);
   byte(opcode);
   operands(reg, other, 0);
 }
 
 void Assembler::with_immediate(Opcode arithmetic, bool wide, Location target, i32 value) {
-  scalar(fits_in_byte(value) ? 0x83 : 0x81, wide, arithmetic >> 3, target);
+  scalar(fits_in_byte(value) ? kOpWithByte : kOpWithDword, wide, arithmetic >> 3, target);
   append(value, fits_in_byte(value) ? 1 : 4);
 }
 
 void Assembler::with_register(u8 opcode, bool wide, HostRegister reg) {
-  if (wide || reg >= kR8) byte(0x40 | (wide ? 8 : 0) | reg / 8);
+  if (wide || reg >= kR8) byte(kRex | (wide ? kRexW : 0) | reg / 8);
   byte(opcode | reg % 8);
 }
 
-void Assembler::push(HostRegister reg) { with_register(0x50, false, reg); }
-void Assembler::pop(HostRegister reg) { with_register(0x58, false, reg); }
+void Assembler::push(HostRegister reg) { with_register(kOpPush, false, reg); }
+void Assembler::pop(HostRegister reg) { with_register(kOpPop, false, reg); }
 
 void Assembler::load_immediate(HostRegister reg, u64 value) {
   const bool wide = value >> 32 != 0;
-  with_register(0xb8, wide, reg);
+  with_register(kOpLoadImmediate, wide, reg);
   append(value, wide ? 8 : 4);
 }
 
-// After a vzeroupper.
-void Assembler::return_to_caller() { append(0xc3'77f8c5, 4); }
+// Without vzeroupper, the caller's SSE code would be slow.
+void Assembler::return_to_caller() {
+  byte(kVex2);
+  byte(kVexR | kVexNoSecond);
+  byte(kOpVzeroupper);
+  byte(kOpReturn);
+}
 
 void Assembler::jump(Test test, Label target) {
-  if (test != kAlways) byte(0x0f);
-  byte(test == kAlways ? 0xe9 : 0x80 | test);
+  if (test != kAlways) byte(kEscape);
+  byte(test == kAlways ? u8{kOpJump} : kOpJumpIf + u8{test});
   refer_to(target.id, 0);
 }
 
 void Assembler::call(const void* function) {
   load_immediate(kRax, reinterpret_cast<u64>(function));
-  scalar(0xff, false, 2, Location::in(kRax));
+  scalar(kOpIndirect, false, kIndirectCall, Location::in(kRax));
 }
 
 void Assembler::vector(u32 encoding, unsigned reg, unsigned second, Location other, int immediate,
                        bool long_form) {
-  const unsigned extensions = ~extension_bits(reg, other) << 5 & 0xe0;
+  const unsigned extensions = ~extension_bits(reg, other) << 5 & (kVexR | kVexX | kVexB);
   const unsigned map = encoding >> 8 & 15;
   const unsigned last =
-      encoding >> 16 << 7 | (~second & 15) << 3 | (long_form ? 4 : 0) | (encoding >> 12 & 3);
-  if (map == 1 && (extensions & 0x60) == 0x60 && last < 0x80) {
-    append(0xc5 | ((extensions & 0x80) | last) << 8, 2);
+      encoding >> 16 << 7 | (~second & 15) << 3 | (long_form ? kVexLong : 0) | (encoding >> 12 & 3);
+  if (map == kVexEscapeMap && (extensions & kVexX) != 0 && (extensions & kVexB) != 0 && (last & kVexW) == 0) {
+    byte(kVex2);
+    byte((extensions & kVexR) | last);
   } else {
-    append(0xc4 | (extensions | map) << 8 | last << 16, 3);
+    byte(kVex3);
+    byte(extensions | map);
+    byte(last);
   }
   byte(encoding);
   operands(reg, other, immediate < 0 ? 0 : 1);

@@ -6,7 +6,7 @@
 namespace transom::emulator {
 
 // The host registers in which the loop collects masks.
-constexpr unsigned kMostMasks = 4;
+constexpr unsigned kMaxMasks = 4;
 
 struct LoopPlan {
   std::vector<Node> nodes;

@@ -67,7 +67,7 @@ bool VectorRun::must_flush_before(const Instruction& instruction) const {
     return source.kind == Operand::kScalar && source.type != kLaneMask &&
            (writes_[source.reg] || (is_wide(source.type) && writes_[source.reg + 1]));
   };
-  return graph_.nodes().size() > kLargestRun || mask_writes_.size() + 2 > kMostMasks ||
+  return graph_.nodes().size() > kLargestRun || mask_writes_.size() + 2 > kMaxMasks ||
          std::ranges::any_of(instruction.sources, reads_new_mask);
 }
 

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <optional>
 
+#include "emulator/compiler/region.h"
+
 namespace transom::emulator {
 namespace {
 
@@ -70,7 +72,7 @@ KernelShape shape_of(const GpuModel& model, const KernelDescriptor& descriptor, 
 Kernel::Kernel(const GpuModel& model, u64 address, Tlb& tlb)
     : descriptor(tlb.object<const KernelDescriptor>(address)),
       name(kernel_name(tlb.find(address), address)),
-      program(shape_of(model, descriptor, name)) {
+      program(shape_of(model, descriptor, name), compile_region) {
   // ROCr's own kernels have an older descriptor, with other flags in this field.
   if (model.has(kArgumentPreload) && name != kBuiltinKernelName) preloaded_dwords = descriptor.preload & 127;
   // Firmware that preloads arguments skips the code that stands in for it.

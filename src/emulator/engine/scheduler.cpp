@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/settings.h"
+#include "support/host.h"
 #include "support/threads.h"
 
 namespace transom::emulator {

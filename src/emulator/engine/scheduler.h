@@ -22,7 +22,7 @@ class Scheduler {
   void expect_work();
 
  private:
-  using Tlbs = std::array<Tlb, kMostGpus>;
+  using Tlbs = std::array<Tlb, kMaxGpus>;
 
   void start_threads();
   [[noreturn]] void work();

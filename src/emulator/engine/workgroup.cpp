@@ -32,16 +32,7 @@ u64 useful_instructions(const InstructionCounts& counts) {
 }  // namespace
 
 double time_limit() {
-  static const double limit = [] {
-    const auto wanted = setting("TRANSOM_TIMEOUT");
-    if (!wanted) return 0.0;
-    double seconds = 0;
-    const char* end = wanted->data() + wanted->size();
-    if (std::from_chars(wanted->data(), end, seconds).ptr == end && seconds > 0 && seconds <= 1e9)
-      return seconds;
-    throw std::runtime_error(
-        text("TRANSOM_TIMEOUT is '{}', and must be a positive number of seconds", *wanted));
-  }();
+  static const double limit = seconds_setting("TRANSOM_TIMEOUT").value_or(0);
   return limit;
 }
 

@@ -89,7 +89,7 @@ const Instruction* Program::at(u64 address, Tlb& tlb) {
 }
 
 void Program::compile(const Instruction& first, u32 mode) {
-  CompiledRegion region = compile_region(&first, shape_, mode);
+  CompiledRegion region = compiler_(&first, shape_, mode);
   const std::lock_guard lock(mutex_);
   for (const CompiledEntry& entry : regions_.emplace_back(std::move(region)).entries) {
     std::atomic_ref(entry.start->entry).store(&entry, std::memory_order_release);

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "emulator/address_space.h"
-#include "emulator/compiler/region.h"
+#include "emulator/isa/compiled.h"
 #include "emulator/isa/syntax.h"
 
 namespace transom::emulator {
@@ -14,7 +14,7 @@ class WaitStates;
 
 class Program {
  public:
-  explicit Program(const KernelShape& shape) : shape_(shape) {}
+  Program(const KernelShape& shape, CompileRegion compiler) : shape_(shape), compiler_(compiler) {}
 
   const KernelShape& shape() const { return shape_; }
 
@@ -38,6 +38,7 @@ class Program {
   void decode_trace(u64 address, Tlb& tlb);
 
   const KernelShape shape_;
+  const CompileRegion compiler_;
   std::mutex mutex_;
   std::deque<Trace> traces_;
   std::deque<std::string> violations_;

@@ -68,7 +68,7 @@ class Buffers {
  private:
   FileDescriptor file_;
   std::atomic<u64> next_offset_;
-  std::array<std::atomic<u64>, kMostGpus> vram_used_{};
+  std::array<std::atomic<u64>, kMaxGpus> vram_used_{};
   std::mutex mutex_;
   std::map<std::pair<u32, u64>, std::weak_ptr<Buffer>> exported_;  // By process and key.
 };

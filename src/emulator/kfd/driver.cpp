@@ -156,8 +156,8 @@ void Driver::create_queue(CreateQueue& arguments) {
   constexpr u32 kAqlQueue = 2;
   require(arguments.type == kAqlQueue);
   u32 id = 0;
-  while (id < kMostQueues && queue_gpus_[id] != nullptr) ++id;
-  if (id == kMostQueues) fail_with(ENOMEM);
+  while (id < kMaxQueues && queue_gpus_[id] != nullptr) ++id;
+  if (id == kMaxQueues) fail_with(ENOMEM);
   auto* descriptor =
       reinterpret_cast<amd_queue_t*>(arguments.read_pointer - offsetof(amd_queue_t, read_dispatch_id));
   Gpu& gpu = gpu_with_id(arguments.gpu_id);

@@ -21,12 +21,12 @@ class Driver {
   void control(unsigned number, void* arguments);
 
  private:
-  static constexpr size_t kMostQueues = 1024;
+  static constexpr size_t kMaxQueues = 1024;
 
   struct Allocation {
     u64 address;
     std::shared_ptr<Buffer> buffer;
-    std::bitset<kMostGpus> mapped;
+    std::bitset<kMaxGpus> mapped;
   };
 
   // The arguments of the ioctls, laid out as in the kernel's kfd_ioctl.h.
@@ -62,7 +62,7 @@ class Driver {
   Scheduler scheduler_;
 
   std::mutex mutex_;
-  std::array<const Gpu*, kMostQueues> queue_gpus_{};  // By id; null where that is free.
+  std::array<const Gpu*, kMaxQueues> queue_gpus_{};  // By id; null where that is free.
   std::map<u64, Allocation> allocations_;
   u64 next_handle_ = 1;
 };

@@ -27,7 +27,7 @@ bool has_link(const std::vector<const GpuModel*>& gpus, size_t from, size_t to) 
 std::string link_properties(size_t from, size_t to) {
   constexpr u64 kPciExpress = 2;
   constexpr u64 kEnabled = 1, kNoAtomics = 0b1100;
-  const bool lacks_atomics = setting("TRANSOM_EMULATOR_PCIE_ATOMICS") == "0";
+  const bool lacks_atomics = !is_switched_on("TRANSOM_EMULATOR_PCIE_ATOMICS");
   return properties({{"type", kPciExpress},
                      {"node_from", from},
                      {"node_to", to},

@@ -44,7 +44,7 @@ function(transom_add_maths_library name)
   foreach(soversion ${arg_SOVERSIONS})
     set(file lib${name}.so.${soversion})
     set(stem ${CMAKE_CURRENT_BINARY_DIR}/${file})
-    file(CONFIGURE OUTPUT ${stem}.map CONTENT "${file} { global: cu*; _ZN7transom5dense12process_wide*; local: *; };\n")
+    file(CONFIGURE OUTPUT ${stem}.map CONTENT "${file} { global: cu*; _ZN7transom4rocm12process_wide*; local: *; };\n")
     file(CONFIGURE OUTPUT ${stem}.cpp CONTENT "namespace transom::maths { extern const int kSoversion = ${soversion}; }\n")
     transom_add_injected_library(${name}${soversion} ${stem}.cpp)
     set_target_properties(${name}${soversion} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${soversion}

@@ -29,7 +29,7 @@ unsigned long long allocation_id(CUdeviceptr address) {
 
 DeviceMemory::DeviceMemory(size_t bytes, const void* contents) {
   if (bytes == 0) return;
-  ensure_context();
+  stubs::require_context();
   const RelaxedCapture relaxed;
   CUdeviceptr address = 0;
   cu::MemAlloc_v2(&address, bytes);

@@ -4,7 +4,7 @@
 namespace transom::maths {
 
 // Device memory that a plan or a generator keeps between calls. Applications make and destroy those while
-// streams are being captured, which must not spoil the capture.
+// streams are being captured, which must not invalidate the capture.
 class DeviceMemory {
  public:
   DeviceMemory() = default;

@@ -5,7 +5,6 @@
 #include "libraries/common/fallback.h"
 #include "support/log.h"
 #include "support/recording.h"
-#include "support/text.h"
 
 namespace transom::maths {
 namespace {
@@ -21,16 +20,10 @@ int status_of(int driver_code) {
     case CUDA_ERROR_OUT_OF_MEMORY: return kStatuses.allocation_failed;
     case CUDA_ERROR_NOT_INITIALIZED:
     case CUDA_ERROR_DEINITIALIZED:
+    case CUDA_ERROR_CONTEXT_IS_DESTROYED:
     case CUDA_ERROR_NO_DEVICE: return kStatuses.not_initialized;
     default: return kStatuses.execution_failed;
   }
-}
-
-int report(const char* function, int status, std::string_view cause) {
-  if (!cause.empty()) log::once(log::Level::kError, text("{}: {}", function, cause));
-  if (log::enabled(log::Level::kDebug)) log::debug(text("{} returned {}", function, status));
-  recording::add_failure(function, status, cause);
-  return status;
 }
 
 }  // namespace
@@ -44,23 +37,21 @@ void trace_call(const char* function) {
   recording::add(recording::Kind::kCall, function, now, now);
 }
 
-int report_exception(const char* function) {
-  try {
-    throw;
-  } catch (const StatusError& error) {
-    return report(function, error.code(), error.what());
-  } catch (const ApiError& error) {
-    return report(function, status_of(error.code()), error.what());
-  } catch (const std::bad_alloc&) {
-    return report(function, kStatuses.allocation_failed, "the host is out of memory");
-  } catch (const std::exception& error) {
-    return report(function, kStatuses.execution_failed, error.what());
-  }
-}
-
 }  // namespace transom::maths
 
+namespace transom::stubs {
+
+int code_of(const ApiError& error) {
+  const bool is_status = dynamic_cast<const maths::StatusError*>(&error) != nullptr;
+  return is_status ? error.code() : maths::status_of(error.code());
+}
+
+// The maths libraries keep no last error.
+void note_failure(int /*code*/, const char* /*line*/) {}
+
+}  // namespace transom::stubs
+
 int transom_not_supported(const char* function) {
-  using namespace transom::maths;
-  return report(function, kStatuses.not_supported, "not supported: Transom's library lacks this function");
+  return transom::stubs::report_failure(
+      function, {CUDA_ERROR_NOT_SUPPORTED, "not supported: Transom's library lacks this function"});
 }

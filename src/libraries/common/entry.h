@@ -12,14 +12,13 @@
 
 #include "libraries/common/handles.h"
 #include "libraries/common/numbers.h"
+#include "stubs/boundary.h"
 
 struct __half;
 
 namespace transom::maths {
 
 void trace_call(const char* function);
-// Turns the exception in flight into the library's status, and tells the user its cause.
-int report_exception(const char* function);
 
 // Takes the status of another of the library's functions, which has told the user any cause.
 inline void pass_on(int status) {
@@ -66,13 +65,10 @@ template <class Status, class... Arguments, const char* kName, class... Paramete
           void (*kBody)(Parameters...)>
 struct Entry<Status(Arguments...), kName, kBody> {
   static int call(Arguments... arguments) {
-    try {
+    return stubs::guarded(kName, [&] {
       trace_call(kName);
       kBody(adapt<Parameters>(arguments)...);
-      return 0;
-    } catch (...) {
-      return report_exception(kName);
-    }
+    });
   }
 };
 
@@ -81,18 +77,11 @@ struct Entry<Status(Arguments...), kName, kBody> {
 #define TRANSOM_MATHS_API extern "C" [[gnu::visibility("default")]]
 
 // For a name that the header overloads or lacks: `type` is the function's type.
-// C++ cannot give a template's instance a C name, so the exported name is a jump to one.
-// clang-format off
-#define TRANSOM_MATHS_EXPORT_AS(name, type, ...)                               \
-  asm(".pushsection .text\n"                                                   \
-      ".globl " #name "\n"                                                     \
-      ".type " #name ", @function\n"                                           \
-      #name ": jmp *transom_target_" #name "(%rip)\n"                          \
-      ".popsection");                                                          \
-  static constexpr char transom_name_##name[] = #name;                         \
-  extern "C" [[gnu::used]] constexpr auto transom_target_##name =              \
+#define TRANSOM_MATHS_EXPORT_AS(name, type, ...)                  \
+  TRANSOM_JUMP(name, "transom_target_" #name);                    \
+  static constexpr char transom_name_##name[] = #name;            \
+  extern "C" [[gnu::used]] constexpr auto transom_target_##name = \
       &::transom::maths::Entry<type, transom_name_##name, &__VA_ARGS__>::call
-// clang-format on
 
 #define TRANSOM_MATHS_EXPORT(name, ...) TRANSOM_MATHS_EXPORT_AS(name, decltype(::name), __VA_ARGS__)
 // For a function that the headers no longer declare. It has the body's own parameters.

@@ -13,7 +13,6 @@ struct Object {
   uintptr_t handle = 0;
 };
 
-// Handles are small numbers that are never used again, so they fit cuFFT's int, and stale ones are caught.
 uintptr_t publish_object(std::unique_ptr<Object> object);
 // Null if the handle names none.
 Object* find_object(uintptr_t handle);

@@ -36,26 +36,13 @@ KernelsByName load_kernels() {
 
 }  // namespace
 
-void ensure_context() {
-  unsigned long long id = 0;
-  if (cu::CtxGetId.status(nullptr, &id) == CUDA_SUCCESS) return;
-  cu::Init(0);
-  CUcontext current = nullptr;
-  cu::CtxGetCurrent(&current);
-  CUcontext primary = nullptr;
-  cu::DevicePrimaryCtxRetain(&primary, 0);
-  require(current == nullptr || current == primary, "the thread's current context has been destroyed",
-          CUDA_ERROR_NOT_INITIALIZED);
-  cu::CtxSetCurrent(primary);
-}
-
 Shape cover(int64_t count) {
-  constexpr uint64_t kMostBlocks = 1 << 16;
-  return {{static_cast<unsigned>(std::min(divide_up(std::max<int64_t>(count, 0), kBlockSize), kMostBlocks))}};
+  constexpr uint64_t kMaxBlocks = 1 << 16;
+  return {{static_cast<unsigned>(std::min(divide_up(std::max<int64_t>(count, 0), kBlockSize), kMaxBlocks))}};
 }
 
 CUkernel find_kernel(const std::type_info& kernel) {
-  ensure_context();
+  stubs::require_context();
   static const auto& kernels = *new KernelsByName(load_kernels());
   // The class is N...E, and its member _ZN...3runE...
   const std::string_view type = kernel.name();
@@ -69,14 +56,14 @@ CUkernel find_kernel(const std::type_info& kernel) {
 void launch_kernel(CUstream stream, const Shape& shape, CUkernel kernel, const void* arguments) {
   const auto& [grid, block, shared_bytes] = shape;
   if (grid.x == 0 || grid.y == 0 || grid.z == 0) return;
-  ensure_context();
+  stubs::require_context();
   void* parameters[] = {const_cast<void*>(arguments)};
   cu::LaunchKernel(reinterpret_cast<CUfunction>(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z,
                    shared_bytes, stream, parameters, nullptr);
 }
 
 Scratch::Scratch(CUstream stream, size_t bytes) : stream_(stream) {
-  ensure_context();
+  stubs::require_context();
   if (bytes != 0) cu::MemAllocAsync(&address_, bytes, stream);
 }
 
@@ -85,7 +72,7 @@ Scratch::~Scratch() {
 }
 
 void copy_bytes(CUstream stream, void* to, const void* from, size_t bytes) {
-  ensure_context();
+  stubs::require_context();
   cu::MemcpyAsync(reinterpret_cast<CUdeviceptr>(to), reinterpret_cast<CUdeviceptr>(from), bytes, stream);
 }
 

@@ -5,11 +5,9 @@
 
 #include "generated/driver_calls.h"
 #include "libraries/common/kernel.h"
+#include "stubs/implicit_context.h"
 
 namespace transom::maths {
-
-// Does what the runtime would: a thread whose context is missing, or was reset, gets the first GPU's.
-void ensure_context();
 
 struct Size3 {
   unsigned x = 1, y = 1, z = 1;

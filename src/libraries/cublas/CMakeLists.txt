@@ -1,8 +1,3 @@
-# cuSOLVER uses this too.
-add_library(transom-dense OBJECT dense/rocm.cpp dense/rocm_libraries.cpp dense/rocm_watch.cpp)
-target_link_libraries(transom-dense PUBLIC transom-maths)
-transom_add_kernels(transom-dense dense/kernels.cu dense/gemm.cu)
-
 add_library(transom-cublas OBJECT extensions.cpp gemm.cpp handle.cpp level1.cpp level2.cpp level3.cpp)
 add_library(transom-cublas-lt OBJECT lt.cpp lt_descriptors.cpp)
 transom_add_kernels(transom-cublas vectors.cu)
@@ -13,5 +8,5 @@ foreach(target transom-cublas transom-cublas-lt)
 endforeach()
 
 transom_add_maths_library(cublas SOVERSIONS 11 12 13 HEADERS cublas_api.h cublas.h cublasXt.h
-                          OBJECTS transom-cublas transom-dense)
+                          OBJECTS transom-cublas transom-dense transom-rocm)
 transom_add_maths_library(cublasLt SOVERSIONS 11 12 13 HEADERS cublasLt.h OBJECTS transom-cublas-lt transom-dense)

@@ -1,5 +1,5 @@
 #pragma once
-#include "libraries/cublas/dense/matrix.h"
+#include "libraries/dense/matrix.h"
 
 namespace transom::cublas {
 

@@ -36,30 +36,26 @@ struct GemmCall {
   }
 };
 
-template <class T>
-constexpr int rocblas_datatype() {
-  if (std::is_same_v<T, int8_t>) return 160;
-  if (std::is_same_v<T, int32_t>) return 162;
-  if (std::is_same_v<T, Bfloat16>) return 168;
-  return (kIsComplex<T> ? 153 : 150) + sizeof(Real<T>) / 4;
-}
-
-// rocBLAS has a separate output, which is c again, and takes an algorithm, a solution and flags.
-bool gemm_in_rocblas(Handle& handle, const GemmCall& call, int in, int out, int compute) {
+// rocBLAS has a separate output, which is c again.
+bool gemm_in_rocblas(Handle& handle, const GemmCall& call, rocm::Datatype in, rocm::Datatype out,
+                     rocm::Datatype compute) {
   const auto& [operation_a, operation_b, m, n, k, alpha, beta, a, b, c, count, pointer_arrays] = call;
   for (const int64_t size : {m, n, k, a.leading, b.leading, c.leading, count}) {
     if (size != static_cast<int32_t>(size)) return false;
   }
-  // clang-format off
+  const rocm::Operation op_a = rocm::from_cuda(operation_a), op_b = rocm::from_cuda(operation_b);
+  void* result = const_cast<void*>(c.data);
+  constexpr auto kAlgorithm = rocm::GemmAlgorithm::kStandard;
+  constexpr int kAnySolution = 0, kNoFlags = 0;
   if (pointer_arrays) {
-    return handle.call_rocm("rocblas_gemm_batched_ex", {
-        operation_a, operation_b, m, n, k, alpha, a.data, in, a.leading, b.data, in, b.leading,
-        beta, c.data, out, c.leading, c.data, out, c.leading, count, compute, 0, 0, 0});
+    return handle.call_rocm(rocm::kGemmBatchedEx, op_a, op_b, m, n, k, alpha, a.data, in, a.leading, b.data,
+                            in, b.leading, beta, c.data, out, c.leading, result, out, c.leading, count,
+                            compute, kAlgorithm, kAnySolution, kNoFlags);
   }
-  return handle.call_rocm("rocblas_gemm_strided_batched_ex", {
-      operation_a, operation_b, m, n, k, alpha, a.data, in, a.leading, a.stride, b.data, in, b.leading, b.stride,
-      beta, c.data, out, c.leading, c.stride, c.data, out, c.leading, c.stride, count, compute, 0, 0, 0});
-  // clang-format on
+  return handle.call_rocm(rocm::kGemmStridedBatchedEx, op_a, op_b, m, n, k, alpha, a.data, in, a.leading,
+                          a.stride, b.data, in, b.leading, b.stride, beta, c.data, out, c.leading, c.stride,
+                          result, out, c.leading, c.stride, count, compute, kAlgorithm, kAnySolution,
+                          kNoFlags);
 }
 
 // Given halves for scalars, rocBLAS would sum in halves too.
@@ -68,8 +64,8 @@ bool half_gemm_in_rocblas(Handle& handle, GemmCall call) {
   const float alpha = *static_cast<const Half*>(call.alpha), beta = *static_cast<const Half*>(call.beta);
   call.alpha = &alpha;
   call.beta = &beta;
-  return gemm_in_rocblas(handle, call, rocblas_datatype<Half>(), rocblas_datatype<Half>(),
-                         rocblas_datatype<float>());
+  return gemm_in_rocblas(handle, call, rocm::datatype_of<Half>(), rocm::datatype_of<Half>(),
+                         rocm::datatype_of<float>());
 }
 
 // The other types have been offered to their twins in rocBLAS already.
@@ -106,8 +102,8 @@ void run_with_types(Handle& handle, const GemmCall& call, cublasComputeType_t co
   with_gemm_types(call.a.type, call.b.type, call.c.type, compute,
                   [&]<class In, class Out, class Scale>(In, Out, Scale) {
                     if (std::is_same_v<Scale, Half>) return run_plain<Half>(handle, call);
-                    if (!gemm_in_rocblas(handle, call, rocblas_datatype<In>(), rocblas_datatype<Out>(),
-                                         rocblas_datatype<Scale>()))
+                    if (!gemm_in_rocblas(handle, call, rocm::datatype_of<In>(), rocm::datatype_of<Out>(),
+                                         rocm::datatype_of<Scale>()))
                       call.run<In, Out, Scale>(handle);
                   });
 }
@@ -159,22 +155,56 @@ auto narrowed(cublasStatus_t (*)(Parameters...)) -> std::type_identity<
 
 using namespace transom::cublas;
 
-TRANSOM_BLAS_ALL(gemm_v2, gemm, gemm_plain);
-TRANSOM_BLAS_ALL(gemmBatched, gemm_batched, gemm_batched);
-TRANSOM_BLAS_ALL(gemmStridedBatched, gemm_strided_batched, gemm_strided);
-TRANSOM_BLAS_COMPLEX(gemm3m, gemm, gemm_plain);
-TRANSOM_BLAS(Cgemm3mBatched, cgemm_batched, gemm_batched<ComplexFloat>);
-TRANSOM_BLAS(Cgemm3mStridedBatched, cgemm_strided_batched, gemm_strided<ComplexFloat>);
-TRANSOM_WITH_64(cublasHgemm, gemm_plain<Half>);
-TRANSOM_WITH_64(cublasHgemmBatched, gemm_batched<Half>);
-TRANSOM_WITH_64(cublasHgemmStridedBatched, gemm_strided<Half>);
-TRANSOM_WITH_64(cublasSgemmEx, single_gemm_ex);
-TRANSOM_WITH_64(cublasCgemmEx, single_gemm_ex);
-TRANSOM_WITH_64(cublasCgemm3mEx, single_gemm_ex);
+TRANSOM_TWIN(cublasSgemm_v2, rocblas_sgemm, gemm_plain<float>);
+TRANSOM_TWIN(cublasSgemm_v2_64, rocblas_sgemm_64, gemm_plain<float>);
+TRANSOM_TWIN(cublasDgemm_v2, rocblas_dgemm, gemm_plain<double>);
+TRANSOM_TWIN(cublasDgemm_v2_64, rocblas_dgemm_64, gemm_plain<double>);
+TRANSOM_TWIN(cublasCgemm_v2, rocblas_cgemm, gemm_plain<ComplexFloat>);
+TRANSOM_TWIN(cublasCgemm_v2_64, rocblas_cgemm_64, gemm_plain<ComplexFloat>);
+TRANSOM_TWIN(cublasZgemm_v2, rocblas_zgemm, gemm_plain<ComplexDouble>);
+TRANSOM_TWIN(cublasZgemm_v2_64, rocblas_zgemm_64, gemm_plain<ComplexDouble>);
+TRANSOM_TWIN(cublasSgemmBatched, rocblas_sgemm_batched, gemm_batched<float>);
+TRANSOM_TWIN(cublasSgemmBatched_64, rocblas_sgemm_batched_64, gemm_batched<float>);
+TRANSOM_TWIN(cublasDgemmBatched, rocblas_dgemm_batched, gemm_batched<double>);
+TRANSOM_TWIN(cublasDgemmBatched_64, rocblas_dgemm_batched_64, gemm_batched<double>);
+TRANSOM_TWIN(cublasCgemmBatched, rocblas_cgemm_batched, gemm_batched<ComplexFloat>);
+TRANSOM_TWIN(cublasCgemmBatched_64, rocblas_cgemm_batched_64, gemm_batched<ComplexFloat>);
+TRANSOM_TWIN(cublasZgemmBatched, rocblas_zgemm_batched, gemm_batched<ComplexDouble>);
+TRANSOM_TWIN(cublasZgemmBatched_64, rocblas_zgemm_batched_64, gemm_batched<ComplexDouble>);
+TRANSOM_TWIN(cublasSgemmStridedBatched, rocblas_sgemm_strided_batched, gemm_strided<float>);
+TRANSOM_TWIN(cublasSgemmStridedBatched_64, rocblas_sgemm_strided_batched_64, gemm_strided<float>);
+TRANSOM_TWIN(cublasDgemmStridedBatched, rocblas_dgemm_strided_batched, gemm_strided<double>);
+TRANSOM_TWIN(cublasDgemmStridedBatched_64, rocblas_dgemm_strided_batched_64, gemm_strided<double>);
+TRANSOM_TWIN(cublasCgemmStridedBatched, rocblas_cgemm_strided_batched, gemm_strided<ComplexFloat>);
+TRANSOM_TWIN(cublasCgemmStridedBatched_64, rocblas_cgemm_strided_batched_64, gemm_strided<ComplexFloat>);
+TRANSOM_TWIN(cublasZgemmStridedBatched, rocblas_zgemm_strided_batched, gemm_strided<ComplexDouble>);
+TRANSOM_TWIN(cublasZgemmStridedBatched_64, rocblas_zgemm_strided_batched_64, gemm_strided<ComplexDouble>);
+TRANSOM_TWIN(cublasCgemm3m, rocblas_cgemm, gemm_plain<ComplexFloat>);
+TRANSOM_TWIN(cublasCgemm3m_64, rocblas_cgemm_64, gemm_plain<ComplexFloat>);
+TRANSOM_TWIN(cublasZgemm3m, rocblas_zgemm, gemm_plain<ComplexDouble>);
+TRANSOM_TWIN(cublasZgemm3m_64, rocblas_zgemm_64, gemm_plain<ComplexDouble>);
+TRANSOM_TWIN(cublasCgemm3mBatched, rocblas_cgemm_batched, gemm_batched<ComplexFloat>);
+TRANSOM_TWIN(cublasCgemm3mBatched_64, rocblas_cgemm_batched_64, gemm_batched<ComplexFloat>);
+TRANSOM_TWIN(cublasCgemm3mStridedBatched, rocblas_cgemm_strided_batched, gemm_strided<ComplexFloat>);
+TRANSOM_TWIN(cublasCgemm3mStridedBatched_64, rocblas_cgemm_strided_batched_64, gemm_strided<ComplexFloat>);
+TRANSOM_MATHS_EXPORT(cublasHgemm, gemm_plain<Half>);
+TRANSOM_MATHS_EXPORT(cublasHgemm_64, gemm_plain<Half>);
+TRANSOM_MATHS_EXPORT(cublasHgemmBatched, gemm_batched<Half>);
+TRANSOM_MATHS_EXPORT(cublasHgemmBatched_64, gemm_batched<Half>);
+TRANSOM_MATHS_EXPORT(cublasHgemmStridedBatched, gemm_strided<Half>);
+TRANSOM_MATHS_EXPORT(cublasHgemmStridedBatched_64, gemm_strided<Half>);
+TRANSOM_MATHS_EXPORT(cublasSgemmEx, single_gemm_ex);
+TRANSOM_MATHS_EXPORT(cublasSgemmEx_64, single_gemm_ex);
+TRANSOM_MATHS_EXPORT(cublasCgemmEx, single_gemm_ex);
+TRANSOM_MATHS_EXPORT(cublasCgemmEx_64, single_gemm_ex);
+TRANSOM_MATHS_EXPORT(cublasCgemm3mEx, single_gemm_ex);
+TRANSOM_MATHS_EXPORT(cublasCgemm3mEx_64, single_gemm_ex);
 
-#define TRANSOM_OVERLOADED(name, body)                                        \
-  TRANSOM_MATHS_EXPORT_AS(name, decltype(narrowed(::name##_64))::type, body); \
-  TRANSOM_MATHS_EXPORT(name##_64, body)
-TRANSOM_OVERLOADED(cublasGemmEx, gemm_ex);
-TRANSOM_OVERLOADED(cublasGemmBatchedEx, gemm_batched_ex);
-TRANSOM_OVERLOADED(cublasGemmStridedBatchedEx, gemm_strided_ex);
+TRANSOM_MATHS_EXPORT_AS(cublasGemmEx, decltype(narrowed(::cublasGemmEx_64))::type, gemm_ex);
+TRANSOM_MATHS_EXPORT(cublasGemmEx_64, gemm_ex);
+TRANSOM_MATHS_EXPORT_AS(cublasGemmBatchedEx, decltype(narrowed(::cublasGemmBatchedEx_64))::type,
+                        gemm_batched_ex);
+TRANSOM_MATHS_EXPORT(cublasGemmBatchedEx_64, gemm_batched_ex);
+TRANSOM_MATHS_EXPORT_AS(cublasGemmStridedBatchedEx, decltype(narrowed(::cublasGemmStridedBatchedEx_64))::type,
+                        gemm_strided_ex);
+TRANSOM_MATHS_EXPORT(cublasGemmStridedBatchedEx_64, gemm_strided_ex);

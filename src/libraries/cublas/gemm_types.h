@@ -1,6 +1,6 @@
 // The combinations of types that cublasGemmEx and cublasLtMatmul multiply.
 #pragma once
-#include "libraries/cublas/dense/arguments.h"
+#include "libraries/dense/arguments.h"
 
 namespace transom::cublas {
 

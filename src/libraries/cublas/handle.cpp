@@ -28,13 +28,13 @@ void copy_matrix_async(int64_t rows, int64_t columns, int64_t size, const void* 
                            .dstPitch = static_cast<size_t>(to_leading * size),
                            .WidthInBytes = static_cast<size_t>(rows * size),
                            .Height = static_cast<size_t>(columns)};
-  ensure_context();
+  stubs::require_context();
   cu::Memcpy2DAsync_v2(&copy, stream);
 }
 
 void copy_matrix(int64_t rows, int64_t columns, int64_t size, const void* from, int64_t from_leading,
                  void* to, int64_t to_leading) {
-  ensure_context();
+  stubs::require_context();
   copy_matrix_async(rows, columns, size, from, from_leading, to, to_leading, nullptr);
   cu::StreamSynchronize(nullptr);
 }
@@ -61,22 +61,33 @@ TRANSOM_MATHS_EXPORT(cublasSetWorkspace_v2, set_workspace);
 TRANSOM_MATHS_EXPORT(cublasSetStream_v2, set_field<&Handle::stream>);
 TRANSOM_MATHS_EXPORT(cublasGetStream_v2, get_field<&Handle::stream>);
 
-#define TRANSOM_SETTING(name, member, greatest)                      \
-  TRANSOM_MATHS_EXPORT(cublasGet##name, get_field<&Handle::member>); \
-  TRANSOM_MATHS_EXPORT(cublasSet##name, set_choice<&Handle::member, greatest>)
-TRANSOM_SETTING(PointerMode_v2, pointer_mode, CUBLAS_POINTER_MODE_DEVICE);
-TRANSOM_SETTING(AtomicsMode, atomics_mode, CUBLAS_ATOMICS_ALLOWED);
-TRANSOM_SETTING(MathMode, math_mode, 2 * CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION - 1);
-TRANSOM_SETTING(SmCountTarget, multiprocessor_target, INT32_MAX);
+TRANSOM_MATHS_EXPORT(cublasGetPointerMode_v2, get_field<&Handle::pointer_mode>);
+TRANSOM_MATHS_EXPORT(cublasSetPointerMode_v2, set_choice<&Handle::pointer_mode, CUBLAS_POINTER_MODE_DEVICE>);
+TRANSOM_MATHS_EXPORT(cublasGetAtomicsMode, get_field<&Handle::atomics_mode>);
+TRANSOM_MATHS_EXPORT(cublasSetAtomicsMode, set_choice<&Handle::atomics_mode, CUBLAS_ATOMICS_ALLOWED>);
+TRANSOM_MATHS_EXPORT(cublasGetMathMode, get_field<&Handle::math_mode>);
+TRANSOM_MATHS_EXPORT(
+    cublasSetMathMode,
+    set_choice<&Handle::math_mode, 2 * CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION - 1>);
+TRANSOM_MATHS_EXPORT(cublasGetSmCountTarget, get_field<&Handle::multiprocessor_target>);
+TRANSOM_MATHS_EXPORT(cublasSetSmCountTarget, set_choice<&Handle::multiprocessor_target, INT32_MAX>);
 
-TRANSOM_WITH_64(cublasSetVector, copy_vector);
-TRANSOM_WITH_64(cublasGetVector, copy_vector);
-TRANSOM_WITH_64(cublasSetMatrix, copy_matrix);
-TRANSOM_WITH_64(cublasGetMatrix, copy_matrix);
-TRANSOM_WITH_64(cublasSetVectorAsync, copy_vector_async);
-TRANSOM_WITH_64(cublasGetVectorAsync, copy_vector_async);
-TRANSOM_WITH_64(cublasSetMatrixAsync, copy_matrix_async);
-TRANSOM_WITH_64(cublasGetMatrixAsync, copy_matrix_async);
+TRANSOM_MATHS_EXPORT(cublasSetVector, copy_vector);
+TRANSOM_MATHS_EXPORT(cublasSetVector_64, copy_vector);
+TRANSOM_MATHS_EXPORT(cublasGetVector, copy_vector);
+TRANSOM_MATHS_EXPORT(cublasGetVector_64, copy_vector);
+TRANSOM_MATHS_EXPORT(cublasSetMatrix, copy_matrix);
+TRANSOM_MATHS_EXPORT(cublasSetMatrix_64, copy_matrix);
+TRANSOM_MATHS_EXPORT(cublasGetMatrix, copy_matrix);
+TRANSOM_MATHS_EXPORT(cublasGetMatrix_64, copy_matrix);
+TRANSOM_MATHS_EXPORT(cublasSetVectorAsync, copy_vector_async);
+TRANSOM_MATHS_EXPORT(cublasSetVectorAsync_64, copy_vector_async);
+TRANSOM_MATHS_EXPORT(cublasGetVectorAsync, copy_vector_async);
+TRANSOM_MATHS_EXPORT(cublasGetVectorAsync_64, copy_vector_async);
+TRANSOM_MATHS_EXPORT(cublasSetMatrixAsync, copy_matrix_async);
+TRANSOM_MATHS_EXPORT(cublasSetMatrixAsync_64, copy_matrix_async);
+TRANSOM_MATHS_EXPORT(cublasGetMatrixAsync, copy_matrix_async);
+TRANSOM_MATHS_EXPORT(cublasGetMatrixAsync_64, copy_matrix_async);
 
 TRANSOM_MATHS_API size_t cublasGetCudartVersion() { return runtime_version(); }
 TRANSOM_MATHS_API const char* cublasGetStatusName(cublasStatus_t status) { return status_name(status); }

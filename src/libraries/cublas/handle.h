@@ -1,14 +1,14 @@
-// cuBLAS's handle, and how its families of functions are exported.
+// cuBLAS's handle, and how a function is offered to its twin in rocBLAS.
 #pragma once
-#include "libraries/cublas/dense/arguments.h"
-#include "libraries/cublas/dense/rocm.h"
+#include "libraries/dense/arguments.h"
+#include "libraries/rocm/bridge.h"
 
 namespace transom::cublas {
 
 using namespace dense;
 
 struct Handle : Object {
-  Handle() { ensure_context(); }
+  Handle() { stubs::require_context(); }
 
   bool scalars_on_device() const { return pointer_mode == CUBLAS_POINTER_MODE_DEVICE; }
 
@@ -18,8 +18,9 @@ struct Handle : Object {
   }
 
   // rocBLAS fetches scalars from the device with hipMemcpy, which does not know our allocations.
-  bool call_rocm(const char* function, std::initializer_list<RocmArgument> arguments) {
-    return !scalars_on_device() && rocm.call(stream, function, arguments);
+  template <class Function, class... Arguments>
+  bool call_rocm(Function function, Arguments... arguments) {
+    return !scalars_on_device() && bridge.call(stream, function, arguments...);
   }
 
   cudaStream_t stream = nullptr;
@@ -28,7 +29,7 @@ struct Handle : Object {
   cublasAtomicsMode_t atomics_mode = CUBLAS_ATOMICS_NOT_ALLOWED;
   cublasMath_t math_mode = CUBLAS_DEFAULT_MATH;
   int multiprocessor_target = 0;
-  RocmBridge rocm;
+  rocm::Bridge bridge;
 };
 
 // A column. With a negative increment, it runs backwards from the far end.
@@ -67,7 +68,8 @@ struct Twin;
 template <class... Arguments, const char* kRoute, class... Parameters, void (*kBody)(Handle&, Parameters...)>
 struct Twin<cublasStatus_t(cublasHandle_t, Arguments...), kRoute, kBody> {
   static void call(Handle& handle, Arguments... arguments) {
-    if (!handle.call_rocm(__builtin_strchr(kRoute, ' ') + 1, {arguments...}))
+    const rocm::Function<decltype(rocm::from_cuda(arguments))...> twin{__builtin_strchr(kRoute, ' ') + 1};
+    if (!handle.call_rocm(twin, rocm::from_cuda(arguments)...))
       kBody(handle, adapt<Parameters>(arguments)...);
   }
 };
@@ -77,24 +79,3 @@ struct Twin<cublasStatus_t(cublasHandle_t, Arguments...), kRoute, kBody> {
 #define TRANSOM_TWIN(name, twin, ...)                             \
   static constexpr char transom_route_##name[] = #name " " #twin; \
   TRANSOM_MATHS_EXPORT(name, Twin<decltype(::name), transom_route_##name, &__VA_ARGS__>::call)
-
-// A function and its form with 64-bit sizes.
-#define TRANSOM_BLAS(name, twin, ...)                      \
-  TRANSOM_TWIN(cublas##name, rocblas_##twin, __VA_ARGS__); \
-  TRANSOM_TWIN(cublas##name##_64, rocblas_##twin##_64, __VA_ARGS__)
-
-// Those of several types: the body is a template of the type, and of any further arguments.
-#define TRANSOM_BLAS_REAL(name, twin, body, ...)                          \
-  TRANSOM_BLAS(S##name, s##twin, body<float __VA_OPT__(, ) __VA_ARGS__>); \
-  TRANSOM_BLAS(D##name, d##twin, body<double __VA_OPT__(, ) __VA_ARGS__>)
-#define TRANSOM_BLAS_COMPLEX(name, twin, body, ...)                              \
-  TRANSOM_BLAS(C##name, c##twin, body<ComplexFloat __VA_OPT__(, ) __VA_ARGS__>); \
-  TRANSOM_BLAS(Z##name, z##twin, body<ComplexDouble __VA_OPT__(, ) __VA_ARGS__>)
-#define TRANSOM_BLAS_ALL(...)     \
-  TRANSOM_BLAS_REAL(__VA_ARGS__); \
-  TRANSOM_BLAS_COMPLEX(__VA_ARGS__)
-
-// A function with no twin, and its form with 64-bit sizes.
-#define TRANSOM_WITH_64(name, ...)         \
-  TRANSOM_MATHS_EXPORT(name, __VA_ARGS__); \
-  TRANSOM_MATHS_EXPORT(name##_64, __VA_ARGS__)

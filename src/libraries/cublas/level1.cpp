@@ -60,8 +60,8 @@ void rotmg(Handle& handle, T* d1, T* d2, T* x1, const T* y1, T* parameters) {
 template <class T>
 void reduce_on_device(CUstream stream, Reduction how, const Matrix<T>& x, const Matrix<T>& y, void* result,
                       int size) {
-  constexpr uint64_t kLeastPerBlock = 8 * kBlockSize, kMostBlocks = 1024;
-  const unsigned shares = smaller(divide_up(x.rows, kLeastPerBlock), kMostBlocks);
+  constexpr uint64_t kLeastPerBlock = 8 * kBlockSize, kMaxBlocks = 1024;
+  const unsigned shares = smaller(divide_up(x.rows, kLeastPerBlock), kMaxBlocks);
   const Temporary<Partial<T>> partials(stream, shares > 1 ? shares : 0, 1);
   ReduceVectors<T> kernel{how, x, y, nullptr, partials.data, size};
   if (shares > 1) {
@@ -211,45 +211,119 @@ void nrm2_ex(Handle& handle, int64_t n, const void* x, cudaDataType type, int64_
 
 using namespace transom::cublas;
 
-TRANSOM_BLAS_ALL(scal_v2, scal, scal);
-TRANSOM_BLAS(Csscal_v2, csscal, scal<ComplexFloat, float>);
-TRANSOM_BLAS(Zdscal_v2, zdscal, scal<ComplexDouble, double>);
-TRANSOM_BLAS_ALL(axpy_v2, axpy, axpy);
-TRANSOM_BLAS_ALL(copy_v2, copy, transfer, Update::kCopy);
-TRANSOM_BLAS_ALL(swap_v2, swap, transfer, Update::kSwap);
-TRANSOM_BLAS_ALL(rot_v2, rot, rot);
-TRANSOM_BLAS(Csrot_v2, csrot, rot<ComplexFloat, float>);
-TRANSOM_BLAS(Zdrot_v2, zdrot, rot<ComplexDouble, double>);
-TRANSOM_BLAS_REAL(rotm_v2, rotm, rotm);
-TRANSOM_EXPORT_FOUR(cublas, rotg_v2, rotg);
+TRANSOM_TWIN(cublasSscal_v2, rocblas_sscal, scal<float>);
+TRANSOM_TWIN(cublasSscal_v2_64, rocblas_sscal_64, scal<float>);
+TRANSOM_TWIN(cublasDscal_v2, rocblas_dscal, scal<double>);
+TRANSOM_TWIN(cublasDscal_v2_64, rocblas_dscal_64, scal<double>);
+TRANSOM_TWIN(cublasCscal_v2, rocblas_cscal, scal<ComplexFloat>);
+TRANSOM_TWIN(cublasCscal_v2_64, rocblas_cscal_64, scal<ComplexFloat>);
+TRANSOM_TWIN(cublasZscal_v2, rocblas_zscal, scal<ComplexDouble>);
+TRANSOM_TWIN(cublasZscal_v2_64, rocblas_zscal_64, scal<ComplexDouble>);
+TRANSOM_TWIN(cublasCsscal_v2, rocblas_csscal, scal<ComplexFloat, float>);
+TRANSOM_TWIN(cublasCsscal_v2_64, rocblas_csscal_64, scal<ComplexFloat, float>);
+TRANSOM_TWIN(cublasZdscal_v2, rocblas_zdscal, scal<ComplexDouble, double>);
+TRANSOM_TWIN(cublasZdscal_v2_64, rocblas_zdscal_64, scal<ComplexDouble, double>);
+TRANSOM_TWIN(cublasSaxpy_v2, rocblas_saxpy, axpy<float>);
+TRANSOM_TWIN(cublasSaxpy_v2_64, rocblas_saxpy_64, axpy<float>);
+TRANSOM_TWIN(cublasDaxpy_v2, rocblas_daxpy, axpy<double>);
+TRANSOM_TWIN(cublasDaxpy_v2_64, rocblas_daxpy_64, axpy<double>);
+TRANSOM_TWIN(cublasCaxpy_v2, rocblas_caxpy, axpy<ComplexFloat>);
+TRANSOM_TWIN(cublasCaxpy_v2_64, rocblas_caxpy_64, axpy<ComplexFloat>);
+TRANSOM_TWIN(cublasZaxpy_v2, rocblas_zaxpy, axpy<ComplexDouble>);
+TRANSOM_TWIN(cublasZaxpy_v2_64, rocblas_zaxpy_64, axpy<ComplexDouble>);
+TRANSOM_TWIN(cublasScopy_v2, rocblas_scopy, transfer<float, Update::kCopy>);
+TRANSOM_TWIN(cublasScopy_v2_64, rocblas_scopy_64, transfer<float, Update::kCopy>);
+TRANSOM_TWIN(cublasDcopy_v2, rocblas_dcopy, transfer<double, Update::kCopy>);
+TRANSOM_TWIN(cublasDcopy_v2_64, rocblas_dcopy_64, transfer<double, Update::kCopy>);
+TRANSOM_TWIN(cublasCcopy_v2, rocblas_ccopy, transfer<ComplexFloat, Update::kCopy>);
+TRANSOM_TWIN(cublasCcopy_v2_64, rocblas_ccopy_64, transfer<ComplexFloat, Update::kCopy>);
+TRANSOM_TWIN(cublasZcopy_v2, rocblas_zcopy, transfer<ComplexDouble, Update::kCopy>);
+TRANSOM_TWIN(cublasZcopy_v2_64, rocblas_zcopy_64, transfer<ComplexDouble, Update::kCopy>);
+TRANSOM_TWIN(cublasSswap_v2, rocblas_sswap, transfer<float, Update::kSwap>);
+TRANSOM_TWIN(cublasSswap_v2_64, rocblas_sswap_64, transfer<float, Update::kSwap>);
+TRANSOM_TWIN(cublasDswap_v2, rocblas_dswap, transfer<double, Update::kSwap>);
+TRANSOM_TWIN(cublasDswap_v2_64, rocblas_dswap_64, transfer<double, Update::kSwap>);
+TRANSOM_TWIN(cublasCswap_v2, rocblas_cswap, transfer<ComplexFloat, Update::kSwap>);
+TRANSOM_TWIN(cublasCswap_v2_64, rocblas_cswap_64, transfer<ComplexFloat, Update::kSwap>);
+TRANSOM_TWIN(cublasZswap_v2, rocblas_zswap, transfer<ComplexDouble, Update::kSwap>);
+TRANSOM_TWIN(cublasZswap_v2_64, rocblas_zswap_64, transfer<ComplexDouble, Update::kSwap>);
+TRANSOM_TWIN(cublasSrot_v2, rocblas_srot, rot<float>);
+TRANSOM_TWIN(cublasSrot_v2_64, rocblas_srot_64, rot<float>);
+TRANSOM_TWIN(cublasDrot_v2, rocblas_drot, rot<double>);
+TRANSOM_TWIN(cublasDrot_v2_64, rocblas_drot_64, rot<double>);
+TRANSOM_TWIN(cublasCrot_v2, rocblas_crot, rot<ComplexFloat>);
+TRANSOM_TWIN(cublasCrot_v2_64, rocblas_crot_64, rot<ComplexFloat>);
+TRANSOM_TWIN(cublasZrot_v2, rocblas_zrot, rot<ComplexDouble>);
+TRANSOM_TWIN(cublasZrot_v2_64, rocblas_zrot_64, rot<ComplexDouble>);
+TRANSOM_TWIN(cublasCsrot_v2, rocblas_csrot, rot<ComplexFloat, float>);
+TRANSOM_TWIN(cublasCsrot_v2_64, rocblas_csrot_64, rot<ComplexFloat, float>);
+TRANSOM_TWIN(cublasZdrot_v2, rocblas_zdrot, rot<ComplexDouble, double>);
+TRANSOM_TWIN(cublasZdrot_v2_64, rocblas_zdrot_64, rot<ComplexDouble, double>);
+TRANSOM_TWIN(cublasSrotm_v2, rocblas_srotm, rotm<float>);
+TRANSOM_TWIN(cublasSrotm_v2_64, rocblas_srotm_64, rotm<float>);
+TRANSOM_TWIN(cublasDrotm_v2, rocblas_drotm, rotm<double>);
+TRANSOM_TWIN(cublasDrotm_v2_64, rocblas_drotm_64, rotm<double>);
+TRANSOM_MATHS_EXPORT(cublasSrotg_v2, rotg<float>);
+TRANSOM_MATHS_EXPORT(cublasDrotg_v2, rotg<double>);
+TRANSOM_MATHS_EXPORT(cublasCrotg_v2, rotg<ComplexFloat>);
+TRANSOM_MATHS_EXPORT(cublasZrotg_v2, rotg<ComplexDouble>);
 TRANSOM_MATHS_EXPORT(cublasSrotmg_v2, rotmg<float>);
 TRANSOM_MATHS_EXPORT(cublasDrotmg_v2, rotmg<double>);
-TRANSOM_BLAS_REAL(dot_v2, dot, dot);
-TRANSOM_BLAS_COMPLEX(dotu_v2, dotu, dot);
-TRANSOM_BLAS_COMPLEX(dotc_v2, dotc, dot, true);
+TRANSOM_TWIN(cublasSdot_v2, rocblas_sdot, dot<float>);
+TRANSOM_TWIN(cublasSdot_v2_64, rocblas_sdot_64, dot<float>);
+TRANSOM_TWIN(cublasDdot_v2, rocblas_ddot, dot<double>);
+TRANSOM_TWIN(cublasDdot_v2_64, rocblas_ddot_64, dot<double>);
+TRANSOM_TWIN(cublasCdotu_v2, rocblas_cdotu, dot<ComplexFloat>);
+TRANSOM_TWIN(cublasCdotu_v2_64, rocblas_cdotu_64, dot<ComplexFloat>);
+TRANSOM_TWIN(cublasZdotu_v2, rocblas_zdotu, dot<ComplexDouble>);
+TRANSOM_TWIN(cublasZdotu_v2_64, rocblas_zdotu_64, dot<ComplexDouble>);
+TRANSOM_TWIN(cublasCdotc_v2, rocblas_cdotc, dot<ComplexFloat, true>);
+TRANSOM_TWIN(cublasCdotc_v2_64, rocblas_cdotc_64, dot<ComplexFloat, true>);
+TRANSOM_TWIN(cublasZdotc_v2, rocblas_zdotc, dot<ComplexDouble, true>);
+TRANSOM_TWIN(cublasZdotc_v2_64, rocblas_zdotc_64, dot<ComplexDouble, true>);
 
-TRANSOM_BLAS_REAL(asum_v2, asum, measure, Reduction::kAbsoluteSum);
-TRANSOM_BLAS(Scasum_v2, scasum, measure<ComplexFloat, Reduction::kAbsoluteSum>);
-TRANSOM_BLAS(Dzasum_v2, dzasum, measure<ComplexDouble, Reduction::kAbsoluteSum>);
+TRANSOM_TWIN(cublasSasum_v2, rocblas_sasum, measure<float, Reduction::kAbsoluteSum>);
+TRANSOM_TWIN(cublasSasum_v2_64, rocblas_sasum_64, measure<float, Reduction::kAbsoluteSum>);
+TRANSOM_TWIN(cublasDasum_v2, rocblas_dasum, measure<double, Reduction::kAbsoluteSum>);
+TRANSOM_TWIN(cublasDasum_v2_64, rocblas_dasum_64, measure<double, Reduction::kAbsoluteSum>);
+TRANSOM_TWIN(cublasScasum_v2, rocblas_scasum, measure<ComplexFloat, Reduction::kAbsoluteSum>);
+TRANSOM_TWIN(cublasScasum_v2_64, rocblas_scasum_64, measure<ComplexFloat, Reduction::kAbsoluteSum>);
+TRANSOM_TWIN(cublasDzasum_v2, rocblas_dzasum, measure<ComplexDouble, Reduction::kAbsoluteSum>);
+TRANSOM_TWIN(cublasDzasum_v2_64, rocblas_dzasum_64, measure<ComplexDouble, Reduction::kAbsoluteSum>);
 // rocBLAS's nrm2 adds plain squares, which overflow and underflow long before the norm does.
-TRANSOM_WITH_64(cublasSnrm2_v2, measure<float, Reduction::kNorm>);
-TRANSOM_WITH_64(cublasDnrm2_v2, measure<double, Reduction::kNorm>);
-TRANSOM_WITH_64(cublasScnrm2_v2, measure<ComplexFloat, Reduction::kNorm>);
-TRANSOM_WITH_64(cublasDznrm2_v2, measure<ComplexDouble, Reduction::kNorm>);
+TRANSOM_MATHS_EXPORT(cublasSnrm2_v2, measure<float, Reduction::kNorm>);
+TRANSOM_MATHS_EXPORT(cublasSnrm2_v2_64, measure<float, Reduction::kNorm>);
+TRANSOM_MATHS_EXPORT(cublasDnrm2_v2, measure<double, Reduction::kNorm>);
+TRANSOM_MATHS_EXPORT(cublasDnrm2_v2_64, measure<double, Reduction::kNorm>);
+TRANSOM_MATHS_EXPORT(cublasScnrm2_v2, measure<ComplexFloat, Reduction::kNorm>);
+TRANSOM_MATHS_EXPORT(cublasScnrm2_v2_64, measure<ComplexFloat, Reduction::kNorm>);
+TRANSOM_MATHS_EXPORT(cublasDznrm2_v2, measure<ComplexDouble, Reduction::kNorm>);
+TRANSOM_MATHS_EXPORT(cublasDznrm2_v2_64, measure<ComplexDouble, Reduction::kNorm>);
 
-#define TRANSOM_POSITION(name, type, reduction)                                     \
-  TRANSOM_TWIN(cublasI##name##_v2, rocblas_i##name, measure<type, reduction, int>); \
-  TRANSOM_TWIN(cublasI##name##_v2_64, rocblas_i##name##_64, measure<type, reduction, int64_t>)
-#define TRANSOM_EXTREMES(letter, type)                        \
-  TRANSOM_POSITION(letter##amax, type, Reduction::kGreatest); \
-  TRANSOM_POSITION(letter##amin, type, Reduction::kLeast)
-TRANSOM_EXTREMES(s, float);
-TRANSOM_EXTREMES(d, double);
-TRANSOM_EXTREMES(c, ComplexFloat);
-TRANSOM_EXTREMES(z, ComplexDouble);
+TRANSOM_TWIN(cublasIsamax_v2, rocblas_isamax, measure<float, Reduction::kGreatest, int>);
+TRANSOM_TWIN(cublasIsamax_v2_64, rocblas_isamax_64, measure<float, Reduction::kGreatest, int64_t>);
+TRANSOM_TWIN(cublasIsamin_v2, rocblas_isamin, measure<float, Reduction::kLeast, int>);
+TRANSOM_TWIN(cublasIsamin_v2_64, rocblas_isamin_64, measure<float, Reduction::kLeast, int64_t>);
+TRANSOM_TWIN(cublasIdamax_v2, rocblas_idamax, measure<double, Reduction::kGreatest, int>);
+TRANSOM_TWIN(cublasIdamax_v2_64, rocblas_idamax_64, measure<double, Reduction::kGreatest, int64_t>);
+TRANSOM_TWIN(cublasIdamin_v2, rocblas_idamin, measure<double, Reduction::kLeast, int>);
+TRANSOM_TWIN(cublasIdamin_v2_64, rocblas_idamin_64, measure<double, Reduction::kLeast, int64_t>);
+TRANSOM_TWIN(cublasIcamax_v2, rocblas_icamax, measure<ComplexFloat, Reduction::kGreatest, int>);
+TRANSOM_TWIN(cublasIcamax_v2_64, rocblas_icamax_64, measure<ComplexFloat, Reduction::kGreatest, int64_t>);
+TRANSOM_TWIN(cublasIcamin_v2, rocblas_icamin, measure<ComplexFloat, Reduction::kLeast, int>);
+TRANSOM_TWIN(cublasIcamin_v2_64, rocblas_icamin_64, measure<ComplexFloat, Reduction::kLeast, int64_t>);
+TRANSOM_TWIN(cublasIzamax_v2, rocblas_izamax, measure<ComplexDouble, Reduction::kGreatest, int>);
+TRANSOM_TWIN(cublasIzamax_v2_64, rocblas_izamax_64, measure<ComplexDouble, Reduction::kGreatest, int64_t>);
+TRANSOM_TWIN(cublasIzamin_v2, rocblas_izamin, measure<ComplexDouble, Reduction::kLeast, int>);
+TRANSOM_TWIN(cublasIzamin_v2_64, rocblas_izamin_64, measure<ComplexDouble, Reduction::kLeast, int64_t>);
 
-TRANSOM_WITH_64(cublasScalEx, scal_ex);
-TRANSOM_WITH_64(cublasAxpyEx, axpy_ex);
-TRANSOM_WITH_64(cublasDotEx, dot_ex<false>);
-TRANSOM_WITH_64(cublasDotcEx, dot_ex<true>);
-TRANSOM_WITH_64(cublasNrm2Ex, nrm2_ex);
+TRANSOM_MATHS_EXPORT(cublasScalEx, scal_ex);
+TRANSOM_MATHS_EXPORT(cublasScalEx_64, scal_ex);
+TRANSOM_MATHS_EXPORT(cublasAxpyEx, axpy_ex);
+TRANSOM_MATHS_EXPORT(cublasAxpyEx_64, axpy_ex);
+TRANSOM_MATHS_EXPORT(cublasDotEx, dot_ex<false>);
+TRANSOM_MATHS_EXPORT(cublasDotEx_64, dot_ex<false>);
+TRANSOM_MATHS_EXPORT(cublasDotcEx, dot_ex<true>);
+TRANSOM_MATHS_EXPORT(cublasDotcEx_64, dot_ex<true>);
+TRANSOM_MATHS_EXPORT(cublasNrm2Ex, nrm2_ex);
+TRANSOM_MATHS_EXPORT(cublasNrm2Ex_64, nrm2_ex);

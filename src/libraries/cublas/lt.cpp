@@ -9,7 +9,7 @@ namespace transom::cublas {
 namespace {
 
 struct LtHandle : Object {
-  LtHandle() { ensure_context(); }
+  LtHandle() { stubs::require_context(); }
 };
 
 // A cuBLAS handle, from the other library, may stand for one of ours. Neither holds anything that we need.

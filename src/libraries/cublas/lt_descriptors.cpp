@@ -72,7 +72,7 @@ Field field_of(Preference& preference, int attribute) {
     case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES: return field(preference.alignment_b);
     case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES: return field(preference.alignment_c);
     case CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES: return field(preference.alignment_d);
-    case CUBLASLT_MATMUL_PREF_MAX_WAVES_COUNT: return field(preference.most_waves);
+    case CUBLASLT_MATMUL_PREF_MAX_WAVES_COUNT: return field(preference.max_waves);
     case CUBLASLT_MATMUL_PREF_IMPL_MASK: return field(preference.implementations);
     default: unsupported_attribute(attribute);
   }
@@ -132,12 +132,18 @@ struct OnHeap<kInit> {
 
 using namespace transom::cublas;
 
-#define TRANSOM_DESCRIPTOR(name, type, init)                     \
-  TRANSOM_MATHS_EXPORT(name##Init_internal, init);               \
-  TRANSOM_MATHS_EXPORT(name##Create, OnHeap<init>::create);      \
-  TRANSOM_MATHS_EXPORT(name##Destroy, OnHeap<init>::destroy);    \
-  TRANSOM_MATHS_EXPORT(name##SetAttribute, set_attribute<type>); \
-  TRANSOM_MATHS_EXPORT(name##GetAttribute, get_attribute<type>)
-TRANSOM_DESCRIPTOR(cublasLtMatrixLayout, Layout, init_layout);
-TRANSOM_DESCRIPTOR(cublasLtMatmulDesc, Matmul, init_matmul);
-TRANSOM_DESCRIPTOR(cublasLtMatmulPreference, Preference, init_preference);
+TRANSOM_MATHS_EXPORT(cublasLtMatrixLayoutInit_internal, init_layout);
+TRANSOM_MATHS_EXPORT(cublasLtMatrixLayoutCreate, OnHeap<init_layout>::create);
+TRANSOM_MATHS_EXPORT(cublasLtMatrixLayoutDestroy, OnHeap<init_layout>::destroy);
+TRANSOM_MATHS_EXPORT(cublasLtMatrixLayoutSetAttribute, set_attribute<Layout>);
+TRANSOM_MATHS_EXPORT(cublasLtMatrixLayoutGetAttribute, get_attribute<Layout>);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulDescInit_internal, init_matmul);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulDescCreate, OnHeap<init_matmul>::create);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulDescDestroy, OnHeap<init_matmul>::destroy);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulDescSetAttribute, set_attribute<Matmul>);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulDescGetAttribute, get_attribute<Matmul>);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulPreferenceInit_internal, init_preference);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulPreferenceCreate, OnHeap<init_preference>::create);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulPreferenceDestroy, OnHeap<init_preference>::destroy);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulPreferenceSetAttribute, set_attribute<Preference>);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulPreferenceGetAttribute, get_attribute<Preference>);

@@ -44,7 +44,7 @@ struct Preference {
   static constexpr uint32_t kTag = 0x50726566;
   uint32_t tag = kTag, search_mode = 0, reduction_schemes = CUBLASLT_REDUCTION_SCHEME_MASK;
   uint32_t alignment_a = 256, alignment_b = 256, alignment_c = 256, alignment_d = 256;
-  float most_waves = 0;
+  float max_waves = 0;
   uint32_t cuda11_filter = 0;
   uint64_t workspace_bytes = 0, implementations = ~uint64_t{0};
 };

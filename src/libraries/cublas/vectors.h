@@ -1,6 +1,6 @@
 // The kernels of level 1.
 #pragma once
-#include "libraries/cublas/dense/kernels.h"
+#include "libraries/dense/kernels.h"
 
 namespace transom::cublas {
 

@@ -172,16 +172,22 @@ void get_property(libraryPropertyType type, int* value) {
 
 }  // namespace
 
-#define TRANSOM_PLANNING(suffix, describe)                                   \
-  TRANSOM_MATHS_EXPORT(cufftPlan##suffix, Planning<describe>::create);       \
-  TRANSOM_MATHS_EXPORT(cufftMakePlan##suffix, Planning<describe>::make);     \
-  TRANSOM_MATHS_EXPORT(cufftEstimate##suffix, Planning<describe>::estimate); \
-  TRANSOM_MATHS_EXPORT(cufftGetSize##suffix, Planning<describe>::size)
-
-TRANSOM_PLANNING(1d, line);
-TRANSOM_PLANNING(2d, plane);
-TRANSOM_PLANNING(3d, volume);
-TRANSOM_PLANNING(Many, many<int>);
+TRANSOM_MATHS_EXPORT(cufftPlan1d, Planning<line>::create);
+TRANSOM_MATHS_EXPORT(cufftMakePlan1d, Planning<line>::make);
+TRANSOM_MATHS_EXPORT(cufftEstimate1d, Planning<line>::estimate);
+TRANSOM_MATHS_EXPORT(cufftGetSize1d, Planning<line>::size);
+TRANSOM_MATHS_EXPORT(cufftPlan2d, Planning<plane>::create);
+TRANSOM_MATHS_EXPORT(cufftMakePlan2d, Planning<plane>::make);
+TRANSOM_MATHS_EXPORT(cufftEstimate2d, Planning<plane>::estimate);
+TRANSOM_MATHS_EXPORT(cufftGetSize2d, Planning<plane>::size);
+TRANSOM_MATHS_EXPORT(cufftPlan3d, Planning<volume>::create);
+TRANSOM_MATHS_EXPORT(cufftMakePlan3d, Planning<volume>::make);
+TRANSOM_MATHS_EXPORT(cufftEstimate3d, Planning<volume>::estimate);
+TRANSOM_MATHS_EXPORT(cufftGetSize3d, Planning<volume>::size);
+TRANSOM_MATHS_EXPORT(cufftPlanMany, Planning<many<int>>::create);
+TRANSOM_MATHS_EXPORT(cufftMakePlanMany, Planning<many<int>>::make);
+TRANSOM_MATHS_EXPORT(cufftEstimateMany, Planning<many<int>>::estimate);
+TRANSOM_MATHS_EXPORT(cufftGetSizeMany, Planning<many<int>>::size);
 TRANSOM_MATHS_EXPORT(cufftMakePlanMany64, Planning<many<Long>>::make);
 TRANSOM_MATHS_EXPORT(cufftGetSizeMany64, Planning<many<Long>>::size);
 TRANSOM_MATHS_EXPORT(cufftXtMakePlanMany, with_data_types<Planning<many<Long>>::make>);

@@ -54,7 +54,7 @@ SobolArrays<Word>& sobol_arrays() {
     auto* result = new SobolArrays<Word>();
     using Own = std::conditional_t<sizeof(Word) == 4, uint32_t, uint64_t>;
     size_t index = 0;
-    for (const Own word : sobol_table<Own>(kMostSobolDimensions, kScrambled))
+    for (const Own word : sobol_table<Own>(kMaxSobolDimensions, kScrambled))
       (++index % kSobolRow<Word> == 0 ? result->constants : result->vectors).push_back(word);
     return result;
   }();

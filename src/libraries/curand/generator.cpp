@@ -36,7 +36,7 @@ Generator::Generator(curandRngType_t type, bool on_host) : type_(type), on_host_
     case CURAND_RNG_PSEUDO_MTGP32: original_.emplace(type); break;
     default: require_type(false, "the generator's type is unknown");
   }
-  if (!on_host) maths::ensure_context();
+  if (!on_host) stubs::require_context();
 }
 
 void Generator::set_stream(CUstream stream) {
@@ -88,7 +88,7 @@ void Generator::set_ordering(curandOrdering_t ordering) {
 
 void Generator::set_dimensions(uint32_t dimensions) {
   require_type(is_quasi(), "a pseudorandom generator has no dimensions");
-  require(dimensions >= 1 && dimensions <= kMostSobolDimensions, "the dimensions are not from 1 to 20,000");
+  require(dimensions >= 1 && dimensions <= kMaxSobolDimensions, "the dimensions are not from 1 to 20,000");
   const std::lock_guard lock(mutex_);
   dimensions_ = dimensions;
   is_prepared_ = false;
@@ -205,7 +205,7 @@ void Generator::draw_original(curandStatus_t (*function)(curandGenerator_t, Valu
   if (on_host_)
     return check_original(function(original_->handle(), static_cast<Value*>(out), count, parameters...));
   CUstreamCaptureStatus capture{};
-  maths::ensure_context();
+  stubs::require_context();
   cu::StreamIsCapturing(stream_, &capture);
   maths::require_supported(capture == CU_STREAM_CAPTURE_STATUS_NONE,
                            "not supported: MTGP32 in a stream capture");

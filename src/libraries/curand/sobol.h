@@ -4,7 +4,7 @@
 
 namespace transom::curand {
 
-inline constexpr uint32_t kMostSobolDimensions = 20000;
+inline constexpr uint32_t kMaxSobolDimensions = 20000;
 
 // A row of kSobolRow<Word> for each dimension. It warns if they differ from NVIDIA's.
 template <class Word>

@@ -2,6 +2,6 @@ add_library(transom-cusolver OBJECT deprecated.cpp handle.cpp qr.cpp spectra.cpp
 target_link_libraries(transom-cusolver PUBLIC transom-maths)
 transom_add_kernels(transom-cusolver factors.cu jacobi.cu schur.cu)
 
-transom_add_maths_library(cusolver SOVERSIONS 10 11 12 OBJECTS transom-cusolver transom-dense
+transom_add_maths_library(cusolver SOVERSIONS 10 11 12 OBJECTS transom-cusolver transom-dense transom-rocm
   HEADERS cusolver_common.h cusolverDn.h cusolverRf.h cusolverSp.h cusolverSp_LOWLEVEL_PREVIEW.h
   EXTRA_NAMES cusolverDnSyevdx cusolverDnSyevdx_bufferSize)

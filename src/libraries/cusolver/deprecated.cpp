@@ -35,14 +35,15 @@ struct Older<kNewer, kOmitted, std::index_sequence<kKept...>> {
 
 using transom::cusolver::Older;
 
-#define TRANSOM_OLDER_SOLVER(older, newer)                                         \
-  TRANSOM_MATHS_EXPORT_OLD(cusolverDn##older, Older<cusolverDn##newer, 3>::solve); \
-  TRANSOM_MATHS_EXPORT_OLD(cusolverDn##older##_bufferSize, Older<cusolverDn##newer##_bufferSize, 1>::ask_size)
-
-TRANSOM_OLDER_SOLVER(Getrf, Xgetrf);
-TRANSOM_OLDER_SOLVER(Potrf, Xpotrf);
-TRANSOM_OLDER_SOLVER(Geqrf, Xgeqrf);
-TRANSOM_OLDER_SOLVER(Syevd, Xsyevd);
-TRANSOM_OLDER_SOLVER(Gesvd, Xgesvd);
+TRANSOM_MATHS_EXPORT_OLD(cusolverDnGetrf, Older<cusolverDnXgetrf, 3>::solve);
+TRANSOM_MATHS_EXPORT_OLD(cusolverDnGetrf_bufferSize, Older<cusolverDnXgetrf_bufferSize, 1>::ask_size);
+TRANSOM_MATHS_EXPORT_OLD(cusolverDnPotrf, Older<cusolverDnXpotrf, 3>::solve);
+TRANSOM_MATHS_EXPORT_OLD(cusolverDnPotrf_bufferSize, Older<cusolverDnXpotrf_bufferSize, 1>::ask_size);
+TRANSOM_MATHS_EXPORT_OLD(cusolverDnGeqrf, Older<cusolverDnXgeqrf, 3>::solve);
+TRANSOM_MATHS_EXPORT_OLD(cusolverDnGeqrf_bufferSize, Older<cusolverDnXgeqrf_bufferSize, 1>::ask_size);
+TRANSOM_MATHS_EXPORT_OLD(cusolverDnSyevd, Older<cusolverDnXsyevd, 3>::solve);
+TRANSOM_MATHS_EXPORT_OLD(cusolverDnSyevd_bufferSize, Older<cusolverDnXsyevd_bufferSize, 1>::ask_size);
+TRANSOM_MATHS_EXPORT_OLD(cusolverDnGesvd, Older<cusolverDnXgesvd, 3>::solve);
+TRANSOM_MATHS_EXPORT_OLD(cusolverDnGesvd_bufferSize, Older<cusolverDnXgesvd_bufferSize, 1>::ask_size);
 TRANSOM_MATHS_EXPORT_OLD(cusolverDnGetrs, Older<cusolverDnXgetrs, 0>::same);
 TRANSOM_MATHS_EXPORT_OLD(cusolverDnPotrs, Older<cusolverDnXpotrs, 0>::same);

@@ -15,7 +15,7 @@ const transom::maths::Statuses transom::maths::kStatuses{
 namespace transom::cusolver {
 
 void Handle::clear(int* info) const {
-  ensure_context();
+  stubs::require_context();
   if (info != nullptr) cu::MemsetD32Async(reinterpret_cast<CUdeviceptr>(info), 0, 1, stream);
 }
 

@@ -2,27 +2,25 @@
 #pragma once
 #include <cusolverDn.h>
 
-#include "libraries/cublas/dense/arguments.h"
-#include "libraries/cublas/dense/rocm.h"
 #include "libraries/cusolver/kernels.h"
+#include "libraries/dense/arguments.h"
+#include "libraries/rocm/bridge.h"
 
 namespace transom::cusolver {
 
 struct Handle : Object {
-  Handle() { ensure_context(); }
+  Handle() { stubs::require_context(); }
 
-  // Calls rocSOLVER's routine for the type, if it can: "getrf" is rocsolver_sgetrf for float.
-  template <class T>
-  bool call_rocm(const char* routine, std::initializer_list<RocmArgument> arguments) {
-    const char letter = (kIsComplex<T> ? "cz" : "sd")[sizeof(Real<T>) / 8];
-    return rocm.call(stream, (std::string("rocsolver_") + letter + routine).c_str(), arguments);
+  template <class Function, class... Arguments>
+  bool call_rocm(Function function, Arguments... arguments) {
+    return bridge.call(stream, function, arguments...);
   }
 
   // For routines that cannot fail once their arguments are checked.
   void clear(int* info) const;
 
   cudaStream_t stream = nullptr;
-  RocmBridge rocm;
+  rocm::Bridge bridge;
 };
 
 // The options of the 64-bit interface, which only choose among NVIDIA's algorithms.
@@ -56,17 +54,4 @@ Matrix<T> column(const T* data, int64_t n) {
 
 }  // namespace transom::cusolver
 
-// A routine and its bufferSize.
-#define TRANSOM_SOLVER(name, ...)                      \
-  TRANSOM_MATHS_EXPORT(cusolverDn##name, __VA_ARGS__); \
-  TRANSOM_MATHS_EXPORT(cusolverDn##name##_bufferSize,  \
-                       WorkspaceQuery<decltype(::cusolverDn##name##_bufferSize)>::call)
-
-// The same in four types. The complex routines may have another name.
-// NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot be in parentheses.
-#define TRANSOM_SOLVERS(real_name, complex_name, body) \
-  TRANSOM_SOLVER(S##real_name, body<float>);           \
-  TRANSOM_SOLVER(D##real_name, body<double>);          \
-  TRANSOM_SOLVER(C##complex_name, body<ComplexFloat>); \
-  TRANSOM_SOLVER(Z##complex_name, body<ComplexDouble>)
-// NOLINTEND(bugprone-macro-parentheses)
+#define TRANSOM_WORKSPACE_QUERY(name) TRANSOM_MATHS_EXPORT(name, WorkspaceQuery<decltype(::name)>::call)

@@ -85,7 +85,7 @@ TRANSOM_DEVICE void Jacobi<T>::run() const {
   int sweeps = 0;
   R residual = 0;
   bool converged = false;
-  for (; !converged && sweeps < limits.most_sweeps; ++sweeps) {
+  for (; !converged && sweeps < limits.max_sweeps; ++sweeps) {
     int turns = 0;
     residual = 0;
     for (int round = 0; round < n - 1 + n % 2; ++round) {

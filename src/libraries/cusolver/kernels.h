@@ -1,6 +1,6 @@
 // Each kernel works on member first_member + blockIdx.y of its batch.
 #pragma once
-#include "libraries/cublas/dense/kernels.h"
+#include "libraries/dense/kernels.h"
 
 namespace transom::cusolver {
 
@@ -18,7 +18,7 @@ struct CholeskyPanel {
 
 struct JacobiLimits {
   double tolerance = 0;  // The type's precision, if that is coarser.
-  int most_sweeps = 100;
+  int max_sweeps = 100;
 };
 
 struct JacobiReport {

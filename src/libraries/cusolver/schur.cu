@@ -119,14 +119,14 @@ struct Reduction {
 
   // Makes h upper triangular. Returns how many of its first eigenvalues have not converged.
   TRANSOM_DEVICE int triangulate(bool is_real) const {
-    constexpr int kMostSteps = 300;
+    constexpr int kMaxSteps = 300;
     for (int column = 0; column + 2 < n; ++column) clear_below_subdiagonal(column, n - 1 - column);
     for (int last = n - 1, steps = 0; last > 0;) {
       const int first = detach_block(last);
       if (first + 1 == last) split_pair(first, is_real);
       if (first + 1 >= last) {
         last = first - 1, steps = 0;
-      } else if (++steps > kMostSteps) {
+      } else if (++steps > kMaxSteps) {
         return last + 1;
       } else {
         step(first, last, steps % 10 == 0);

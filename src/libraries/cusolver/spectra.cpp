@@ -4,17 +4,13 @@
 namespace transom::cusolver {
 namespace {
 
-// rocblas_evect, rocblas_svect and rocblas_workmode.
-constexpr int kRocmEigenvectors = 211, kRocmNoEigenvectors = 213, kRocmAllVectors = 191,
-              kRocmOutOfPlace = 201;
-
 struct JacobiInfo : Object {
   ~JacobiInfo() override {
     if (report != nullptr) cu::MemFreeHost.status(report);
   }
 
   JacobiReport* report_for(int64_t count) {
-    ensure_context();
+    stubs::require_context();
     if (report == nullptr)
       cu::MemHostAlloc(reinterpret_cast<void**>(&report), sizeof *report, CU_MEMHOSTALLOC_PORTABLE);
     reported = count == 1;
@@ -71,9 +67,9 @@ template <class T>
 void syevd(Handle& handle, cusolverEigMode_t mode, cublasFillMode_t fill, int64_t n, T* a, int64_t lda,
            Real<T>* values, T* /*workspace*/, int /*size*/, int* info) {
   const Temporary<Real<T>> off_diagonal(handle.stream, matrix<T>(a, n, n, lda).rows, 1);
-  const int job = wants_vectors(mode) ? kRocmEigenvectors : kRocmNoEigenvectors;
-  if (!handle.call_rocm<T>(kIsComplex<T> ? "heevd" : "syevd",
-                           {job, fill, n, a, lda, values, off_diagonal.data, info}))
+  const auto job = wants_vectors(mode) ? rocm::Eigenvectors::kOriginal : rocm::Eigenvectors::kNone;
+  if (!handle.call_rocm(rocm::kSyevd<T>, job, rocm::from_cuda(fill), n, a, lda, values, off_diagonal.data,
+                        info))
     eigen(handle.stream, mode, fill, n, a, lda, values, info, nullptr, 1);
 }
 
@@ -148,6 +144,9 @@ void gesvd(Handle& handle, signed char job_u, signed char job_vt, int64_t m, int
            Real<T>* values, T* u, int64_t ldu, T* vt, int64_t ldvt, T* /*workspace*/, int /*size*/,
            Real<T>* /*real_workspace*/, int* info) {
   constexpr std::string_view kJobs = "ASON";
+  using rocm::SingularVectors;
+  constexpr SingularVectors kVectors[] = {SingularVectors::kAll, SingularVectors::kSingular,
+                                          SingularVectors::kOverwrite, SingularVectors::kNone};
   const size_t left_job = kJobs.find(job_u), right_job = kJobs.find(job_vt);
   require(left_job < kJobs.size() && right_job < kJobs.size() && (job_u != 'O' || job_vt != 'O'),
           "jobu or jobvt is not A, S, O or N, or both are O");
@@ -161,8 +160,8 @@ void gesvd(Handle& handle, signed char job_u, signed char job_vt, int64_t m, int
                           : job_vt == 'O' ? input.block(0, 0, least, n)
                                           : matrix<T>(vt, vt_rows, n, ldvt);
   const Temporary<Real<T>> off_diagonal(handle.stream, least, 1);
-  if (!handle.call_rocm<T>("gesvd", {kRocmAllVectors + left_job, kRocmAllVectors + right_job, m, n, a, lda,
-                                     values, u, ldu, vt, ldvt, off_diagonal.data, kRocmOutOfPlace, info}))
+  if (!handle.call_rocm(rocm::kGesvd<T>, kVectors[left_job], kVectors[right_job], m, n, a, lda, values, u,
+                        ldu, vt, ldvt, off_diagonal.data, rocm::WorkMode::kOutOfPlace, info))
     singular(handle.stream, input, column(values, least), left, right.adjoint(), info, nullptr);
 }
 
@@ -211,23 +210,72 @@ void gesvdj_batched(Handle& handle, cusolverEigMode_t mode, int m, int n, T* a, 
 
 using namespace transom::cusolver;
 
-TRANSOM_SOLVERS(syevd, heevd, syevd);
-TRANSOM_SOLVERS(syevj, heevj, syevj);
-TRANSOM_SOLVERS(syevjBatched, heevjBatched, syevj_batched);
-TRANSOM_SOLVERS(gesvd, gesvd, gesvd);
-TRANSOM_SOLVERS(gesvdj, gesvdj, gesvdj);
-TRANSOM_SOLVERS(gesvdjBatched, gesvdjBatched, gesvdj_batched);
-TRANSOM_SOLVER(Xsyevd, syevd_64);
-TRANSOM_SOLVER(Xgeev, geev_64);
-TRANSOM_SOLVER(Xgesvd, gesvd_64);
+TRANSOM_MATHS_EXPORT(cusolverDnSsyevd, syevd<float>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnSsyevd_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnDsyevd, syevd<double>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnDsyevd_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnCheevd, syevd<ComplexFloat>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnCheevd_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnZheevd, syevd<ComplexDouble>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnZheevd_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnSsyevj, syevj<float>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnSsyevj_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnDsyevj, syevj<double>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnDsyevj_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnCheevj, syevj<ComplexFloat>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnCheevj_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnZheevj, syevj<ComplexDouble>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnZheevj_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnSsyevjBatched, syevj_batched<float>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnSsyevjBatched_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnDsyevjBatched, syevj_batched<double>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnDsyevjBatched_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnCheevjBatched, syevj_batched<ComplexFloat>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnCheevjBatched_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnZheevjBatched, syevj_batched<ComplexDouble>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnZheevjBatched_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnSgesvd, gesvd<float>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnSgesvd_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnDgesvd, gesvd<double>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnDgesvd_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnCgesvd, gesvd<ComplexFloat>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnCgesvd_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnZgesvd, gesvd<ComplexDouble>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnZgesvd_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnSgesvdj, gesvdj<float>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnSgesvdj_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnDgesvdj, gesvdj<double>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnDgesvdj_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnCgesvdj, gesvdj<ComplexFloat>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnCgesvdj_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnZgesvdj, gesvdj<ComplexDouble>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnZgesvdj_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnSgesvdjBatched, gesvdj_batched<float>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnSgesvdjBatched_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnDgesvdjBatched, gesvdj_batched<double>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnDgesvdjBatched_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnCgesvdjBatched, gesvdj_batched<ComplexFloat>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnCgesvdjBatched_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnZgesvdjBatched, gesvdj_batched<ComplexDouble>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnZgesvdjBatched_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnXsyevd, syevd_64);
+TRANSOM_WORKSPACE_QUERY(cusolverDnXsyevd_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnXgeev, geev_64);
+TRANSOM_WORKSPACE_QUERY(cusolverDnXgeev_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnXgesvd, gesvd_64);
+TRANSOM_WORKSPACE_QUERY(cusolverDnXgesvd_bufferSize);
 
-#define TRANSOM_JACOBI_INFO(Name, name)                                                               \
-  TRANSOM_MATHS_EXPORT(cusolverDnCreate##Name##Info, create<JacobiInfo, name##Info_t>);               \
-  TRANSOM_MATHS_EXPORT(cusolverDnDestroy##Name##Info, destroy<JacobiInfo>);                           \
-  TRANSOM_MATHS_EXPORT(cusolverDnX##name##SetTolerance, set_limit<double, &JacobiLimits::tolerance>); \
-  TRANSOM_MATHS_EXPORT(cusolverDnX##name##SetMaxSweeps, set_limit<int, &JacobiLimits::most_sweeps>);  \
-  TRANSOM_MATHS_EXPORT(cusolverDnX##name##SetSortEig, allow_any_order);                               \
-  TRANSOM_MATHS_EXPORT(cusolverDnX##name##GetResidual, get_report<double, &JacobiReport::residual>);  \
-  TRANSOM_MATHS_EXPORT(cusolverDnX##name##GetSweeps, get_report<int, &JacobiReport::sweeps>)
-TRANSOM_JACOBI_INFO(Syevj, syevj);
-TRANSOM_JACOBI_INFO(Gesvdj, gesvdj);
+TRANSOM_MATHS_EXPORT(cusolverDnCreateSyevjInfo, create<JacobiInfo, syevjInfo_t>);
+TRANSOM_MATHS_EXPORT(cusolverDnDestroySyevjInfo, destroy<JacobiInfo>);
+TRANSOM_MATHS_EXPORT(cusolverDnXsyevjSetTolerance, set_limit<double, &JacobiLimits::tolerance>);
+TRANSOM_MATHS_EXPORT(cusolverDnXsyevjSetMaxSweeps, set_limit<int, &JacobiLimits::max_sweeps>);
+TRANSOM_MATHS_EXPORT(cusolverDnXsyevjSetSortEig, allow_any_order);
+TRANSOM_MATHS_EXPORT(cusolverDnXsyevjGetResidual, get_report<double, &JacobiReport::residual>);
+TRANSOM_MATHS_EXPORT(cusolverDnXsyevjGetSweeps, get_report<int, &JacobiReport::sweeps>);
+TRANSOM_MATHS_EXPORT(cusolverDnCreateGesvdjInfo, create<JacobiInfo, gesvdjInfo_t>);
+TRANSOM_MATHS_EXPORT(cusolverDnDestroyGesvdjInfo, destroy<JacobiInfo>);
+TRANSOM_MATHS_EXPORT(cusolverDnXgesvdjSetTolerance, set_limit<double, &JacobiLimits::tolerance>);
+TRANSOM_MATHS_EXPORT(cusolverDnXgesvdjSetMaxSweeps, set_limit<int, &JacobiLimits::max_sweeps>);
+TRANSOM_MATHS_EXPORT(cusolverDnXgesvdjSetSortEig, allow_any_order);
+TRANSOM_MATHS_EXPORT(cusolverDnXgesvdjGetResidual, get_report<double, &JacobiReport::residual>);
+TRANSOM_MATHS_EXPORT(cusolverDnXgesvdjGetSweeps, get_report<int, &JacobiReport::sweeps>);

@@ -7,8 +7,8 @@ namespace {
 template <class T>
 void getrf(Handle& handle, int m, int n, T* a, int lda, T* /*workspace*/, int* pivots, int* info) {
   const Matrix<T> factors = matrix<T>(a, m, n, lda);
-  const bool done = pivots != nullptr ? handle.call_rocm<T>("getrf", {m, n, a, lda, pivots, info})
-                                      : handle.call_rocm<T>("getrf_npvt", {m, n, a, lda, info});
+  const bool done = pivots != nullptr ? handle.call_rocm(rocm::kGetrf<T>, m, n, a, lda, pivots, info)
+                                      : handle.call_rocm(rocm::kGetrfNoPivots<T>, m, n, a, lda, info);
   if (!done) factor_lu(handle.stream, factors, {pivots}, info);
 }
 
@@ -17,7 +17,8 @@ void getrs(Handle& handle, cublasOperation_t operation, int n, int columns, cons
            const int* pivots, T* b, int ldb, int* info) {
   const Matrix<T> factors = operand<T>(operation, a, n, n, lda), x = matrix<T>(b, n, columns, ldb);
   handle.clear(info);
-  if (pivots == nullptr || !handle.call_rocm<T>("getrs", {operation, n, columns, a, lda, pivots, b, ldb}))
+  if (pivots == nullptr ||
+      !handle.call_rocm(rocm::kGetrs<T>, rocm::from_cuda(operation), n, columns, a, lda, pivots, b, ldb))
     solve_lu(handle.stream, factors, transposes(operation), {const_cast<int*>(pivots)}, x);
 }
 
@@ -65,7 +66,7 @@ template <class T>
 void potrf(Handle& handle, cublasFillMode_t fill, int64_t n, T* a, int64_t lda, T* /*workspace*/,
            int /*size*/, int* info) {
   const Matrix<T> stored = matrix<T>(a, n, n, lda);
-  if (!handle.call_rocm<T>("potrf", {fill, n, a, lda, info}))
+  if (!handle.call_rocm(rocm::kPotrf<T>, rocm::from_cuda(fill), n, a, lda, info))
     factor_cholesky(handle.stream, fill, stored, info);
 }
 
@@ -74,7 +75,7 @@ void potrs(Handle& handle, cublasFillMode_t fill, int64_t n, int64_t columns, co
            int64_t ldb, int* info) {
   const Matrix<T> factor = matrix<T>(a, n, n, lda), x = matrix<T>(b, n, columns, ldb);
   handle.clear(info);
-  if (!handle.call_rocm<T>("potrs", {fill, n, columns, a, lda, b, ldb}))
+  if (!handle.call_rocm(rocm::kPotrs<T>, rocm::from_cuda(fill), n, columns, a, lda, b, ldb))
     solve_cholesky(handle.stream, fill, factor, x);
 }
 
@@ -111,13 +112,41 @@ void potrs_64(Handle& handle, cusolverDnParams_t /*options*/, cublasFillMode_t f
 
 using namespace transom::cusolver;
 
-TRANSOM_SOLVERS(getrf, getrf, getrf);
-TRANSOM_SOLVERS(potrf, potrf, potrf);
-TRANSOM_EXPORT_FOUR(cusolverDn, getrs, getrs);
-TRANSOM_EXPORT_FOUR(cusolverDn, potrs, potrs);
-TRANSOM_EXPORT_FOUR(cusolverDn, potrfBatched, potrf_batched);
-TRANSOM_EXPORT_FOUR(cusolverDn, potrsBatched, potrs_batched);
-TRANSOM_SOLVER(Xgetrf, getrf_64);
-TRANSOM_SOLVER(Xpotrf, potrf_64);
+TRANSOM_MATHS_EXPORT(cusolverDnSgetrf, getrf<float>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnSgetrf_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnDgetrf, getrf<double>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnDgetrf_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnCgetrf, getrf<ComplexFloat>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnCgetrf_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnZgetrf, getrf<ComplexDouble>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnZgetrf_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnSpotrf, potrf<float>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnSpotrf_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnDpotrf, potrf<double>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnDpotrf_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnCpotrf, potrf<ComplexFloat>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnCpotrf_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnZpotrf, potrf<ComplexDouble>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnZpotrf_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnSgetrs, getrs<float>);
+TRANSOM_MATHS_EXPORT(cusolverDnDgetrs, getrs<double>);
+TRANSOM_MATHS_EXPORT(cusolverDnCgetrs, getrs<ComplexFloat>);
+TRANSOM_MATHS_EXPORT(cusolverDnZgetrs, getrs<ComplexDouble>);
+TRANSOM_MATHS_EXPORT(cusolverDnSpotrs, potrs<float>);
+TRANSOM_MATHS_EXPORT(cusolverDnDpotrs, potrs<double>);
+TRANSOM_MATHS_EXPORT(cusolverDnCpotrs, potrs<ComplexFloat>);
+TRANSOM_MATHS_EXPORT(cusolverDnZpotrs, potrs<ComplexDouble>);
+TRANSOM_MATHS_EXPORT(cusolverDnSpotrfBatched, potrf_batched<float>);
+TRANSOM_MATHS_EXPORT(cusolverDnDpotrfBatched, potrf_batched<double>);
+TRANSOM_MATHS_EXPORT(cusolverDnCpotrfBatched, potrf_batched<ComplexFloat>);
+TRANSOM_MATHS_EXPORT(cusolverDnZpotrfBatched, potrf_batched<ComplexDouble>);
+TRANSOM_MATHS_EXPORT(cusolverDnSpotrsBatched, potrs_batched<float>);
+TRANSOM_MATHS_EXPORT(cusolverDnDpotrsBatched, potrs_batched<double>);
+TRANSOM_MATHS_EXPORT(cusolverDnCpotrsBatched, potrs_batched<ComplexFloat>);
+TRANSOM_MATHS_EXPORT(cusolverDnZpotrsBatched, potrs_batched<ComplexDouble>);
+TRANSOM_MATHS_EXPORT(cusolverDnXgetrf, getrf_64);
+TRANSOM_WORKSPACE_QUERY(cusolverDnXgetrf_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnXpotrf, potrf_64);
+TRANSOM_WORKSPACE_QUERY(cusolverDnXpotrf_bufferSize);
 TRANSOM_MATHS_EXPORT(cusolverDnXgetrs, getrs_64);
 TRANSOM_MATHS_EXPORT(cusolverDnXpotrs, potrs_64);

@@ -226,14 +226,17 @@ TRANSOM_PREPARATION(cusparseXcoosort_bufferSizeExt);
 TRANSOM_PREPARATION(cusparseXcsrsort_bufferSizeExt);
 TRANSOM_PREPARATION(cusparseXcscsort_bufferSizeExt);
 
-#define TRANSOM_PRUNING(letter, T, Tolerance)                                       \
-  TRANSOM_MATHS_EXPORT(cusparse##letter##nnz, count_dense<T>);                      \
-  TRANSOM_MATHS_EXPORT(cusparse##letter##nnz_compress, count_pruned<T, Tolerance>); \
-  TRANSOM_MATHS_EXPORT(cusparse##letter##csr2csr_compress, prune<T, Tolerance>)
-
-TRANSOM_PRUNING(S, float, float);
-TRANSOM_PRUNING(D, double, double);
-TRANSOM_PRUNING(C, maths::Complex<float>, cuComplex);
-TRANSOM_PRUNING(Z, maths::Complex<double>, cuDoubleComplex);
+TRANSOM_MATHS_EXPORT(cusparseSnnz, count_dense<float>);
+TRANSOM_MATHS_EXPORT(cusparseSnnz_compress, count_pruned<float, float>);
+TRANSOM_MATHS_EXPORT(cusparseScsr2csr_compress, prune<float, float>);
+TRANSOM_MATHS_EXPORT(cusparseDnnz, count_dense<double>);
+TRANSOM_MATHS_EXPORT(cusparseDnnz_compress, count_pruned<double, double>);
+TRANSOM_MATHS_EXPORT(cusparseDcsr2csr_compress, prune<double, double>);
+TRANSOM_MATHS_EXPORT(cusparseCnnz, count_dense<maths::Complex<float> >);
+TRANSOM_MATHS_EXPORT(cusparseCnnz_compress, count_pruned<maths::Complex<float>, cuComplex>);
+TRANSOM_MATHS_EXPORT(cusparseCcsr2csr_compress, prune<maths::Complex<float>, cuComplex>);
+TRANSOM_MATHS_EXPORT(cusparseZnnz, count_dense<maths::Complex<double> >);
+TRANSOM_MATHS_EXPORT(cusparseZnnz_compress, count_pruned<maths::Complex<double>, cuDoubleComplex>);
+TRANSOM_MATHS_EXPORT(cusparseZcsr2csr_compress, prune<maths::Complex<double>, cuDoubleComplex>);
 
 }  // namespace transom::cusparse

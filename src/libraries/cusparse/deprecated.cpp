@@ -78,17 +78,29 @@ struct Conversions {
 
 }  // namespace
 
-#define TRANSOM_DROPPED(letter, type)                                                         \
-  TRANSOM_MATHS_EXPORT_OLD(cusparse##letter##gthr, move_entries<type, true>);                 \
-  TRANSOM_MATHS_EXPORT_OLD(cusparse##letter##sctr, scatter_entries<type>);                    \
-  TRANSOM_MATHS_EXPORT_OLD(cusparse##letter##csr2dense, Conversions<type, false>::to_dense);  \
-  TRANSOM_MATHS_EXPORT_OLD(cusparse##letter##csc2dense, Conversions<type, true>::to_dense);   \
-  TRANSOM_MATHS_EXPORT_OLD(cusparse##letter##dense2csr, Conversions<type, false>::to_sparse); \
-  TRANSOM_MATHS_EXPORT_OLD(cusparse##letter##dense2csc, Conversions<type, true>::to_sparse)
-
-TRANSOM_DROPPED(S, CUDA_R_32F);
-TRANSOM_DROPPED(D, CUDA_R_64F);
-TRANSOM_DROPPED(C, CUDA_C_32F);
-TRANSOM_DROPPED(Z, CUDA_C_64F);
+TRANSOM_MATHS_EXPORT_OLD(cusparseSgthr, move_entries<CUDA_R_32F, true>);
+TRANSOM_MATHS_EXPORT_OLD(cusparseSsctr, scatter_entries<CUDA_R_32F>);
+TRANSOM_MATHS_EXPORT_OLD(cusparseScsr2dense, Conversions<CUDA_R_32F, false>::to_dense);
+TRANSOM_MATHS_EXPORT_OLD(cusparseScsc2dense, Conversions<CUDA_R_32F, true>::to_dense);
+TRANSOM_MATHS_EXPORT_OLD(cusparseSdense2csr, Conversions<CUDA_R_32F, false>::to_sparse);
+TRANSOM_MATHS_EXPORT_OLD(cusparseSdense2csc, Conversions<CUDA_R_32F, true>::to_sparse);
+TRANSOM_MATHS_EXPORT_OLD(cusparseDgthr, move_entries<CUDA_R_64F, true>);
+TRANSOM_MATHS_EXPORT_OLD(cusparseDsctr, scatter_entries<CUDA_R_64F>);
+TRANSOM_MATHS_EXPORT_OLD(cusparseDcsr2dense, Conversions<CUDA_R_64F, false>::to_dense);
+TRANSOM_MATHS_EXPORT_OLD(cusparseDcsc2dense, Conversions<CUDA_R_64F, true>::to_dense);
+TRANSOM_MATHS_EXPORT_OLD(cusparseDdense2csr, Conversions<CUDA_R_64F, false>::to_sparse);
+TRANSOM_MATHS_EXPORT_OLD(cusparseDdense2csc, Conversions<CUDA_R_64F, true>::to_sparse);
+TRANSOM_MATHS_EXPORT_OLD(cusparseCgthr, move_entries<CUDA_C_32F, true>);
+TRANSOM_MATHS_EXPORT_OLD(cusparseCsctr, scatter_entries<CUDA_C_32F>);
+TRANSOM_MATHS_EXPORT_OLD(cusparseCcsr2dense, Conversions<CUDA_C_32F, false>::to_dense);
+TRANSOM_MATHS_EXPORT_OLD(cusparseCcsc2dense, Conversions<CUDA_C_32F, true>::to_dense);
+TRANSOM_MATHS_EXPORT_OLD(cusparseCdense2csr, Conversions<CUDA_C_32F, false>::to_sparse);
+TRANSOM_MATHS_EXPORT_OLD(cusparseCdense2csc, Conversions<CUDA_C_32F, true>::to_sparse);
+TRANSOM_MATHS_EXPORT_OLD(cusparseZgthr, move_entries<CUDA_C_64F, true>);
+TRANSOM_MATHS_EXPORT_OLD(cusparseZsctr, scatter_entries<CUDA_C_64F>);
+TRANSOM_MATHS_EXPORT_OLD(cusparseZcsr2dense, Conversions<CUDA_C_64F, false>::to_dense);
+TRANSOM_MATHS_EXPORT_OLD(cusparseZcsc2dense, Conversions<CUDA_C_64F, true>::to_dense);
+TRANSOM_MATHS_EXPORT_OLD(cusparseZdense2csr, Conversions<CUDA_C_64F, false>::to_sparse);
+TRANSOM_MATHS_EXPORT_OLD(cusparseZdense2csc, Conversions<CUDA_C_64F, true>::to_sparse);
 
 }  // namespace transom::cusparse

@@ -197,46 +197,72 @@ void copy_attribute(SparseMatrix& matrix, cusparseSpMatAttribute_t attribute, vo
 
 }  // namespace
 
-#define TRANSOM_ATTRIBUTE(name, field, last)                                                          \
-  TRANSOM_MATHS_API decltype(Attributes::field) cusparseGetMat##name(cusparseMatDescr_t descriptor) { \
-    return attribute_of(descriptor, &Attributes::field);                                              \
-  }                                                                                                   \
-  TRANSOM_MATHS_EXPORT(cusparseSetMat##name, maths::set_choice<&Attributes::field, (last)>)
-
 TRANSOM_MATHS_EXPORT(cusparseCreateMatDescr, maths::create<Attributes, cusparseMatDescr_t>);
 TRANSOM_MATHS_EXPORT(cusparseDestroyMatDescr, destroy_descriptor<Attributes>);
-TRANSOM_ATTRIBUTE(Type, type, CUSPARSE_MATRIX_TYPE_TRIANGULAR);
-TRANSOM_ATTRIBUTE(FillMode, fill_mode, CUSPARSE_FILL_MODE_UPPER);
-TRANSOM_ATTRIBUTE(DiagType, diagonal, CUSPARSE_DIAG_TYPE_UNIT);
-TRANSOM_ATTRIBUTE(IndexBase, base, CUSPARSE_INDEX_BASE_ONE);
+TRANSOM_MATHS_API decltype(Attributes::type) cusparseGetMatType(cusparseMatDescr_t descriptor) {
+  return attribute_of(descriptor, &Attributes::type);
+}
+TRANSOM_MATHS_EXPORT(cusparseSetMatType,
+                     maths::set_choice<&Attributes::type, (CUSPARSE_MATRIX_TYPE_TRIANGULAR)>);
+TRANSOM_MATHS_API decltype(Attributes::fill_mode) cusparseGetMatFillMode(cusparseMatDescr_t descriptor) {
+  return attribute_of(descriptor, &Attributes::fill_mode);
+}
+TRANSOM_MATHS_EXPORT(cusparseSetMatFillMode,
+                     maths::set_choice<&Attributes::fill_mode, (CUSPARSE_FILL_MODE_UPPER)>);
+TRANSOM_MATHS_API decltype(Attributes::diagonal) cusparseGetMatDiagType(cusparseMatDescr_t descriptor) {
+  return attribute_of(descriptor, &Attributes::diagonal);
+}
+TRANSOM_MATHS_EXPORT(cusparseSetMatDiagType,
+                     maths::set_choice<&Attributes::diagonal, (CUSPARSE_DIAG_TYPE_UNIT)>);
+TRANSOM_MATHS_API decltype(Attributes::base) cusparseGetMatIndexBase(cusparseMatDescr_t descriptor) {
+  return attribute_of(descriptor, &Attributes::base);
+}
+TRANSOM_MATHS_EXPORT(cusparseSetMatIndexBase,
+                     maths::set_choice<&Attributes::base, (CUSPARSE_INDEX_BASE_ONE)>);
 
-#define TRANSOM_VALUES(kind, Object)                                                  \
-  TRANSOM_MATHS_EXPORT(cusparseDestroy##kind, destroy_descriptor<Object>);            \
-  TRANSOM_MATHS_EXPORT(cusparse##kind##SetValues, maths::set_field<&Values::values>); \
-  TRANSOM_MATHS_EXPORT(cusparse##kind##GetValues, maths::get_field<&Values::values>); \
-  TRANSOM_MATHS_EXPORT(cusparseConst##kind##GetValues, maths::get_field<&Values::values, const void*>)
+TRANSOM_MATHS_EXPORT(cusparseDestroyDnVec, destroy_descriptor<DenseVector>);
+TRANSOM_MATHS_EXPORT(cusparseDnVecSetValues, maths::set_field<&Values::values>);
+TRANSOM_MATHS_EXPORT(cusparseDnVecGetValues, maths::get_field<&Values::values>);
+TRANSOM_MATHS_EXPORT(cusparseConstDnVecGetValues, maths::get_field<&Values::values, const void*>);
+TRANSOM_MATHS_EXPORT(cusparseDestroySpVec, destroy_descriptor<SparseVector>);
+TRANSOM_MATHS_EXPORT(cusparseSpVecSetValues, maths::set_field<&Values::values>);
+TRANSOM_MATHS_EXPORT(cusparseSpVecGetValues, maths::get_field<&Values::values>);
+TRANSOM_MATHS_EXPORT(cusparseConstSpVecGetValues, maths::get_field<&Values::values, const void*>);
+TRANSOM_MATHS_EXPORT(cusparseDestroyDnMat, destroy_descriptor<DenseMatrix>);
+TRANSOM_MATHS_EXPORT(cusparseDnMatSetValues, maths::set_field<&Values::values>);
+TRANSOM_MATHS_EXPORT(cusparseDnMatGetValues, maths::get_field<&Values::values>);
+TRANSOM_MATHS_EXPORT(cusparseConstDnMatGetValues, maths::get_field<&Values::values, const void*>);
+TRANSOM_MATHS_EXPORT(cusparseDestroySpMat, destroy_descriptor<SparseMatrix>);
+TRANSOM_MATHS_EXPORT(cusparseSpMatSetValues, maths::set_field<&Values::values>);
+TRANSOM_MATHS_EXPORT(cusparseSpMatGetValues, maths::get_field<&Values::values>);
+TRANSOM_MATHS_EXPORT(cusparseConstSpMatGetValues, maths::get_field<&Values::values, const void*>);
 
-TRANSOM_VALUES(DnVec, DenseVector);
-TRANSOM_VALUES(SpVec, SparseVector);
-TRANSOM_VALUES(DnMat, DenseMatrix);
-TRANSOM_VALUES(SpMat, SparseMatrix);
-
-// The last argument holds any template arguments that come before the descriptor's and the data's types.
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define TRANSOM_DESCRIPTOR(name, kind, create, get, ...)                                                  \
-  TRANSOM_MATHS_EXPORT(cusparseCreate##name, create<__VA_ARGS__ __VA_OPT__(, ) cusparse##kind##Descr_t>); \
-  TRANSOM_MATHS_EXPORT(cusparseCreateConst##name,                                                         \
-                       create<__VA_ARGS__ __VA_OPT__(, ) cusparseConst##kind##Descr_t>);                  \
-  TRANSOM_MATHS_EXPORT(cusparse##name##Get, get<__VA_ARGS__ __VA_OPT__(, ) void>);                        \
-  TRANSOM_MATHS_EXPORT(cusparseConst##name##Get, get<__VA_ARGS__ __VA_OPT__(, ) const void>)
-// NOLINTEND(bugprone-macro-parentheses)
-
-TRANSOM_DESCRIPTOR(DnVec, DnVec, create_dense_vector, get_dense_vector);
-TRANSOM_DESCRIPTOR(SpVec, SpVec, create_sparse_vector, get_sparse_vector);
-TRANSOM_DESCRIPTOR(DnMat, DnMat, create_dense_matrix, get_dense_matrix);
-TRANSOM_DESCRIPTOR(Coo, SpMat, create_coo, get_coo);
-TRANSOM_DESCRIPTOR(Csr, SpMat, create_sparse_matrix, get_sparse_matrix, CUSPARSE_FORMAT_CSR);
-TRANSOM_DESCRIPTOR(Csc, SpMat, create_sparse_matrix, get_sparse_matrix, CUSPARSE_FORMAT_CSC);
+TRANSOM_MATHS_EXPORT(cusparseCreateDnVec, create_dense_vector<cusparseDnVecDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseCreateConstDnVec, create_dense_vector<cusparseConstDnVecDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseDnVecGet, get_dense_vector<void>);
+TRANSOM_MATHS_EXPORT(cusparseConstDnVecGet, get_dense_vector<const void>);
+TRANSOM_MATHS_EXPORT(cusparseCreateSpVec, create_sparse_vector<cusparseSpVecDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseCreateConstSpVec, create_sparse_vector<cusparseConstSpVecDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseSpVecGet, get_sparse_vector<void>);
+TRANSOM_MATHS_EXPORT(cusparseConstSpVecGet, get_sparse_vector<const void>);
+TRANSOM_MATHS_EXPORT(cusparseCreateDnMat, create_dense_matrix<cusparseDnMatDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseCreateConstDnMat, create_dense_matrix<cusparseConstDnMatDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseDnMatGet, get_dense_matrix<void>);
+TRANSOM_MATHS_EXPORT(cusparseConstDnMatGet, get_dense_matrix<const void>);
+TRANSOM_MATHS_EXPORT(cusparseCreateCoo, create_coo<cusparseSpMatDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseCreateConstCoo, create_coo<cusparseConstSpMatDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseCooGet, get_coo<void>);
+TRANSOM_MATHS_EXPORT(cusparseConstCooGet, get_coo<const void>);
+TRANSOM_MATHS_EXPORT(cusparseCreateCsr, create_sparse_matrix<CUSPARSE_FORMAT_CSR, cusparseSpMatDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseCreateConstCsr,
+                     create_sparse_matrix<CUSPARSE_FORMAT_CSR, cusparseConstSpMatDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseCsrGet, get_sparse_matrix<CUSPARSE_FORMAT_CSR, void>);
+TRANSOM_MATHS_EXPORT(cusparseConstCsrGet, get_sparse_matrix<CUSPARSE_FORMAT_CSR, const void>);
+TRANSOM_MATHS_EXPORT(cusparseCreateCsc, create_sparse_matrix<CUSPARSE_FORMAT_CSC, cusparseSpMatDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseCreateConstCsc,
+                     create_sparse_matrix<CUSPARSE_FORMAT_CSC, cusparseConstSpMatDescr_t>);
+TRANSOM_MATHS_EXPORT(cusparseCscGet, get_sparse_matrix<CUSPARSE_FORMAT_CSC, void>);
+TRANSOM_MATHS_EXPORT(cusparseConstCscGet, get_sparse_matrix<CUSPARSE_FORMAT_CSC, const void>);
 
 TRANSOM_MATHS_EXPORT(cusparseSpVecGetIndexBase, get_base<&SparseVector::indices>);
 TRANSOM_MATHS_EXPORT(cusparseDnMatSetStridedBatch, set_dense_batch);

@@ -16,7 +16,7 @@ namespace transom::cusparse {
 namespace {
 
 void create_handle(cusparseHandle_t* handle) {
-  maths::ensure_context();
+  stubs::require_context();
   maths::create<Handle>(handle);
 }
 

@@ -2,10 +2,10 @@
 
 #include <cstring>
 
-#include "driver/private/own_table.h"
 #include "generated/driver_calls.h"
 #include "ptx-jit/client/compiler_process.h"
-#include "support/settings.h"
+#include "stubs/own_table.h"
+#include "support/host.h"
 #include "support/text.h"
 
 namespace transom::nvml {
@@ -52,9 +52,9 @@ uint64_t free_bytes_now(const GpuRecord& gpu) {
 
 unsigned compute_capability() {
   const void* table = nullptr;
-  cu::GetExportTable(&table, &driver::kOwnTableId);
+  cu::GetExportTable(&table, &stubs::kOwnTableId);
   unsigned capability = 0;
-  if (const int status = static_cast<const driver::OwnTable*>(table)->get_compute_capability(&capability))
+  if (const int status = static_cast<const stubs::OwnTable*>(table)->get_compute_capability(&capability))
     throw std::runtime_error(text("the driver returned {}", status));
   return capability;
 }

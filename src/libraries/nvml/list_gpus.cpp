@@ -1,6 +1,6 @@
 // transom-gpus: writes a 64-bit length, and then a GpuRecord for each usable GPU.
-#include "core/gpu_list.h"
-#include "core/platform.h"
+#include "core/device/gpu_list.h"
+#include "core/device/platform.h"
 #include "libraries/nvml/inventory.h"
 #include "support/files.h"
 #include "support/log.h"

@@ -200,6 +200,8 @@ void provide(Needs /*needs*/) {
   if (session.users == 0) fail(nvml::kUninitialized);
 }
 
+int code_of(const ApiError& error) { return error.code(); }
+
 void note_failure(int /*code*/, const char* /*line*/) {}
 
 }  // namespace transom::stubs

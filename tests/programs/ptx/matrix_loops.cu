@@ -7,7 +7,7 @@
 using namespace nvcuda::wmma;
 
 // A is 16 by kDepth and B is kDepth by 24. Their elements are small whole numbers, so all sums are exact.
-constexpr int kDepth = 64, kColumns = 24, kMostWarps = 4;
+constexpr int kDepth = 64, kColumns = 24, kMaxWarps = 4;
 __host__ __device__ int a_at(int warp, int row, int k) {
   return (row * 7 + k * k + warp * 5 + row * k) % 5 - 2;
 }
@@ -25,7 +25,7 @@ using Result = float[16][kColumns];
 
 template <class T>
 __device__ Factors<T>& own_factors() {
-  __shared__ Factors<T> all[kMostWarps];
+  __shared__ Factors<T> all[kMaxWarps];
   const int warp = threadIdx.x / 32;
 #pragma unroll 1
   for (int i = threadIdx.x % 32; i < 32 * kDepth; i += 32) {
@@ -191,7 +191,7 @@ struct Expectation {
   int columns;
   bool is_apart = false;
   bool is_scaled = false;
-  int busy_warps = kMostWarps;
+  int busy_warps = kMaxWarps;
 };
 
 void run(const char* name, void (*kernel)(Result*, int, int), int warps, Expectation expectation) {

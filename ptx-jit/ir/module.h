@@ -1,0 +1,31 @@
+// What a module holds while the passes run.
+#pragma once
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/Module.h>
+
+namespace transom::jit::inline ir {
+
+// Stands for llvm.trap until LLVM's passes have run, but returns.
+inline constexpr const char* kTrapPlaceholder = "transom.trap";
+
+inline auto definitions(llvm::Module& module) {
+  return llvm::make_filter_range(module,
+                                 [](const llvm::Function& function) { return !function.isDeclaration(); });
+}
+
+inline auto kernels(llvm::Module& module) {
+  return llvm::make_filter_range(module, [](const llvm::Function& function) {
+    return function.getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL;
+  });
+}
+
+inline bool is_approximation(const llvm::Value& value) {
+  using namespace llvm::Intrinsic;
+  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&value);
+  return call != nullptr && llvm::is_contained({amdgcn_rcp, amdgcn_rsq, amdgcn_sqrt, amdgcn_exp2, amdgcn_log,
+                                                amdgcn_sin, amdgcn_cos},
+                                               call->getIntrinsicID());
+}
+
+}  // namespace transom::jit::inline ir

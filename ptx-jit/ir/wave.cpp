@@ -1,0 +1,67 @@
+#include "ptx-jit/ir/wave.h"
+
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+namespace transom::jit::inline ir {
+namespace {
+
+namespace intrinsic = llvm::Intrinsic;
+
+Expr word_by_word(const Expr& value, llvm::function_ref<Expr(const Expr&)> move) {
+  const Expr bits = value.as(value.builder().getIntNTy(value.bits() * value.lanes())).as_unsigned();
+  Expr moved = move(bits.resize(32));
+  if (bits.bits() == 64) moved = moved.resize(64) | move((bits >> 32).resize(32)).resize(64) << 32;
+  return value.with(moved.as(value.type()).ir());
+}
+
+}  // namespace
+
+Expr Wave::call(intrinsic::ID id, llvm::ArrayRef<llvm::Value*> operands,
+                llvm::ArrayRef<llvm::Type*> overloads) const {
+  return {builder_, builder_.CreateIntrinsic(id, overloads, operands)};
+}
+
+Expr Wave::lane() const {
+  Expr lane = u32(0);
+  // With the halves in the usual order, LLVM takes the thread's index instead, which a borrowed lane lacks.
+  if (size_ == 64) lane = call(intrinsic::amdgcn_mbcnt_hi, {builder_.getInt32(kAllLanes), lane.ir()});
+  lane = call(intrinsic::amdgcn_mbcnt_lo, {builder_.getInt32(kAllLanes), lane.ir()});
+  llvm::cast<llvm::CallInst>(lane.ir())->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, size_)});
+  return lane;
+}
+
+Expr Wave::ballot(const Expr& condition) const {
+  return call(intrinsic::amdgcn_ballot, {condition.ir()}, {builder_.getIntNTy(size_)});
+}
+
+Expr Wave::own_half(const Expr& mask) const {
+  return size_ == 32 ? mask : (mask >> (lane() & 32).resize(64)).resize(32);
+}
+
+Expr Wave::read(const Expr& value, const Expr& lane_in_warp) const {
+  return gather(value, size_ == 32 ? lane_in_warp : lane_in_warp | (lane() & 32));
+}
+
+Expr Wave::gather(const Expr& value, const Expr& lane, unsigned offset) const {
+  const Expr address = (lane << 2) + 4 * offset;
+  return word_by_word(value, [&](const Expr& word) {
+    return call(intrinsic::amdgcn_ds_bpermute, {address.ir(), word.ir()});
+  });
+}
+
+Expr Wave::broadcast(const Expr& value, const Expr& lane) const {
+  return word_by_word(value, [&](const Expr& word) {
+    // A lane that is not running may hold anything, which LLVM must not take for poison.
+    return word.with(
+        builder_.CreateFreeze(call(intrinsic::amdgcn_readlane, {word.ir(), lane.ir()}, {word.type()}).ir()));
+  });
+}
+
+Expr Wave::exchange(const Expr& value, uint32_t flipped) const {
+  constexpr uint32_t kKeepEveryBit = 0x1f;
+  constexpr uint32_t kXorShift = 10;
+  return call(intrinsic::amdgcn_ds_swizzle,
+              {value.ir(), builder_.getInt32(flipped << kXorShift | kKeepEveryBit)});
+}
+
+}  // namespace transom::jit::inline ir

@@ -1,0 +1,13 @@
+// The passes over the placeholders of ir/matrices.h. docs/matrices.md has a worked example.
+#pragma once
+#include "ptx-jit/ir/matrices.h"
+
+namespace transom::jit::matrices {
+
+// Makes one product of two along k, where the GPU has an instruction that deep.
+void fuse_products(llvm::Function& function, const Gpu& gpu);
+
+// Lanes may be apart anywhere but at a matrix instruction if the function is scheduled, or is no kernel.
+void place_matrices(llvm::Function& function, const Gpu& gpu, bool is_in_lockstep);
+
+}  // namespace transom::jit::matrices

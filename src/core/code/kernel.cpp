@@ -1,0 +1,177 @@
+#include "core/code/kernel.h"
+
+#include "core/base/host_threads.h"
+#include "core/base/phase.h"
+#include "core/code/quirks.h"
+#include "core/device/capability.h"
+#include "core/device/device_list.h"
+#include "core/device/platform.h"
+#include "support/text.h"
+
+namespace transom::core {
+namespace {
+
+int first_set(std::initializer_list<int> values) {
+  return *std::ranges::find_if(values, [](int value) { return value != KernelSettings::kUnset; });
+}
+
+int constant_bytes(const jit::ModuleInterface& module) {
+  uint64_t bytes = 0;
+  for (const jit::Variable& variable : module.variables) bytes += variable.is_constant ? variable.size : 0;
+  return bytes;
+}
+
+KernelCode load(const Device& device, const std::string& name, jit::Translation translation) {
+  auto executable = std::make_shared<hsa::Executable>(device.gpu, std::move(translation.bytes));
+  const hsa::KernelSymbol symbol = executable->kernel(name);
+  return {std::move(executable), symbol, translation.kernels.at(0)};
+}
+
+}  // namespace
+
+Kernel::Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& interface)
+    : library(std::move(library)),
+      interface(interface),
+      quirk(find_quirk(interface.name)),
+      on_device_(devices().size()) {}
+
+KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uint32_t> block) const {
+  jit::Translation translation;
+  try {
+    translation = jit::translate(library->source(), {.gpu = device.gpu.isa,
+                                                     .kernels = {interface.name},
+                                                     .shared_in_global = place == SharedIn::kGlobal,
+                                                     .specialisation = {.block = std::move(block)}});
+  } catch (...) {
+    rethrow_as_api_error(interface.name);
+  }
+  return load(device, interface.name, std::move(translation));
+}
+
+const KernelCode& Kernel::code(const Device& device, SharedIn place) {
+  return on_device_[device.ordinal].code[static_cast<int>(place)].get([&] {
+    NativeCode* native = override_for(interface.name);
+    if (native == nullptr) native = library->native_code();
+    if (native != nullptr) {
+      require(place == SharedIn::kLds, "native code cannot have more shared memory than the GPU has");
+      return native->code(device, interface);
+    }
+    if (quirk != nullptr && library->interface().target < quirk->min_target)
+      fail(CUDA_ERROR_NOT_SUPPORTED, quirk->reason);
+    KernelCode compiled = compile(device, place, {});
+    if (place == SharedIn::kGlobal) {
+      log::warning(
+          text("{} needs more than the {} bytes of shared memory that {} has; using global memory, which is "
+               "slower",
+               interface.name, device.shared_bytes_per_block, device.gpu.isa));
+    }
+    return compiled;
+  });
+}
+
+const KernelCode& Kernel::code_for_block(const Device& device, SharedIn place,
+                                         const std::array<uint32_t, 3>& block,
+                                         const std::array<uint32_t, 3>& grid) {
+  const KernelCode& general = code(device, place);
+  if (general.resources.blocks.admits(block, grid)) return general;
+  OnDevice& own = on_device_[device.ordinal];
+  std::unique_lock lock(own.shaped_mutex);
+  Once<KernelCode>& shaped = own.shaped[{place, block}];
+  lock.unlock();
+  return shaped.get([&] { return compile(device, place, {block.begin(), block.end()}); });
+}
+
+const KernelCode* Kernel::variant_for(const Device& device, std::span<const uint32_t> segment) {
+  Variants& variants = on_device_[device.ordinal].variants;
+  if (const KernelCode* found = variants.find(segment)) return found;
+  const auto wanted = variants.observe(segment);
+  if (!wanted) return nullptr;
+  if (specialisation_settings().mode == Specialise::kWait) {
+    add_variant(device, *wanted);
+    return variants.find(segment);
+  }
+  run_at_leisure([self = weak_from_this(), &device, wanted] {
+    if (const auto kernel = self.lock()) kernel->add_variant(device, *wanted);
+  });
+  return nullptr;
+}
+
+// The general code is always there, so a failure only ends the kernel's specialisation.
+void Kernel::add_variant(const Device& device, const jit::Specialisation& specialisation) try {
+  jit::Translation translation =
+      jit::translate(library->source(),
+                     {.gpu = device.gpu.isa, .kernels = {interface.name}, .specialisation = specialisation});
+  const auto running = hold_off_exit();
+  KernelCode variant = load(device, interface.name, std::move(translation));
+  require(variant.symbol.group_bytes <= usual_code(device).symbol.group_bytes,
+          "it would need more shared memory");
+  on_device_[device.ordinal].variants.add(specialisation, std::move(variant));
+  log::info(text("specialised {} for {} constant words", interface.name, specialisation.words.size()));
+} catch (const std::exception& error) {
+  log::info(text("cannot specialise {}: {}", interface.name, error.what()));
+}
+
+SharedIn Kernel::shared_place(const Device& device, uint32_t dynamic_bytes) {
+  const auto fits = [&](uint64_t fixed) { return fixed + dynamic_bytes <= device.shared_bytes_per_block; };
+  // The translation may need some of its own, beyond what the PTX declares.
+  return fits(interface.static_shared_bytes) && fits(code(device, SharedIn::kLds).symbol.group_bytes)
+             ? SharedIn::kLds
+             : SharedIn::kGlobal;
+}
+
+bool Kernel::is_loaded(const Device& device) {
+  return std::ranges::any_of(on_device_[device.ordinal].code,
+                             [](auto& code) { return code.peek() != nullptr; });
+}
+
+uint32_t Kernel::max_dynamic_shared_bytes(const Device& device, const KernelSettings& own) {
+  const int rest = kDefaultSharedBytes - std::min(interface.static_shared_bytes, kDefaultSharedBytes);
+  return first_set({own.max_dynamic_shared_bytes, settings(device).max_dynamic_shared_bytes, rest});
+}
+
+int Kernel::attribute(CUfunction_attribute attribute, const Device& device, const KernelSettings& own) {
+  switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return usual_code(device).resources.max_threads;
+    case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return usual_code(device).symbol.private_bytes;
+    // Programs divide by this, and look it up in tables that end at NVIDIA's limit.
+    case CU_FUNC_ATTRIBUTE_NUM_REGS:
+      return std::clamp(usual_code(device).resources.vector_registers, 1U, 255U);
+    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return interface.static_shared_bytes;
+    case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return constant_bytes(library->interface());
+    // CUB chooses its tuning from this, so it must be the target that the PTX was compiled for.
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION: return library->interface().target;
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return compute_capability();
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return max_dynamic_shared_bytes(device, own);
+    case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+      return first_set(
+          {own.shared_carveout, settings(device).shared_carveout, CU_SHAREDMEM_CARVEOUT_DEFAULT});
+    default:
+      require(attribute >= 0 && attribute < CU_FUNC_ATTRIBUTE_MAX, "there is no such attribute");
+      return 0;
+  }
+}
+
+void Kernel::set_attribute(CUfunction_attribute attribute, int value, KernelSettings& own) const {
+  if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
+    // The most that any of NVIDIA's GPUs has: a program that was built for one may not ask what we report.
+    constexpr uint32_t kMaxSharedBytes = 227 << 10;
+    if (value < 0 || uint64_t{interface.static_shared_bytes} + value > kMaxSharedBytes) {
+      fail(kInvalidValue,
+           text("{} cannot have {} bytes of dynamic shared memory: it has {} static ones, and no GPU has "
+                "more than {} in all",
+                interface.name, value, interface.static_shared_bytes, kMaxSharedBytes));
+    }
+    own.max_dynamic_shared_bytes = value;
+  } else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
+    require(value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= 100, "the carveout is a percentage, or -1");
+    own.shared_carveout = value;
+  } else {
+    require(attribute > CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET && attribute < CU_FUNC_ATTRIBUTE_MAX,
+            "the attribute cannot be set");
+    const bool is_size = attribute <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH;
+    require(value >= 0, "the value is negative");
+    require(!is_size || value <= 1, "a cluster has one block on AMD's GPUs", CUDA_ERROR_NOT_SUPPORTED);
+  }
+}
+
+}  // namespace transom::core

@@ -1,0 +1,62 @@
+#pragma once
+#include <map>
+
+#include "core/code/library.h"
+#include "core/code/variants.h"
+
+namespace transom::core {
+
+struct Quirk;
+
+enum class SharedIn { kLds, kGlobal };
+
+// The attributes that an application may set. A function's own take precedence over its kernel's.
+struct KernelSettings {
+  static constexpr int kUnset = INT32_MIN;
+  std::atomic<int> max_dynamic_shared_bytes = kUnset;
+  std::atomic<int> shared_carveout = kUnset;
+};
+
+class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
+ public:
+  using Handle = CUkernel;
+  static constexpr const char* kNoun = "kernel";
+
+  Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& interface);
+
+  const KernelCode& code(const Device& device, SharedIn place);
+  // The same, unless that code takes for granted what does not hold for this block.
+  const KernelCode& code_for_block(const Device& device, SharedIn place, const std::array<uint32_t, 3>& block,
+                                   const std::array<uint32_t, 3>& grid);
+  // The variant that a launch with this much dynamic shared memory needs.
+  SharedIn shared_place(const Device& device, uint32_t dynamic_bytes);
+  const KernelCode& usual_code(const Device& device) { return code(device, shared_place(device, 0)); }
+  // Code that is specialised for these kernel arguments, or null. Compiles it once they have proved hot.
+  const KernelCode* variant_for(const Device& device, std::span<const uint32_t> segment);
+  bool is_loaded(const Device& device);
+
+  KernelSettings& settings(const Device& device) { return on_device_[device.ordinal].settings; }
+  uint32_t max_dynamic_shared_bytes(const Device& device, const KernelSettings& own);
+  int attribute(CUfunction_attribute attribute, const Device& device, const KernelSettings& own);
+  void set_attribute(CUfunction_attribute attribute, int value, KernelSettings& own) const;
+
+  const std::shared_ptr<Library> library;
+  const jit::KernelInterface& interface;
+  const Quirk* const quirk;  // Null for most kernels.
+  // The function that last stood for it, which a launch can find without locks.
+  std::atomic<uint64_t> last_function = 0;
+
+ private:
+  struct OnDevice {
+    std::array<Once<KernelCode>, 2> code;
+    KernelSettings settings;
+    Variants variants;
+    std::mutex shaped_mutex;
+    std::map<std::pair<SharedIn, std::array<uint32_t, 3>>, Once<KernelCode>> shaped;
+  };
+  KernelCode compile(const Device& device, SharedIn place, std::vector<uint32_t> block) const;
+  void add_variant(const Device& device, const jit::Specialisation& specialisation);
+  std::vector<OnDevice> on_device_;
+};
+
+}  // namespace transom::core

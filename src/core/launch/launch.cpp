@@ -1,0 +1,241 @@
+#include "core/launch/launch.h"
+
+#include "core/code/occupancy.h"
+#include "core/launch/arguments.h"
+#include "core/launch/child_launches.h"
+#include "core/launch/copied_input.h"
+#include "core/launch/kernel_times.h"
+#include "support/arithmetic.h"
+#include "support/recording.h"
+#include "support/text.h"
+
+namespace transom::core {
+namespace {
+
+using Shape = std::array<uint32_t, 3>;
+
+// Launches with shared memory in global memory are split, so that their slices stay within this.
+constexpr uint64_t kSpillBudget = 64 << 20;
+
+// Applications size the stack for NVIDIA's frames. AMD's calling convention saves more registers.
+constexpr uint32_t kStackGrowth = 8;
+
+uint64_t volume(const Shape& shape) { return saturating_product(uint64_t{shape[0]} * shape[1], shape[2]); }
+
+std::string shape_text(const Shape& shape) { return text("{}x{}x{}", shape[0], shape[1], shape[2]); }
+
+void require_within(const Shape& shape, const Shape& limit, const char* noun) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 0 && shape[axis] <= limit[axis]) continue;
+    fail(kInvalidValue, text("invalid launch size: the {} is {}, and must be from 1x1x1 to {}", noun,
+                             shape_text(shape), shape_text(limit)));
+  }
+}
+
+void require_coresident(const KernelLaunch& launch, uint64_t multiprocessors) {
+  const uint64_t capacity =
+      multiprocessors * resident_blocks(*launch.function, volume(launch.block), launch.dynamic_shared_bytes);
+  if (volume(launch.grid) <= capacity) return;
+  fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+       text("a cooperative grid of {} blocks exceeds the {} that the GPU holds at once", volume(launch.grid),
+            capacity));
+}
+
+uint32_t private_bytes(const hsa::KernelSymbol& symbol, const Context& context) {
+  if (!symbol.has_dynamic_stack) return symbol.private_bytes;
+  const uint32_t wanted = symbol.private_bytes + context.stack_bytes * kStackGrowth;
+  return std::max(symbol.private_bytes, std::min(wanted, kMaxStackBytes));
+}
+
+hsa::DispatchShape shape_of(const KernelLaunch& launch, uint32_t columns, const hsa::KernelSymbol& symbol,
+                            SharedIn place) {
+  const auto& [grid, block] = std::tie(launch.grid, launch.block);
+  return {.kernel_object = symbol.object,
+          .work_items = {columns * block[0], grid[1] * block[1], grid[2] * block[2]},
+          .workgroup = {uint16_t(block[0]), uint16_t(block[1]), uint16_t(block[2])},
+          .group_bytes = symbol.group_bytes + (place == SharedIn::kLds ? launch.dynamic_shared_bytes : 0),
+          .private_bytes = private_bytes(symbol, *launch.function->context)};
+}
+
+void dispatch_native(Stream& stream, const KernelLaunch& launch, const KernelCode& code) {
+  require(launch.grid[0] <= UINT32_MAX / launch.block[0], "native code cannot have 2^32 threads along x");
+  stream.dispatch({.shape = shape_of(launch, launch.grid[0], code.symbol, SharedIn::kLds),
+                   .arguments = build_segment(*code.native, launch),
+                   .is_cooperative = launch.is_cooperative});
+}
+
+// Those that do not depend on the stream.
+abi::LaunchArguments fixed_arguments(const KernelLaunch& launch) {
+  const auto& [grid, block] = std::tie(launch.grid, launch.block);
+  const VariableAddresses& variables = launch.function->module->variables();
+  return {.block = {block[0], block[1], block[2]},
+          .dynamic_shared_bytes = launch.dynamic_shared_bytes,
+          .grid = {grid[0], grid[1], grid[2]},
+          .variables = variables.device,
+          .managed_variables = variables.managed,
+          .multiprocessors = launch.function->context->device.multiprocessors.count};
+}
+
+abi::LaunchArguments arguments_for(Stream& stream, const KernelLaunch& launch,
+                                   const jit::KernelResources& needs) {
+  Context& context = *stream.context;
+  abi::LaunchArguments arguments = fixed_arguments(launch);
+  arguments.grid_id = ++context.launches;
+  if (needs.uses_messages || needs.uses_heap)
+    context.services.provide(arguments, needs.uses_messages, needs.uses_heap);
+  if (launch.is_cooperative) {
+    if (context.kind == Context::Kind::kGreen) require_coresident(launch, context.multiprocessors.size());
+    // Cooperative groups keep their barrier in its second word, and leave it ready for the next launch.
+    const auto make = [&](size_t bytes) { return hsa::zeroed_on_gpu(context.device.gpu, bytes); };
+    arguments.grid_workspace = stream.scratch(Stream::Scratch::kGridWorkspace, 64, make)->address();
+  }
+  return arguments;
+}
+
+const KernelCode* variant_for(const KernelLaunch& launch, std::span<const uint32_t> segment) {
+  const KernelCode* variant = launch.function->kernel->variant_for(launch.function->context->device, segment);
+  return variant != nullptr && variant->resources.blocks.admits(launch.block, launch.grid) ? variant
+                                                                                           : nullptr;
+}
+
+void dispatch_translated(Stream& stream, const KernelLaunch& launch, const KernelCode& code, SharedIn place) {
+  const Device& device = stream.context->device;
+  Kernel& kernel = *launch.function->kernel;
+  const Shape& grid = launch.grid;
+  abi::LaunchArguments arguments = arguments_for(stream, launch, code.resources);
+  Dispatch dispatch{.is_cooperative = launch.is_cooperative};
+
+  // AQL counts each axis in 32-bit work-items, which only x can exceed.
+  uint64_t max_columns = UINT32_MAX / launch.block[0];
+  if (place == SharedIn::kGlobal) {
+    // Alignment may pad the dynamic part by up to 1 KiB.
+    arguments.shared_spill_stride = align_up(kernel.interface.static_shared_bytes, 1024) +
+                                    align_up(launch.dynamic_shared_bytes + abi::kReservedSharedBytes, 1024);
+    const uint64_t column_bytes = arguments.shared_spill_stride * grid[1] * grid[2];
+    if (!launch.is_cooperative)
+      max_columns = std::clamp<uint64_t>(kSpillBudget / column_bytes, 1, max_columns);
+    const auto spill =
+        stream.scratch(Stream::Scratch::kSharedSpill, column_bytes * std::min<uint64_t>(max_columns, grid[0]),
+                       [&](size_t bytes) { return hsa::Memory::on_gpu(device.gpu, bytes); });
+    arguments.shared_spill = spill->address();
+    dispatch.resource = spill;
+  }
+  CopiedInput copied;
+  if (needs_copied_input(launch)) {
+    copied = copy_input(stream, launch);
+    dispatch.resource = std::make_shared<std::pair<Resource, Resource>>(dispatch.resource, copied.copy);
+  }
+  const auto children = code.resources.launches_kernels ? child_launch_buffer(stream) : nullptr;
+  if (children) arguments.child_launches = children->address();
+
+  const auto parameters = copied.copy ? std::span<const std::byte>(copied.parameters) : launch.parameters;
+  // A variant's occupancy may differ from that which admitted a cooperative grid.
+  const bool may_specialise = place == SharedIn::kLds && !launch.is_cooperative;
+  for (uint64_t first = 0; first < grid[0]; first += max_columns) {
+    arguments.first_block_x = first;
+    const auto segment = build_segment(parameters, kernel.interface.parameter_bytes, arguments);
+    dispatch.arguments = std::as_bytes(segment);
+    const KernelCode* variant = may_specialise ? variant_for(launch, segment) : nullptr;
+    dispatch.shape = shape_of(launch, std::min(max_columns, grid[0] - first),
+                              (variant != nullptr ? *variant : code).symbol, place);
+    stream.dispatch(dispatch);
+  }
+  if (children) run_child_launches(stream, launch.function->module, children);
+}
+
+}  // namespace
+
+void validate(const KernelLaunch& launch) {
+  Function& function = *launch.function;
+  Kernel& kernel = *function.kernel;
+  const jit::KernelInterface& interface = kernel.interface;
+  const Device& device = function.context->device;
+  require_within(launch.grid, kMaxGrid, "grid");
+  require_within(launch.block, kMaxBlock, "block");
+  const uint64_t threads = volume(launch.block);
+  if (threads > std::min(interface.max_threads, kMaxBlockThreads)) {
+    fail(kInvalidValue, text("invalid launch size: the block has {} threads, and {} allows {}", threads,
+                             interface.name, std::min(interface.max_threads, kMaxBlockThreads)));
+  }
+  if (!interface.required_block.empty() && !std::ranges::equal(interface.required_block, launch.block)) {
+    fail(kInvalidValue, text("invalid launch size: {} requires another block than {}", interface.name,
+                             shape_text(launch.block)));
+  }
+  const uint32_t max_shared = kernel.max_dynamic_shared_bytes(device, function.settings);
+  if (launch.dynamic_shared_bytes > max_shared) {
+    fail(kInvalidValue, text("{} bytes of dynamic shared memory exceed the {} that {} may have; raise its "
+                             "MaxDynamicSharedMemorySize attribute",
+                             launch.dynamic_shared_bytes, max_shared, interface.name));
+  }
+  const SharedIn place = kernel.shared_place(device, launch.dynamic_shared_bytes);
+  const KernelCode& code = kernel.code_for_block(device, place, launch.block, launch.grid);
+  if (threads > code.resources.max_threads) {
+    fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+         text("on {}, {} has room for {} threads in a block", device.gpu.isa, interface.name,
+              code.resources.max_threads));
+  }
+  if (launch.is_cooperative) require_coresident(launch, device.multiprocessors.count);
+}
+
+void run(Stream& stream, const KernelLaunch& launch) {
+  Kernel& kernel = *launch.function->kernel;
+  const SharedIn place = kernel.shared_place(stream.context->device, launch.dynamic_shared_bytes);
+  const KernelCode& code = kernel.code_for_block(stream.context->device, place, launch.block, launch.grid);
+  const auto dispatch = [&] {
+    code.native != nullptr ? dispatch_native(stream, launch, code)
+                           : dispatch_translated(stream, launch, code, place);
+  };
+  recording::is_on() ? record_kernel(stream, kernel.interface.name, dispatch) : dispatch();
+}
+
+std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) {
+  Kernel& kernel = *launch.function->kernel;
+  const Device& device = launch.function->context->device;
+  if (launch.is_cooperative || launch.grid[0] > UINT32_MAX / launch.block[0] || recording::is_on() ||
+      kernel.shared_place(device, launch.dynamic_shared_bytes) != SharedIn::kLds)
+    return std::nullopt;
+  const KernelCode& code = kernel.code_for_block(device, SharedIn::kLds, launch.block, launch.grid);
+  const jit::KernelResources& needs = code.resources;
+  if (code.native != nullptr || code.symbol.has_dynamic_stack || needs.uses_messages || needs.uses_heap ||
+      needs.launches_kernels || needs_copied_input(launch))
+    return std::nullopt;
+
+  const auto segment =
+      build_segment(launch.parameters, kernel.interface.parameter_bytes, fixed_arguments(launch));
+  PrebuiltLaunch built;
+  built.shape_ = shape_of(launch, launch.grid[0], code.symbol, SharedIn::kLds);
+  built.segment_.assign(segment.begin(), segment.end());
+  return built;
+}
+
+Dispatch PrebuiltLaunch::next_dispatch(Context& context, const KernelLaunch& launch) {
+  set_grid_id(segment_, ++context.launches);
+  if (const KernelCode* variant = is_specialised_ ? nullptr : variant_for(launch, segment_)) {
+    shape_ = shape_of(launch, launch.grid[0], variant->symbol, SharedIn::kLds);
+    is_specialised_ = true;
+  }
+  return {.shape = shape_, .arguments = std::as_bytes(std::span(segment_))};
+}
+
+CUevent apply_attribute(const CUlaunchAttribute& attribute, KernelLaunch& request) {
+  const CUlaunchAttributeValue& value = attribute.value;
+  switch (attribute.id) {
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: request.is_cooperative = value.cooperative != 0; return nullptr;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT: return value.programmaticEvent.event;
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: return value.launchCompletionEvent.event;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+      require(value.clusterDim.x <= 1 && value.clusterDim.y <= 1 && value.clusterDim.z <= 1,
+              "AMD's GPUs have no thread block clusters", CUDA_ERROR_INVALID_CLUSTER_SIZE);
+      return nullptr;
+    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+      require(value.deviceUpdatableKernelNode.deviceUpdatable == 0, "kernels cannot update graphs",
+              CUDA_ERROR_NOT_SUPPORTED);
+      return nullptr;
+    default:  // The others are hints, or permissions to overlap.
+      require(attribute.id >= 0 && attribute.id <= CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING,
+              "a launch attribute is unknown");
+      return nullptr;
+  }
+}
+
+}  // namespace transom::core

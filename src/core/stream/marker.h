@@ -1,0 +1,32 @@
+#pragma once
+#include "core/stream/hardware_queue.h"
+
+namespace transom::core {
+
+// A point in a stream. It has no position while the work before it is still held on the host.
+class Marker {
+ public:
+  Marker(std::shared_ptr<StickyError> sticky_error, std::shared_ptr<const hsa::Signal> signal)
+      : sticky_error(std::move(sticky_error)), signal(std::move(signal)) {}
+
+  void place(const Position& position) {
+    position_ = position;
+    is_placed_ = true;
+  }
+
+  bool is_placed() const { return is_placed_; }
+  const Position& position() const { return position_; }
+  bool is_reached() const { return is_placed_ && position_.is_reached(); }
+
+  const std::shared_ptr<StickyError> sticky_error;
+  // An event's marker has a packet of its own, which raises this signal and stamps it with the time.
+  const std::shared_ptr<const hsa::Signal> signal;
+
+ private:
+  Position position_;
+  std::atomic<bool> is_placed_ = false;
+};
+
+using MarkerPointer = std::shared_ptr<const Marker>;
+
+}  // namespace transom::core

@@ -1,0 +1,2 @@
+add_library(transom-dense OBJECT)
+transom_add_kernels(transom-dense kernels.cu gemm.cu)

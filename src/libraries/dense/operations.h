@@ -1,0 +1,132 @@
+// Linear algebra on views, in stream order. The arguments have been checked.
+#pragma once
+#include "libraries/common/launch.h"
+#include "libraries/dense/kernels.h"
+#include "support/arithmetic.h"
+
+namespace transom::dense {
+
+template <class Kernel>
+void launch_batch(CUstream stream, Shape shape, int64_t count, Kernel kernel) {
+  constexpr int64_t kMaxAtOnce = 65535;
+  for (; kernel.first_member < count; kernel.first_member += kMaxAtOnce) {
+    shape.grid.y = smaller(count - kernel.first_member, kMaxAtOnce);
+    launch(stream, shape, kernel);
+  }
+}
+
+// Blocks with whole warps, enough for `items` each if the limit allows.
+inline Shape blocks(int64_t count, int64_t items) {
+  require(count <= INT32_MAX, "the matrix is too large for one launch", CUDA_ERROR_NOT_SUPPORTED);
+  const uint64_t threads = smaller<uint64_t>(align_up(larger<int64_t>(items, 1), 32), kBlockSize);
+  return {{static_cast<unsigned>(count)}, {static_cast<unsigned>(threads)}};
+}
+
+// A batch of matrices for intermediate results.
+template <class T>
+struct Temporary : Matrix<T> {
+  Temporary(CUstream stream, int64_t rows, int64_t columns, int64_t count = 1)
+      : Matrix<T>{nullptr, rows, columns, 1, rows, 0, count, rows * columns},
+        memory(stream, saturating_product(saturating_product(rows, columns), count * sizeof(T))) {
+    this->data = memory.as<T>();
+  }
+  Scratch memory;
+};
+
+template <class T>
+void combine(CUstream stream, Factor<T> alpha, const Matrix<T>& a, Factor<T> beta, const Matrix<T>& b,
+             const Matrix<T>& c) {
+  if (!c.empty()) launch_batch(stream, cover(c.rows * c.columns), c.count, Combine<T>{alpha, beta, a, b, c});
+}
+
+template <class T>
+void assign(CUstream stream, const Matrix<T>& to, const Matrix<T>& from, Factor<T> factor = {1}) {
+  combine<T>(stream, factor, from, {0}, from, to);
+}
+
+template <class T>
+void multiply(CUstream stream, Factor<T> alpha, const Matrix<T>& a, const Matrix<T>& b, Factor<T> beta,
+              const Matrix<T>& c) {
+  if (c.empty()) return;
+  const int lanes = a.columns >= 32 && (a.column_stride == 1 || c.rows < 32) ? 32 : 1;
+  launch_batch(stream, cover(c.rows * c.columns * lanes), c.count, Multiply<T>{alpha, beta, a, b, c, lanes});
+}
+
+// The same, much faster, for a and b without structure.
+template <class In, class Out>
+void gemm(CUstream stream, Factor<Sum<Out>> alpha, const Matrix<In>& a, const Matrix<In>& b,
+          Factor<Sum<Out>> beta, const Matrix<Out>& c) {
+  if (c.empty()) return;
+  const auto tiles = [&](int side) { return divide_up(c.rows, side) * divide_up(c.columns, side); };
+  if constexpr (std::is_same_v<In, float>) {
+    // Large tiles halve the traffic, but there must be enough of them to fill the GPU.
+    if (smaller(c.rows, c.columns) > 64 && tiles(128) * c.count >= 64) {
+      const Gemm<In, Out, 128> kernel{alpha, beta, a, b, c};
+      return launch_batch(stream, blocks(tiles(128), kBlockSize), c.count, kernel);
+    }
+  }
+  launch_batch(stream, blocks(tiles(64), kBlockSize), c.count, Gemm<In, Out, 64>{alpha, beta, a, b, c});
+}
+
+// Factorisations and solvers work on panels of this width, and leave the rest to gemm().
+inline constexpr int64_t kPanel = 64;
+
+// b = inverse(a) b for a triangular a.
+template <class T>
+void solve_triangle(CUstream stream, const Matrix<T>& a, const Matrix<T>& b) {
+  if (b.empty()) return;
+  const int64_t n = a.rows;
+  if (n <= kPanel || a.packed() || larger(a.below, a.above) != kUnlimited)
+    return launch_batch(stream, blocks(b.columns, n), b.count, Substitute<T>{a, b});
+  const int64_t half = n / 2, first = a.above == 0 ? 0 : n - half, rest = a.above == 0 ? half : 0;
+  const Matrix<T> solved = b.block(first, 0, half, b.columns), others = b.block(rest, 0, n - half, b.columns);
+  solve_triangle(stream, a.block(first, first, half, half), solved);
+  gemm(stream, {-1}, a.block(rest, first, n - half, half), solved, {1}, others);
+  solve_triangle(stream, a.block(rest, rest, n - half, n - half), others);
+}
+
+// As LAPACK's getrf. Without pivots, no rows are exchanged.
+template <class T>
+void factor_lu(CUstream stream, const Matrix<T>& a, Pivots pivots, int* info) {
+  const int64_t steps = smaller(a.rows, a.columns);
+  for (int64_t first = 0; first == 0 || first < steps; first += kPanel) {
+    const int64_t end = smaller(first + kPanel, steps), width = end - first;
+    launch_batch(stream, blocks(1, a.rows), a.count, LuPanel<T>{a, first, end, pivots, info});
+    const Matrix<T> right = a.block(first, end, width, a.columns - end);
+    solve_triangle(stream, a.block(first, first, width, width).lower().unit(), right);
+    gemm(stream, {-1}, a.block(end, first, a.rows - end, width), right, {1},
+         a.block(end, end, a.rows - end, a.columns - end));
+  }
+}
+
+// As LAPACK's getrs. If `transposed`, so is `factors`.
+template <class T>
+void solve_lu(CUstream stream, const Matrix<T>& factors, bool transposed, Pivots pivots, const Matrix<T>& b) {
+  const auto exchange = [&] {
+    if (pivots.data != nullptr)
+      launch_batch(stream, cover(b.columns), b.count, ExchangeRows<T>{b, pivots, transposed});
+  };
+  if (!transposed) exchange();
+  solve_triangle(stream, factors.lower().unit(!transposed), b);
+  solve_triangle(stream, factors.upper().unit(transposed), b);
+  if (transposed) exchange();
+}
+
+template <class T>
+void reflect(CUstream stream, const Matrix<T>& reflectors, const Matrix<T>& tau, bool adjoint,
+             const Matrix<T>& c) {
+  if (!c.empty())
+    launch_batch(stream, blocks(c.columns, c.rows), c.count, Reflect<T>{reflectors, tau, c, adjoint});
+}
+
+// Householder QR of a batch. `tau` is a column for each member.
+template <class T>
+void factor_qr(CUstream stream, const Matrix<T>& a, const Matrix<T>& tau) {
+  for (int64_t j = 0; j < smaller(a.rows, a.columns); ++j) {
+    launch_batch(stream, blocks(1, a.rows - j), a.count, MakeReflector<T>{a, tau, j});
+    reflect(stream, a.block(j, j, a.rows - j, 1), tau.block(j, 0, 1, 1), true,
+            a.block(j, j + 1, a.rows - j, a.columns - j - 1));
+  }
+}
+
+}  // namespace transom::dense

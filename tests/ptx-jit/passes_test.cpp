@@ -1,0 +1,148 @@
+// Runs FileCheck on what each pass makes of its kernel in passes/. A file's first lines may say
+//
+//   // GPU: gfx942          instead of gfx1100
+//   // KNOWN: 4 7           word 4 of the arguments is promised to be 7
+//   // MEMCHECK
+//   // PASS: schedule-threads     for an analysis, the pass that shows its result
+//
+// Its CHECK lines must hold after the pass, and must fail if the pass is left out.
+#include <fcntl.h>
+
+#include <regex>
+#include <set>
+
+#include "support/files.h"
+#include "support/host.h"
+#include "support/settings.h"
+#include "tests/ptx-jit/support.h"
+
+namespace transom::jit::testing {
+namespace {
+
+const std::filesystem::path kPassFolder = TRANSOM_SOURCE_DIR "/tests/ptx-jit/passes";
+
+struct Passes {
+  std::vector<std::string> names{"lower"};
+  std::set<std::string> required;
+};
+
+Passes listed_passes() {
+  const TemporaryFolder folder;
+  const auto table = folder.path() / "table";
+  const auto compiler = library_directory() / "transom-jit";
+  REQUIRE(std::system(text("'{}' --passes > '{}'", compiler.string(), table.string()).c_str()) ==
+          0);  // NOLINT(bugprone-command-processor)
+  Passes passes;
+  for (const std::string& row : split(read_file(table), '\n')) {
+    if (!row.starts_with("| `")) continue;
+    passes.names.push_back(split(row, '`').at(1));
+    if (row.find("| required |") != std::string::npos) passes.required.insert(passes.names.back());
+  }
+  return passes;
+}
+
+class PassCase {
+ public:
+  explicit PassCase(std::filesystem::path file) : file_(std::move(file)), ptx_(read_file(file_)) {
+    request_.gpu = directive("GPU", "gfx1100");
+    if (const auto known = split(directive("KNOWN", ""), ' '); known.size() == 2) {
+      request_.specialisation.words = {
+          {static_cast<uint32_t>(std::stoul(known[0])), static_cast<uint32_t>(std::stoul(known[1]))}};
+    }
+    const std::regex entry(R"(\.entry (\w+))");
+    for (std::sregex_iterator match(ptx_.begin(), ptx_.end(), entry), end; match != end; ++match)
+      request_.kernels.push_back((*match)[1]);
+  }
+
+  std::string pass() const { return directive("PASS", file_.stem()); }
+
+  std::string ir_after(const std::string& step) const {
+    const auto dump = folder_.path() / "dump";
+    const FileDescriptor file(open(dump.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600));
+    const FileDescriptor original(dup(STDERR_FILENO));
+    dup2(file.get(), STDERR_FILENO);
+    const std::string failure = failure_of([&] { compile(Output::kLlvm, "verify,dump=" + step); });
+    dup2(original.get(), STDERR_FILENO);
+    REQUIRE(failure == std::string());
+    return read_file(dump);
+  }
+
+  // Or why there is none.
+  std::string assembly(const std::string& passes) const try {
+    return compile(Output::kAssembly, "llvm=-verify-machineinstrs," + passes);
+  } catch (const Error& error) {
+    return error.what();
+  }
+
+  std::string compile(Output output, const std::string& passes) const {
+    const ScopedVariable inspection("TRANSOM_PASSES", passes);
+    const ScopedVariable lines("TRANSOM_MEMCHECK", ptx_.find("// MEMCHECK") != std::string::npos ? "1" : "0");
+    Request request = request_;
+    request.output = output;
+    return translate(Source(kHeader + ptx_), request).bytes;
+  }
+
+  // Empty if the checks hold.
+  std::string complaint_about(const std::string& code) const {
+    const auto input = folder_.path() / "input", log = folder_.path() / "log";
+    write_file(input, code);
+    const std::string command = text("'" TRANSOM_FILECHECK "' '{}' --input-file '{}' 2> '{}'", file_.string(),
+                                     input.string(), log.string());
+    return std::system(command.c_str()) == 0
+               ? ""
+               : "FileCheck: " + read_file(log);  // NOLINT(bugprone-command-processor)
+  }
+
+ private:
+  static std::string failure_of(const std::function<void()>& action) try {
+    action();
+    return {};
+  } catch (const Error& error) {
+    return error.what();
+  }
+
+  std::string directive(const std::string& name, const std::string& otherwise) const {
+    std::smatch match;
+    return std::regex_search(ptx_, match, std::regex("// " + name + ": (.*)")) ? match[1] : otherwise;
+  }
+
+  const std::filesystem::path file_;
+  const std::string ptx_;
+  const TemporaryFolder folder_;
+  Request request_;
+};
+
+TEST_CASE("every pass has a FileCheck test", "[passes]") {
+  const auto [passes, required] = listed_passes();
+  REQUIRE(passes.size() > 1);
+  for (const std::string& pass : std::span(passes).subspan(1)) {
+    CAPTURE(pass);
+    CHECK(std::filesystem::exists(kPassFolder / (pass + ".ptx")));
+  }
+}
+
+TEST_CASE("an array may have an element that is never written", "[passes]") {
+  const PassCase test(kPassFolder / "undefined-lanes.ptx");
+  CHECK_THAT(test.assembly(environment("TRANSOM_PASSES").value_or("")), ContainsSubstring("s_endpgm"));
+}
+
+TEST_CASE("each pass does what its test says, and nothing before it has", "[passes]") {
+  const auto [passes, required] = listed_passes();
+  for (const auto& entry : std::filesystem::directory_iterator(kPassFolder)) {
+    CAPTURE(entry.path());
+    const PassCase test(entry.path());
+    const auto pass = std::ranges::find(passes, test.pass());
+    REQUIRE(pass != passes.end());
+    std::string before = test.ir_after(pass[-1]), after = test.ir_after(*pass);
+    // A pass over machine code leaves the IR as it is.
+    if (after.find("which did not run") != std::string::npos) {
+      if (!required.contains(*pass)) before = test.assembly("skip=" + *pass);
+      after = test.assembly("");
+    }
+    CHECK(test.complaint_about(after) == std::string());
+    CHECK(!test.complaint_about(before).empty());
+  }
+}
+
+}  // namespace
+}  // namespace transom::jit::testing
