@@ -11,7 +11,8 @@ ROOT = Path(__file__).resolve().parent.parent
 LAYERS = {
     "": ["src/cli", "src/check", "src/driver src/runtime src/libraries src/loader", "src/core",
          "src/hsa src/image src/emulator", "ptx-jit stubs", "src/support include"],
-    "src/core": ["process", "graph", "copy", "texture", "launch", "code", "memory", "stream", "device", "base"],
+    "src/core": ["process", "graph", "copy", "texture", "launch", "code", "memory", "stream", "device",
+                 "base"],
     "ptx-jit": ["compiler", "pipeline", "inspection", "lower passes warps matrices workarounds", "ir",
                 "program", "syntax", "client", "device target"],
     "src/libraries": ["cublas cufft curand cusolver cusparse nvml", "dense rocm", "common"],

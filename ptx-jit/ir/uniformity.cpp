@@ -67,7 +67,7 @@ bool is_block_index(const llvm::BinaryOperator& sum) {
 // Of the value as an unsigned number. One that may have overflowed gets the greatest of its type.
 llvm::APInt largest_value(const llvm::Value* value, const BlockRule& rule, int depth = 0) {
   constexpr int kMaxDepth = 8;
-  const llvm::APInt plain = llvm::computeConstantRange(value, false).getUnsignedMax();
+  llvm::APInt plain = llvm::computeConstantRange(value, false).getUnsignedMax();
   const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value);
   if (operation == nullptr || depth == kMaxDepth) return plain;
   const auto bound = [&](unsigned operand) {

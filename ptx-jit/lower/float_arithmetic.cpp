@@ -5,6 +5,7 @@
 #include "ptx-jit/ir/rounded.h"
 #include "ptx-jit/lower/floats.h"
 #include "support/text.h"
+#include "transom/tensor_abi.h"
 
 namespace transom::jit::lower {
 
@@ -45,17 +46,25 @@ void lower_float_binary(Context& c) {
   float_result(c, value);
 }
 
-void lower_fma(Context& c) {
+Expr fused_value(Context& c) {
   const Expr operands[] = {float_source(c, 1), float_source(c, 2), float_source(c, 3)};
   if (c.type().kind == ptx::Type::Kind::kBfloat) {
     // Of the two neighbours of the exact result, the odd one can be rounded again without harm.
     const Expr down = directed(c, "fma", operands, Rounding::kDown);
-    return float_result(c,
-                        select((down.as_bits() & 1) != 0, down, directed(c, "fma", operands, Rounding::kUp)));
+    return select((down.as_bits() & 1) != 0, down, directed(c, "fma", operands, Rounding::kUp));
   }
   const Rounding rounding = c.operation().rounding;
-  float_result(c, rounding == Rounding::kNearest ? fused_multiply_add(operands[0], operands[1], operands[2])
-                                                 : directed(c, "fma", operands, rounding));
+  return rounding == Rounding::kNearest ? fused_multiply_add(operands[0], operands[1], operands[2])
+                                        : directed(c, "fma", operands, rounding);
+}
+
+void lower_fma(Context& c) { float_result(c, fused_value(c)); }
+
+// The result is zero if a factor is the NaN with which a tensor copy fills what lies outside the tensor.
+void lower_fma_out_of_bounds(Context& c) {
+  const auto is_outside = [&](size_t index) { return c.source(index).as_bits() == abi::kOutOfBoundsNan; };
+  const Expr value = fused_value(c);
+  float_result(c, select(is_outside(1) | is_outside(2), value.like(0.0), value));
 }
 
 // `shortfall` has the sign of the exact magnitude less the nearest one, and is NaN where there is no error.
@@ -163,6 +172,7 @@ constexpr Form kFloatForms[] = {
     {"fma $rnd f64", "d, a, b, c", lower_fma},
     {"fma rn {ftz} {sat|relu} $half", "d, a, b, c", lower_fma},
     {"fma rn {relu} $bfloat", "d, a, b, c", lower_fma},
+    {"fma rn oob {relu} $half|$bfloat", "d, a, b, c", lower_fma_out_of_bounds},
     {"mad {$rnd} {ftz} {sat} f32", "d, a, b, c", lower_fma},
     {"mad {$rnd} f64", "d, a, b, c", lower_fma},
     {"div $rnd {ftz} f32", "d, a, b", lower_float_divide},

@@ -61,6 +61,7 @@ constexpr Gpu kGpus[] = {
     named("gfx1150", kRdna3),
     named("gfx1151", with_more_registers(kRdna3)),
     named("gfx1152", kRdna3),
+    named("gfx1153", kRdna3),
     named("gfx1200", with_more_registers(kRdna4)),
     named("gfx1201", with_more_registers(kRdna4)),
 };

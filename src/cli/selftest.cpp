@@ -60,7 +60,7 @@ int print_hardware() {
                 {"rocr_is_transoms", platform.is_own_rocr},
                 {"gpus", Json::array()}};
   // If ROCr does not start, the first line still tells this much.
-  std::cout << hardware << std::endl;
+  std::cout << hardware << '\n' << std::flush;
   core::start_platform(platform, [](hsa_agent_t, uint64_t) {});
   for (const hsa::Gpu* listed : core::in_device_order(hsa::system().gpus)) {
     const hsa::Gpu& gpu = *listed;
@@ -70,7 +70,7 @@ int print_hardware() {
                                 {"memory_mib", gpu.memory_bytes >> 20},
                                 {"usable", !core::why_unusable(gpu)}});
   }
-  std::cout << hardware << std::endl;
+  std::cout << hardware << '\n' << std::flush;
   return 0;
 }
 

@@ -49,6 +49,7 @@ NativeKernel kernel_from(const Json& entry) {
 }
 
 // The decoder recurses, so it must be stopped before it runs out of stack.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the decoder is a template of this type.
 struct DepthLimit : nlohmann::detail::json_sax_acceptor<Json> {
   bool start_object(size_t /*size*/) { return --left >= 0; }
   bool start_array(size_t /*size*/) { return --left >= 0; }
@@ -56,6 +57,7 @@ struct DepthLimit : nlohmann::detail::json_sax_acceptor<Json> {
   bool end_array() { return ++left > 0; }
   int left = 32;
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 Json decode_metadata(std::string_view bytes) {
   DepthLimit limit;

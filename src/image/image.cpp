@@ -185,6 +185,7 @@ std::vector<Ptx> choose_ptx(const Image& image, unsigned capability) {
   }
   if (chosen.empty()) {
     std::vector<std::string> sass;
+    sass.reserve(sass_targets.size());
     for (const unsigned target : sass_targets) sass.push_back(text("sm_{}", target));
     throw NoPtx(
         text("the module has no PTX, only SASS{}, which runs on NVIDIA GPUs alone; get a build that "

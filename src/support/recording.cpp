@@ -154,8 +154,12 @@ bool is_on() {
   return is_wanted;
 }
 
-void add(Kind kind, std::string_view name, Clock::time_point start, Clock::time_point end, uint64_t track) {
+// Destructors call this, and a lost record must not end the process.
+void add(Kind kind, std::string_view name, Clock::time_point start, Clock::time_point end,
+         uint64_t track) try {
   recorder().add(kind, name, start, end, track);
+} catch (const std::exception& error) {
+  log::debug(error.what());
 }
 
 void add_failure(std::string_view function, int code, std::string_view cause) {

@@ -129,7 +129,8 @@ class OldRocr(unittest.TestCase):
         install = (
             "import ctypes\n"
             f"emulator = ctypes.CDLL('{BUILD}/lib/transom/libtransom-emulator.so')\n"
-            f"emulator.transom_emulator_install(ctypes.c_void_p(ctypes.CDLL('{OWN_ROCR}')._handle), b'{gpu}')\n"
+            f"rocr = ctypes.c_void_p(ctypes.CDLL('{OWN_ROCR}')._handle)\n"
+            f"emulator.transom_emulator_install(rocr, b'{gpu}')\n"
         )
         namespace = ("unshare", "--map-root-user", "--mount", "sh", "-c", mocked, folder)
         python = (sys.executable, "-c", install + LIST_GPUS)

@@ -21,7 +21,7 @@
 namespace transom::conformance {
 namespace {
 
-unsigned sampling(const char* name) { return std::max(std::stoi(setting(name).value_or("1")), 1); }
+unsigned sampling(const char* name) { return std::max(std::stoi(environment(name).value_or("1")), 1); }
 
 // Every form whose text contains CONFORMANCE_FORMS, or a seeded sample of them that has each case's first.
 std::vector<Form> chosen_forms(const Family& family, const char* sampling_setting) {

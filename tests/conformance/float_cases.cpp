@@ -50,6 +50,14 @@ Expected rounded_operation(const Point& x) {
       x, compute_for_rounding(operation, operand(x.a), operand(x.b), operand(x.c), x.form.rounding));
 }
 
+// A tensor copy fills with this NaN.
+Expected zero_out_of_bounds(const Point& x) {
+  constexpr uint64_t kFill = 0x7ff7;
+  return x.a.bits == kFill || x.b.bits == kFill ? Expected(0) : rounded_operation(x);
+}
+
+Expected positive_zero(const Point& /*x*/) { return 0; }
+
 Expected scaled_difference(const Point& x) {
   const auto operation = [](Real a, Real b, Real) { return (a == 0 ? 0 : -a) * b; };
   return float_result(x, compute_for_rounding(operation, x.a.real(), x.b.real(), 0, Rounding::kNearest));
@@ -89,6 +97,8 @@ constexpr Case kFloatCases[] = {
     {"(add|sub|mul)(|.rn)((|.ftz)(|.sat).($half)|.($bfloat)) d, a, b", "dab:0", rounded_operation},
     {"(fma|mad)($round)((|.ftz)(|.sat).f32|.f64) d, a, b, c", "dabc:0", rounded_operation},
     {"fma.rn((|.ftz)(|.sat|.relu).($half)|(|.relu).($bfloat)) d, a, b, c", "dabc:0", rounded_operation},
+    {"fma.rn.oob(|.relu).($half|$bfloat) d, a, b, c", "dabc:0", zero_out_of_bounds},
+    {"fma.rn.oob.(f16x2|bf16x2) d, (t, b|a, t), c", "dabc:0", positive_zero, "mov.b32 t, 0x7ff77ff7;"},
     {"div($round)(.f32|.ftz.f32|.f64) d, a, b", "dab:0", rounded_operation},
     {"(rcp|sqrt)($round)(.f32|.ftz.f32|.f64) d, a", "da:0", rounded_operation},
     {"(abs|neg)((|.ftz).(f32|$half)|.(f64|$bfloat)) d, a", "da:0", sign_change},

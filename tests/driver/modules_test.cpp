@@ -88,6 +88,9 @@ TEST_CASE_METHOD(InContext, "malformed PTX is reported in the error log, with it
         CUDA_ERROR_INVALID_PTX);
   CHECK(std::strstr(log, "4") != nullptr);
   CHECK(reinterpret_cast<size_t>(values[1]) == std::strlen(log));
+  values[1] = reinterpret_cast<void*>(sizeof log);
+  OK(cuModuleLoadDataEx(&module, kAddPtx, 2, options, values));
+  CHECK(std::strlen(log) == 0);
   FAILS(cuModuleLoadData(&module, nullptr), CUDA_ERROR_INVALID_VALUE);
   FAILS(cuModuleLoadData(&module, "\x50\xed\x55\xba\x07 is no fatbin version"), CUDA_ERROR_INVALID_IMAGE);
 }

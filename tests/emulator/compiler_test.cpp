@@ -4,6 +4,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <random>
 
+#include "emulator/compiler/region.h"
 #include "emulator/isa/disassembler.h"
 #include "emulator/isa/program.h"
 #include "emulator/isa/wave.h"
@@ -12,7 +13,7 @@ namespace transom::emulator {
 namespace {
 
 constexpr unsigned kRegisters = 32;
-constexpr u64 kCodeAddress = 0x10000;
+constexpr u64 kProgramAddress = 0x10000;
 
 struct Encoded {
   std::vector<u32> words;
@@ -154,11 +155,12 @@ State random_state(ProgramMaker& maker, const KernelShape& shape, const std::vec
 
 State run_program(const Encoded& code, const KernelShape& shape, State state, bool compiled) {
   AddressSpace space;
-  space.map({kCodeAddress, code.words.size() * 4, reinterpret_cast<u8*>(const_cast<u32*>(code.words.data()))},
-            nullptr);
+  space.map(
+      {kProgramAddress, code.words.size() * 4, reinterpret_cast<u8*>(const_cast<u32*>(code.words.data()))},
+      nullptr);
   Tlb tlb;
   tlb.refresh(space);
-  Program program(shape);
+  Program program(shape, compile_region);
   WorkgroupState group{shape.model, &program, nullptr, &tlb, reinterpret_cast<u8*>(state.lds.data()), 1024};
   Wave wave{state.scalars,
             {state.rows.data(), state.rows.data() + (kRegisters + kSpareRows) * kRow},
@@ -167,7 +169,7 @@ State run_program(const Encoded& code, const KernelShape& shape, State state, bo
             shape.lanes / kRow,
             kRegisters,
             state.mode};
-  wave.next = program.at(kCodeAddress, tlb);
+  wave.next = program.at(kProgramAddress, tlb);
   if (compiled) {
     program.compile(*wave.next, wave.mode);
     REQUIRE(wave.next->entry != nullptr);

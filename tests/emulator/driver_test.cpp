@@ -82,7 +82,7 @@ TEST_CASE("virtual memory maps one allocation at two addresses", "[hsa]") {
   hsa_amd_vmem_alloc_handle_t memory{};
   REQUIRE_HSA(hsa_amd_vmem_address_reserve(&reserved, 2 * kBytes, 0, 0));
   REQUIRE_HSA(hsa_amd_vmem_handle_create(gpu.pool, kBytes, MEMORY_TYPE_PINNED, 0, &memory));
-  u32* views[] = {static_cast<u32*>(reserved), static_cast<u32*>(reserved) + kBytes / sizeof(u32)};
+  u32* views[] = {static_cast<u32*>(reserved), reinterpret_cast<u32*>(static_cast<char*>(reserved) + kBytes)};
   const hsa_amd_memory_access_desc_t access[] = {{HSA_ACCESS_PERMISSION_RW, gpu.handle},
                                                  {HSA_ACCESS_PERMISSION_RW, hsa_system().host.handle}};
   for (u32* view : views) {

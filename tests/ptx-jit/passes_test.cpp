@@ -30,8 +30,7 @@ Passes listed_passes() {
   const TemporaryFolder folder;
   const auto table = folder.path() / "table";
   const auto compiler = library_directory() / "transom-jit";
-  REQUIRE(std::system(text("'{}' --passes > '{}'", compiler.string(), table.string()).c_str()) ==
-          0);  // NOLINT(bugprone-command-processor)
+  REQUIRE(std::system(text("'{}' --passes > '{}'", compiler.string(), table.string()).c_str()) == 0);
   Passes passes;
   for (const std::string& row : split(read_file(table), '\n')) {
     if (!row.starts_with("| `")) continue;
@@ -63,7 +62,8 @@ class PassCase {
     dup2(file.get(), STDERR_FILENO);
     const std::string failure = failure_of([&] { compile(Output::kLlvm, "verify,dump=" + step); });
     dup2(original.get(), STDERR_FILENO);
-    REQUIRE(failure == std::string());
+    INFO(failure);
+    REQUIRE(failure.empty());
     return read_file(dump);
   }
 
@@ -88,9 +88,7 @@ class PassCase {
     write_file(input, code);
     const std::string command = text("'" TRANSOM_FILECHECK "' '{}' --input-file '{}' 2> '{}'", file_.string(),
                                      input.string(), log.string());
-    return std::system(command.c_str()) == 0
-               ? ""
-               : "FileCheck: " + read_file(log);  // NOLINT(bugprone-command-processor)
+    return std::system(command.c_str()) == 0 ? "" : "FileCheck: " + read_file(log);
   }
 
  private:
@@ -139,7 +137,7 @@ TEST_CASE("each pass does what its test says, and nothing before it has", "[pass
       if (!required.contains(*pass)) before = test.assembly("skip=" + *pass);
       after = test.assembly("");
     }
-    CHECK(test.complaint_about(after) == std::string());
+    CHECK_THAT(test.complaint_about(after), Catch::Matchers::Equals(""));
     CHECK(!test.complaint_about(before).empty());
   }
 }

@@ -41,8 +41,8 @@ TEST_CASE("passes are skipped by name, range or kind, and the cache tells the re
        {"skip=canonical-nans", " verify, skip=lower..inline", "skip=semantics", "skip=all"})
     CHECK_THAT(ir_with(skips), !ContainsSubstring(nan_test));
   CHECK_THAT(ir_with("skip=optimisation,skip=remedy"), ContainsSubstring(nan_test));
-  CHECK_THAT(ir_with("skip=optimisation"), ContainsSubstring("alloca"));
-  CHECK_THAT(ir_with(""), !ContainsSubstring("alloca"));
+  CHECK_THAT(ir_with("skip=optimisation"), ContainsSubstring("br label"));
+  CHECK_THAT(ir_with(""), !ContainsSubstring("br label"));
 }
 
 TEST_CASE("every kernel can be scheduled", "[pipeline]") {

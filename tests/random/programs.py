@@ -268,7 +268,8 @@ class Program:
         body += ["  " + hashed("u64(tile[tid * kSlotWords + k]) << 32 | table[tid * kSlotWords + k]", "u64")]
         body += self.phase(replace(place, jumps=("{ out[tid] = ~hash; return; }",)))
         prologue = [
-            "__shared__ u32 tile[kMaxThreads * kSlotWords], table[kMaxThreads * kSlotWords], box[kMaxThreads];",
+            "__shared__ u32 tile[kMaxThreads * kSlotWords], table[kMaxThreads * kSlotWords], "
+            "box[kMaxThreads];",
             "const u64 rank = cg::this_grid().thread_rank();",
             f"const u32 tid = threadIdx.x, common = {uniform.of('u32', 3)};",
             "scratch += blockIdx.x * blockDim.x * kSlotWords;",

@@ -20,7 +20,8 @@ LAPACK_CASES = "LU\\, Cholesky*,The 64-bit interface*"
 # The operations of a llama model, each with a pattern that keeps its smaller cases.
 LLAMA_OPERATIONS = {
     "MUL_MAT": r"type_a=(f32|f16|q8_0|q4_K|q6_K),type_b=f32,m=16,n=(1|8|9|16),k=256,",
-    "FLASH_ATTN_EXT": r"hsk=64,hsv=64,nh=4,nr23=\[1,1\],kv=512,nb=(1|32),mask=1,sinks=0,max_bias=0.*=0\.0+,.*type_K.*=f16",
+    "FLASH_ATTN_EXT": r"hsk=64,hsv=64,nh=4,nr23=\[1,1\],kv=512,nb=(1|32),"
+    r"mask=1,sinks=0,max_bias=0.*=0\.0+,.*type_K.*=f16",
     "RMS_NORM": r"ne=\[64,",
     "SOFT_MAX": r"ne=\[16,16,",
     "ROPE": r"ne_a=\[128,32,2,1\]",
@@ -102,7 +103,7 @@ def blas(gpu):
 
 
 def lapack(gpu):
-    # rocSOLVER 6.4's potf2 overwrites a pivot with no barrier after its reads, and needs its waves to keep pace.
+    # rocSOLVER 6.4's potf2 overwrites a pivot with no barrier after its reads, so its waves keep pace.
     # Its getf2 compares a stale size for the row that it has just swapped, and may take the next best pivot.
     return library(gpu, LAPACK_CASES, "rocsolver", TRANSOM_EMULATOR_KEEP_PACE=1, LAPACK_ANY_PIVOTS=1)
 

@@ -172,6 +172,12 @@ TEST_CASE_METHOD(OnDevice, "versions and the driver's functions are reachable") 
   const void* table = nullptr;
   const cudaUUID_t unknown{};
   CHECK(cudaGetExportTable(&table, &unknown) != cudaSuccess);
+  // The table through which NVIDIA's own runtime loads its modules.
+  cudaUUID_t known{};
+  std::memcpy(known.bytes, "\x6b\xd5\xfb\x6c\x5b\xf4\xe7\x4a\x89\x87\xd9\x39\x12\xfd\x9d\xf9",
+              sizeof known.bytes);
+  OK(cudaGetExportTable(&table, &known));
+  CHECK(table != nullptr);
 }
 
 TEST_CASE_METHOD(OnDevice, "failed calls reach the error log") {

@@ -44,6 +44,10 @@ TEST_CASE_METHOD(WithGraph, "a graph's structure can be read and changed") {
   OK(cudaGraphRemoveDependencies(graph, &first, &second, nullptr, 1));
   FAILS(cudaGraphRemoveDependencies(graph, &first, &second, nullptr, 1), cudaErrorInvalidValue);
   CHECK(run(instantiate()) == 0x21);
+  cudaGraphExec_t mended = nullptr;
+  OK(cudaGraphInstantiateWithParams(&mended, graph, &instantiation));
+  CHECK(instantiation.result_out == cudaGraphInstantiateSuccess);
+  CHECK(run(mended) == 0x21);
   CHECK(run(instantiate(clone)) == 0x12);
 
   const TemporaryFile file;

@@ -143,6 +143,8 @@ TEST_CASE_METHOD(OnDevice, "libraries are loaded through the runtime") {
         cudaErrorInvalidPtx);
   FAILS(cudaLibraryLoadFromFile(&library, "/no/such/file", nullptr, nullptr, 0, nullptr, nullptr, 0),
         cudaErrorFileNotFound);
+  OK(cudaLibraryLoadData(&library, kAddPtx, nullptr, nullptr, 0, nullptr, nullptr, 0));
+  OK(cudaLibraryUnload(library));
   const TemporaryFile file(kAddPtx);
   OK(cudaLibraryLoadFromFile(&library, file.path(), nullptr, nullptr, 0, nullptr, nullptr, 0));
   unsigned count = 0;

@@ -48,9 +48,9 @@ int main(int count, char** words) try {
   check->run(words[2] == std::string_view("quick") ? Effort::kQuick : Effort::kFull);
   return 0;
 } catch (const transom::selftest::Skipped& reason) {
-  std::cout << reason.what() << std::endl;
+  std::cout << reason.what() << '\n' << std::flush;
   return transom::cli::kCheckSkipped;
 } catch (const std::exception& error) {
-  std::cout << error.what() << std::endl;
+  std::cout << error.what() << '\n' << std::flush;
   return 1;
 }

@@ -17,16 +17,10 @@ target_compile_options(api-probes PRIVATE -O0)
 target_link_options(api-probes PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
 target_link_libraries(api-probes PRIVATE ${CMAKE_DL_LIBS})
 
-# Every program that calls the APIs through our own libraries, and is quick.
-file(GLOB sources CONFIGURE_DEPENDS ../programs/api/*.cu ../programs/cuda12/*.cu)
-foreach(source ${sources})
-  cmake_path(GET source STEM name)
-  set(release 13)
-  if(source MATCHES "/cuda12/")
-    set(release 12)
-  endif()
-  list(APPEND programs gfx1100:${PROJECT_BINARY_DIR}/tests/programs/${name}-${release}-shared)
-endforeach()
+set(programs ${PROJECT_BINARY_DIR}/tests/programs)
+file(GLOB sources CONFIGURE_DEPENDS ../programs/api/*.cu ../programs/textures/*.cu ../programs/ptx/tensor_copies.cu)
+list(TRANSFORM sources REPLACE ".*/(.*)\\.cu" "gfx1100:${programs}/\\1-13-shared" OUTPUT_VARIABLE probed)
 transom_add_test(api-calls Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_calls.py ${CUDA_HEADER_DIR}
                  $<TARGET_FILE:transom> $<TARGET_FILE:api-probes> gfx1100,gfx1100:$<TARGET_FILE:driver-tests>
-                 gfx1100,gfx1100:$<TARGET_FILE:runtime-tests> ${programs})
+                 gfx1100,gfx1100:$<TARGET_FILE:runtime-tests> ${probed} gfx1100:${programs}/nvml-12-static
+                 --unprobed gfx1100:$<TARGET_FILE:cuda11-tests> gfx1100:${programs}/older_forms-12-shared)

@@ -9,7 +9,7 @@ sys.path.append(str(Path(__file__).parents[2] / "stubs"))
 from tables import Row, read_api
 
 INVALID_VALUE, NOT_INITIALIZED, INVALID_DEVICE, INVALID_CONTEXT, INVALID_HANDLE = 1, 3, 101, 201, 400
-INVALID_DIRECTION = 21
+INVALID_DIRECTION, INVALID_FUNCTION = 21, 98
 
 RUNTIME_HANDLES = [
     "Stream",

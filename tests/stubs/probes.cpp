@@ -64,10 +64,10 @@ std::string probe(const std::string& symbol, Function real, const Arguments& goo
 Word intercept(const char* symbol, bool returns_code, std::atomic<bool>& has_succeeded, Function real,
                const Arguments& arguments) {
   if (has_succeeded || is_probing) return arguments.pass_to(real);
-  const bool has_last_error = returns_code && std::string_view(symbol).starts_with("cuda");
-  if (has_last_error && call_runtime("cudaPeekAtLastError") != 0) return arguments.pass_to(real);
+  const bool clears_error = returns_code && std::string_view(symbol).starts_with("cuda") &&
+                            call_runtime("cudaPeekAtLastError") == 0;
   const std::string lines = probe(symbol, real, arguments);
-  if (has_last_error) call_runtime("cudaGetLastError");
+  if (clears_error) call_runtime("cudaGetLastError");
   const Word result = arguments.pass_to(real);
   if ((!returns_code || static_cast<int>(result) == 0) && !has_succeeded.exchange(true))
     std::ofstream(std::getenv("PROBE_LOG"), std::ios::app) << std::string(symbol) + "\n" + lines;

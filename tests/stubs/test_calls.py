@@ -5,17 +5,20 @@ one bad argument at a time, which must give a code that the toolkit's headers do
 the code for the very fault, so that one is accepted too.
 """
 
+import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from declarations import (
     INVALID_CONTEXT,
     INVALID_DEVICE,
     INVALID_DIRECTION,
+    INVALID_FUNCTION,
     INVALID_HANDLE,
     INVALID_VALUE,
     RUNTIME_TYPES,
@@ -24,7 +27,7 @@ from declarations import (
 )
 
 HEADERS, TRANSOM, PROBES = map(Path, sys.argv[1:4])
-PROGRAMS = sys.argv[4:]  # Each as GPUS:PATH.
+PROGRAMS = sys.argv[4:]  # Each as GPUS:PATH. Those after "--unprobed" use an older runtime's signatures.
 # The second is of the kind that Transom gives out, but names nothing.
 BAD_HANDLES = 0x12340, (1 << 56) + (1 << 40)
 NO_DEVICE, NO_FLAG, NO_ENUMERATOR = 99, 1 << 30, 0x7FFFFFF0
@@ -64,28 +67,43 @@ def faults(function):
         elif name.lower() == "flags" and not kind.endswith("*"):
             yield position, NO_FLAG, INVALID_VALUE
         elif kind.endswith("*") and position == 0:
-            yield position, 0, INVALID_VALUE
+            yield position, 0, INVALID_FUNCTION if name == "func" else INVALID_VALUE
+
+
+def reported_successes(report):
+    """The report also has the calls that go round the probes, through dlsym or from a static runtime."""
+    counts = Counter({call["name"]: call["count"] for call in report["calls"]})
+    for failure in report["failures"]:
+        counts[failure["function"]] -= failure["count"]
+    return set(+counts)
 
 
 def observe(plan):
     """Returns the symbols that succeeded, and the codes that each probe got."""
     with tempfile.TemporaryDirectory() as folder:
-        plan_file, log = Path(folder, "plan"), Path(folder, "log")
+        plan_file, log, report = (Path(folder, name) for name in ("plan", "log", "report"))
+        succeeded = set()
         plan_file.write_text("".join(f"{symbol} {position} {value}\n" for symbol, position, value in plan))
-        for gpus, program in (each.split(":", 1) for each in PROGRAMS):
+        probes = PROBES
+        for each in PROGRAMS:
+            if each == "--unprobed":
+                probes = ""
+                continue
+            gpus, program = each.split(":", 1)
             # Some tests notice the probes, as in the log of errors. They have runs of their own to pass.
-            launcher = ["sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$1"', PROBES, program]
+            launcher = ["sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$1"', probes, program]
             environment = os.environ | {"PROBE_PLAN": str(plan_file), "PROBE_LOG": str(log)}
             run = subprocess.run(
-                [TRANSOM, "run", "--emulate", gpus, "--log", "off", "--", *launcher],
+                [TRANSOM, "run", "--emulate", gpus, "--log", "off", "--report", report, "--", *launcher],
                 env=environment,
                 capture_output=True,
                 text=True,
             )
             assert run.returncode >= 0, f"{program} crashed: {run.stdout[-2000:]}"
+            succeeded |= reported_successes(json.loads(report.read_text()))
         lines = [line.split() for line in log.read_text().splitlines()]
     codes = [((line[0], int(line[1]), int(line[2])), int(line[3])) for line in lines if len(line) == 4]
-    return {line[0] for line in lines}, codes
+    return succeeded | {line[0] for line in lines}, codes
 
 
 def main():
@@ -102,7 +120,7 @@ def main():
         if code not in function.documented - {0} | {INVALID_VALUE, obvious}:
             problems.add(f"{symbol} gave {code} for {function.parameters[position][1]} = {value:#x}")
     rows = [row for table in ("driver", "runtime", "nvml") for row in read_api(table)]
-    tested = {row.function for row in rows if row.symbol in succeeded}
+    tested = {row.function for row in rows if {row.symbol, row.function} & succeeded}
     implemented = {row.function for row in rows if not row.gap and not row.symbol.startswith("__")}
     problems |= {f"no test makes a call of {function} that succeeds" for function in implemented - tested}
     print(*sorted(problems), sep="\n")

@@ -1,4 +1,4 @@
-"""Calls every implemented function in each state that forbids it, and uses each kind of handle after its end."""
+"""Calls every implemented function in each state that forbids it, and uses handles after their end."""
 
 import ctypes
 import os
@@ -61,7 +61,8 @@ def check_ended_handles():
     for query in queries:
         assert call(*query) == 0, query
     for end in (("cuGraphDestroy", graph), ("cuGraphExecDestroy", executable), ("cuLibraryUnload", library),
-                ("cuMemPoolDestroy", memory_pool), ("cuTexRefDestroy", texture), ("cuCtxDestroy_v2", context)):  # fmt: skip
+                ("cuMemPoolDestroy", memory_pool), ("cuTexRefDestroy", texture),
+                ("cuCtxDestroy_v2", context)):  # fmt: skip
         assert call(*end) == 0, end
     create("cuCtxCreate_v4", 0, 0, 0)
     for query in queries:

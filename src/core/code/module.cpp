@@ -96,6 +96,7 @@ void Module::on_retire() {
   const auto objects = std::exchange(objects_, {});
   lock.unlock();
   for (const auto& [variable, object] : objects) retire(*object);
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order will do.
   for (const auto& [kernel, function] : functions) retire(*function);
   if (const Variables* made = variables_.peek(); made != nullptr && made->allocation)
     remove_allocation(*made->allocation);

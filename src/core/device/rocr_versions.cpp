@@ -13,6 +13,7 @@ constexpr RocrRequirement kRequirements[] = {
     {"gfx1150", "6.1", 13},
     {"gfx1151", "7.2", 18, 15, "gives its waves too little room to be saved in, so kernels hang or crash"},
     {"gfx1152", "6.3", 14},
+    {"gfx1153", "6.4", 15},
     {"gfx1200", "6.2", 14},
     {"gfx1201", "6.2", 14},
 };

@@ -156,8 +156,7 @@ void Workgroup::start() {
   const size_t dwords = wave_count_ * (shape.lanes / kRow) * half_dwords + state_.lds_bytes / sizeof(u32);
   if (storage_.size() < dwords + kStorageAlignment) storage_.resize(dwords + kStorageAlignment);
   if (waves_.size() < wave_count_) waves_.resize(wave_count_);
-  u32* next =
-      storage_.data() + -reinterpret_cast<uintptr_t>(storage_.data()) % kStorageAlignment / sizeof(u32);
+  u32* next = &storage_[-reinterpret_cast<uintptr_t>(storage_.data()) % kStorageAlignment / sizeof(u32)];
   started_ = true;
   if (entry_ == nullptr) entry_ = state_.program->at(dispatch_->kernel->entry, *state_.tlb);
   for (unsigned index = 0; index < wave_count_; ++index) {

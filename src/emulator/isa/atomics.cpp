@@ -67,12 +67,12 @@ F admitted(F value, DenormalUse use, u32 mode) {
 }
 
 template <class F>
-constexpr u64 kQuietBit = u64{1} << (std::numeric_limits<F>::digits - 2);
+constexpr u64 kQuietFlag = u64{1} << (std::numeric_limits<F>::digits - 2);
 
 // Of two NaNs, memory's is kept.
 template <class F, Denormals Rule>
 u64 add_floats(u64 old, u64 data, u64 /*second*/, u32 mode) {
-  if (std::isnan(typed<F>(old))) return old | kQuietBit<F>;
+  if (std::isnan(typed<F>(old))) return old | kQuietFlag<F>;
   const F sum = admitted<F, Rule>(typed<F>(old), kKeepInputs, mode) +
                 admitted<F, Rule>(typed<F>(data), kKeepInputs, mode);
   return std::bit_cast<BitsOf<F>>(admitted<F, Rule>(sum, kKeepOutputs, mode));
@@ -82,12 +82,12 @@ u64 add_floats(u64 old, u64 data, u64 /*second*/, u32 mode) {
 template <class F, Denormals Rule, bool Largest, bool SignallingWins>
 u64 extreme_float(u64 old, u64 data, u64 /*second*/, u32 mode) {
   for (const u64 bits : {old, data}) {
-    if (SignallingWins && std::isnan(typed<F>(bits)) && (bits & kQuietBit<F>) == 0)
-      return bits | kQuietBit<F>;
+    if (SignallingWins && std::isnan(typed<F>(bits)) && (bits & kQuietFlag<F>) == 0)
+      return bits | kQuietFlag<F>;
   }
   const F a = admitted<F, Rule>(typed<F>(old), kKeepInputs, mode);
   const F b = admitted<F, Rule>(typed<F>(data), kKeepInputs, mode);
-  if (std::isnan(a)) return std::isnan(b) ? data | kQuietBit<F> : data;
+  if (std::isnan(a)) return std::isnan(b) ? data | kQuietFlag<F> : data;
   const bool beyond =
       a == b ? std::signbit(a) == Largest && std::signbit(b) != Largest : (Largest ? b > a : b < a);
   return beyond ? data : old;

@@ -6,13 +6,14 @@
 namespace transom::emulator {
 namespace {
 
-using Registers = ScalarUse::Registers;
+using ScalarRegisters = ScalarUse::Registers;
 
-const Registers kVccPair = Registers{3} << kVcc;
-const Registers kEvenRegisters = Registers{0x5555555555555555} << 64 | Registers{0x5555555555555555};
+const ScalarRegisters kVccPair = ScalarRegisters{3} << kVcc;
+const ScalarRegisters kEvenRegisters =
+    ScalarRegisters{0x5555555555555555} << 64 | ScalarRegisters{0x5555555555555555};
 
 // M0, EXEC and SCC are exempt. VCC counts as one register.
-void include(Registers& registers, const Operand& operand) {
+void include(ScalarRegisters& registers, const Operand& operand) {
   if (operand.kind != Operand::kScalar || operand.reg >= kM0) return;
   for (unsigned index = 0; index < operand.count; ++index) registers.set(operand.reg + index);
   if ((registers & kVccPair).any()) registers |= kVccPair;
@@ -30,7 +31,7 @@ ScalarUse::Role role_of(const Syntax& syntax, const Instruction& instruction) {
   return name.starts_with("v_") ? ScalarUse::kVectorUnit : ScalarUse::kIgnored;
 }
 
-[[noreturn]] void report(const Registers& early, bool from_scalar_unit) {
+[[noreturn]] void report(const ScalarRegisters& early, bool from_scalar_unit) {
   unsigned reg = 0;
   while (!early[reg]) ++reg;
   const char* vector_count = reg == kVcc ? "va_vcc" : "va_sdst";
@@ -76,7 +77,7 @@ void ScalarHazards::issue(const ScalarUse& use) {
     if (use.reads[kVcc]) from_vector_unit_ &= ~kVccPair;
     if ((use.reads & ~kVccPair).any()) from_vector_unit_ &= kVccPair;
   } else {
-    const Registers pairs = (use.reads | use.reads >> 1) & kEvenRegisters;
+    const ScalarRegisters pairs = (use.reads | use.reads >> 1) & kEvenRegisters;
     read_by_vectors_ |= pairs | pairs << 1;
   }
   if ((use.reads & from_scalar_unit_).any()) report(use.reads & from_scalar_unit_, true);

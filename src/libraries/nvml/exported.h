@@ -48,6 +48,7 @@ void nvmlDeviceGetMemoryInfo(Device device, Memory* memory);
 void nvmlDeviceGetMemoryInfo_v2(Device device, MemoryV2* memory);
 void nvmlDeviceGetMemoryBusWidth(Device device, unsigned* bits);
 void nvmlDeviceGetCudaComputeCapability(Device device, int* major, int* minor);
+void nvmlDeviceGetArchitecture(Device device, unsigned* architecture);
 void nvmlDeviceGetComputeMode(Device device, int* mode);
 void nvmlDeviceGetMaxClockInfo(Device device, int clock, unsigned* megahertz);
 

@@ -175,6 +175,18 @@ void nvmlDeviceGetCudaComputeCapability(Device device, int* major, int* minor) {
   argument(minor) = capability % 10;
 }
 
+// That of NVIDIA's GPUs with the compute capability that we report.
+void nvmlDeviceGetArchitecture(Device device, unsigned* architecture) {
+  enum : unsigned { kKepler = 2, kMaxwell, kPascal, kVolta, kTuring, kAmpere, kAda, kHopper, kBlackwell };
+  constexpr std::pair<unsigned, unsigned> kFirstCapabilities[] = {
+      {0, kKepler},  {50, kMaxwell}, {60, kPascal}, {70, kVolta},     {75, kTuring},
+      {80, kAmpere}, {89, kAda},     {90, kHopper}, {100, kBlackwell}};
+  checked(device);
+  for (const auto& [first, name] : kFirstCapabilities) {
+    if (compute_capability() >= first) argument(architecture) = name;
+  }
+}
+
 // The default mode: any number of processes may use the GPU.
 void nvmlDeviceGetComputeMode(Device device, int* mode) {
   checked(device);

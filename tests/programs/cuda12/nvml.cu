@@ -50,6 +50,8 @@ int main() {
   int major, minor;
   OK(nvmlDeviceGetCudaComputeCapability(device, &major, &minor));
   EXPECT(major == properties.major && minor == properties.minor);
+  OK(nvmlDeviceGetArchitecture(device, &number));
+  EXPECT(major == 8 && minor == 9 && number == NVML_DEVICE_ARCH_ADA);
   OK(nvmlDeviceGetMaxClockInfo(device, NVML_CLOCK_SM, &number));
   EXPECT(number * 1000 == properties.clockRate);
   OK(nvmlDeviceGetMemoryBusWidth(device, &number));
