@@ -158,8 +158,7 @@ bool is_on() {
 void add(Kind kind, std::string_view name, Clock::time_point start, Clock::time_point end,
          uint64_t track) try {
   recorder().add(kind, name, start, end, track);
-} catch (const std::exception& error) {
-  log::debug(error.what());
+} catch (...) {  // NOLINT(bugprone-empty-catch)
 }
 
 void add_failure(std::string_view function, int code, std::string_view cause) {
