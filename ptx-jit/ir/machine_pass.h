@@ -1,4 +1,4 @@
-// How one of our passes over machine code joins LLVM's.
+// How one of our passes joins those of LLVM's code generator.
 #pragma once
 #include <llvm/Pass.h>
 
@@ -6,9 +6,11 @@
 
 namespace transom::jit::inline ir {
 
-// LLVM's passes by the names of their options. The first ends SSA form. The second follows all scheduling.
-inline constexpr std::string_view kLiveVariables = "livevars";
-inline constexpr std::string_view kHazardRecogniser = "post-RA-hazard-rec";
+// LLVM's passes, in order, by the names of their options.
+inline constexpr std::string_view kStructuriser = "structurizecfg";  // Still on IR.
+inline constexpr std::string_view kDeadLanes = "detect-dead-lanes";  // After all optimisation of SSA form.
+inline constexpr std::string_view kLiveVariables = "livevars";       // The last in SSA form.
+inline constexpr std::string_view kHazardRecogniser = "post-RA-hazard-rec";  // After all scheduling.
 
 struct MachinePass {
   llvm::Pass* (*make)(const Gpu& gpu) = nullptr;

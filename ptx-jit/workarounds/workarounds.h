@@ -15,6 +15,8 @@ void keep_positive_zeros(llvm::Function& function);
 void keep_divisions_wide(llvm::Function& function);
 void keep_loads_before_fences(llvm::Function& function);
 void wait_for_write_backs(llvm::Function& function);
+llvm::Pass* create_unhoisted_value_pass(const Gpu& gpu);
+llvm::Pass* create_temporal_divergence_pass(const Gpu& gpu);
 llvm::Pass* create_undefined_lane_pass(const Gpu& gpu);
 llvm::Pass* create_vcc_wait_pass(const Gpu& gpu);
 

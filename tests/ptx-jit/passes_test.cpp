@@ -2,6 +2,7 @@
 //
 //   // GPU: gfx942          instead of gfx1100
 //   // KNOWN: 4 7           word 4 of the arguments is promised to be 7
+//   // LLVM: -stop-after=X  for a pass within the code generator, where to look
 //   // MEMCHECK
 //   // PASS: schedule-threads     for an analysis, the pass that shows its result
 //
@@ -69,7 +70,7 @@ class PassCase {
 
   // Or why there is none.
   std::string assembly(const std::string& passes) const try {
-    return compile(Output::kAssembly, "llvm=-verify-machineinstrs," + passes);
+    return compile(Output::kAssembly, text("llvm={},{}", directive("LLVM", "-verify-machineinstrs"), passes));
   } catch (const Error& error) {
     return error.what();
   }

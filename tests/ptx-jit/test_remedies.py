@@ -17,6 +17,11 @@ def conformance(forms, family):
     return ("env", *filters, TESTS / "conformance-tests", "[varying]", "-c", family, "--rng-seed", "1")
 
 
+def kept(name, seed, gpu):
+    source = ("--source", RANDOM / f"kept/{name}.cu", "--first", str(seed))
+    return (sys.executable, "-B", RANDOM / "run.py", *source, "--gpus", gpu, *sys.argv[1:])
+
+
 # A command, and what it prints when the fault shows.
 WITNESSES = {
     "serial-borrowing": (
@@ -35,12 +40,10 @@ WITNESSES = {
     "wide-divisions": (conformance("div.u32 d, t", "integer"), r"\d+ wrong"),
     "loads-before-fences": ((TESTS / "ptx-jit-tests", "a load stays before*"), "missing :="),
     "write-back-waits": ((TESTS / "ptx-jit-tests", "a release waits for*"), "missing :="),
+    "unhoisted-values": (kept("hoisted_value", 388, "gfx1100"), "on the GPU and"),
+    "temporal-divergence": (kept("scalar_after_loop", 8107, "gfx942"), "on the GPU and"),
     "undefined-lanes": ((TESTS / "ptx-jit-tests", "an array may have*"), "transom-jit crashed"),
-    "vcc-waits": (
-        (sys.executable, "-B", RANDOM / "run.py", "--source", RANDOM / "kept/vcc_at_join.cu", "--first", "28")
-        + ("--gpus", "gfx1201", *sys.argv[1:]),
-        "scalar-waits: vcc",
-    ),
+    "vcc-waits": (kept("vcc_at_join", 28, "gfx1201"), "scalar-waits: vcc"),
 }
 
 

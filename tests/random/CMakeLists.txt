@@ -13,6 +13,10 @@ function(add_random_test name)
 endfunction()
 add_random_test(programs --count 50 --gpus gfx1100 gfx1030 gfx1201 gfx90a gfx942 --debug-every 5 --passes verify)
 add_random_test(vcc-at-join --source ${CMAKE_CURRENT_SOURCE_DIR}/kept/vcc_at_join.cu --first 28 --gpus gfx1201)
+add_random_test(hoisted-value --source ${CMAKE_CURRENT_SOURCE_DIR}/kept/hoisted_value.cu --first 388 --gpus gfx1100)
+add_random_test(scalar-after-loop --source ${CMAKE_CURRENT_SOURCE_DIR}/kept/scalar_after_loop.cu --first 8107 --gpus gfx942)
+add_random_test(scalar-copied-late --source ${CMAKE_CURRENT_SOURCE_DIR}/kept/scalar_copied_late.cu --first 8107 --gpus gfx942)
+add_random_test(undefined-base-lane --source ${CMAKE_CURRENT_SOURCE_DIR}/kept/undefined_base_lane.cu --first 5615 --gpus gfx1100)
 add_random_test(other-passes --first 50 --count 20 --gpus gfx942 gfx1100
                 --passes verify,schedule-all verify,skip=optimisation)
 
