@@ -63,7 +63,7 @@ def main() -> None:
 
     if problems := without_text + sorted(unclaimed):
         print(f"conda's package cache has no licence text for {', '.join(problems)}", file=sys.stderr)
-        if "TRANSOM_REQUIRE_LICENCES" in os.environ:
+        if "PACKAGE_REQUIRES_LICENCES" in os.environ:
             sys.exit("Remove .toolchain, so that ./dev downloads its packages again.")
 
 

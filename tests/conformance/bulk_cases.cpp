@@ -25,10 +25,10 @@ Expected source_value(const Point& x) { return x.b.bits; }
   "st.global.# [global_cell+" #offset "], a; st.shared.# [shared_cell+" #offset "], b; fence.proxy.async;"
 #define FROM_GLOBAL(offset) \
   "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; ld.global.# d, [global_cell+" #offset "];"
-#define EXPECT_BYTES(bytes)                                                                     \
-  ".shared .align 16 .b8 sources[16 * 192]; mov.u64 w, sources; mad.wide.u32 w, thread, 16, w;" \
-  "st.shared.# [w], b; st.global.# [global_cell], b; st.shared.# [shared_cell], a;"             \
-  "mbarrier.init.shared.b64 [shared_cell+24], 1; fence.proxy.async;"                            \
+#define EXPECT_BYTES(bytes)                                                                 \
+  ".shared .align 16 .b8 sources[3072]; mov.u64 w, sources; mad.wide.u32 w, thread, 16, w;" \
+  "st.shared.# [w], b; st.global.# [global_cell], b; st.shared.# [shared_cell], a;"         \
+  "mbarrier.init.shared.b64 [shared_cell+24], 1; fence.proxy.async;"                        \
   "mbarrier.arrive.expect_tx.shared::cluster.b64 _, [shared_cell+24], " #bytes ";"
 #define AWAIT_BYTES                                                                    \
   "again: mbarrier.test_wait.parity.shared.b64 p, [shared_cell+24], 0; @!p bra again;" \
