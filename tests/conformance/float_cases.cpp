@@ -56,6 +56,12 @@ Expected zero_out_of_bounds(const Point& x) {
   return x.a.bits == kFill || x.b.bits == kFill ? Expected(0) : rounded_operation(x);
 }
 
+// Its constant addend has the number of an operand's code in AMD's encoding.
+Expected with_small_addend(const Point& x) {
+  return float_result(x, compute_for_rounding(sum_of_short_product, x.a.real(), 3, std::ldexp(0xb3, -24),
+                                              Rounding::kNearest));
+}
+
 Expected positive_zero(const Point& /*x*/) { return 0; }
 
 Expected scaled_difference(const Point& x) {
@@ -99,6 +105,8 @@ constexpr Case kFloatCases[] = {
     {"fma.rn((|.ftz)(|.sat|.relu).($half)|(|.relu).($bfloat)) d, a, b, c", "dabc:0", rounded_operation},
     {"fma.rn.oob(|.relu).($half|$bfloat) d, a, b, c", "dabc:0", zero_out_of_bounds},
     {"fma.rn.oob.(f16x2|bf16x2) d, (t, b|a, t), c", "dabc:0", positive_zero, "mov.b32 t, 0x7ff77ff7;"},
+    {"fma.rn.f16 d, a, k, m", "da:0", with_small_addend,
+     ".reg .b16 k, m; mov.b16 k, 0x4200; mov.b16 m, 0xb3;"},
     {"div($round)(.f32|.ftz.f32|.f64) d, a, b", "dab:0", rounded_operation},
     {"(rcp|sqrt)($round)(.f32|.ftz.f32|.f64) d, a", "da:0", rounded_operation},
     {"(abs|neg)((|.ftz).(f32|$half)|.(f64|$bfloat)) d, a", "da:0", sign_change},

@@ -9,6 +9,8 @@
 #include <map>
 #include <mutex>
 
+#include "support/text.h"
+
 namespace transom::emulator {
 namespace {
 
@@ -101,6 +103,19 @@ Disassembly without_spare_field(const GpuModel& model, unsigned lanes, const Wor
   return {};
 }
 
+// LLVM prints the constant of `fmaak` and its kin as if it were an operand's code, so 0xb3 becomes 51. It is
+// always the instruction's last word.
+void restore_constants(Disassembly& line, const Words& words) {
+  for (const auto& [marker, commas] : {std::pair{"ak_f", 3}, std::pair{"mk_f", 2}}) {
+    for (size_t at = 0; (at = line.text.find(marker, at)) != std::string::npos;) {
+      const u32 mask = line.text.compare(at + std::strlen(marker), 2, "16") == 0 ? 0xffff : ~0U;
+      for (int comma = 0; comma < commas; ++comma) at = line.text.find(", ", at) + 2;
+      const size_t end = std::min(line.text.find_first_of(", ", at), line.text.size());
+      line.text.replace(at, end - at, text("{:#x}", words.at(line.length / sizeof(u32) - 1) & mask));
+    }
+  }
+}
+
 }  // namespace
 
 Disassembly disassemble(const GpuModel& model, unsigned lanes, std::span<const u8> bytes) {
@@ -108,6 +123,7 @@ Disassembly disassemble(const GpuModel& model, unsigned lanes, std::span<const u
   std::memcpy(words.data(), bytes.data(), std::min(bytes.size(), sizeof words));
   Disassembly line = ask_llvm(model, lanes, words);
   if (line.length == 0) line = without_spare_field(model, lanes, words);
+  if (line.length != 0) restore_constants(line, words);
   return line.length <= bytes.size() ? line : Disassembly{};
 }
 
