@@ -7,8 +7,6 @@
 //   // PASS: schedule-threads     for an analysis, the pass that shows its result
 //
 // Its CHECK lines must hold after the pass, and must fail if the pass is left out.
-#include <fcntl.h>
-
 #include <regex>
 #include <set>
 
@@ -57,15 +55,7 @@ class PassCase {
   std::string pass() const { return directive("PASS", file_.stem()); }
 
   std::string ir_after(const std::string& step) const {
-    const auto dump = folder_.path() / "dump";
-    const FileDescriptor file(open(dump.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600));
-    const FileDescriptor original(dup(STDERR_FILENO));
-    dup2(file.get(), STDERR_FILENO);
-    const std::string failure = failure_of([&] { compile(Output::kLlvm, "verify,dump=" + step); });
-    dup2(original.get(), STDERR_FILENO);
-    INFO(failure);
-    REQUIRE(failure.empty());
-    return read_file(dump);
+    return standard_error_of([&] { compile(Output::kLlvm, "verify,dump=" + step); });
   }
 
   // Or why there is none.
@@ -93,13 +83,6 @@ class PassCase {
   }
 
  private:
-  static std::string failure_of(const std::function<void()>& action) try {
-    action();
-    return {};
-  } catch (const Error& error) {
-    return error.what();
-  }
-
   std::string directive(const std::string& name, const std::string& otherwise) const {
     std::smatch match;
     return std::regex_search(ptx_, match, std::regex("// " + name + ": (.*)")) ? match[1] : otherwise;

@@ -24,14 +24,8 @@ std::string ir_with(const std::string& passes) {
 }
 
 std::string report_with(const std::string& passes) {
-  const TemporaryFolder folder;
-  const FileDescriptor file(open((folder.path() / "report").c_str(), O_WRONLY | O_CREAT, 0600));
-  const FileDescriptor original(dup(STDERR_FILENO));
-  dup2(file.get(), STDERR_FILENO);
   const ScopedVariable setting("TRANSOM_PASSES", passes);
-  assembly(kSumKernel, "gfx1100");
-  dup2(original.get(), STDERR_FILENO);
-  return read_file(folder.path() / "report");
+  return standard_error_of([] { assembly(kSumKernel, "gfx1100"); });
 }
 
 TEST_CASE("passes are skipped by name, range or kind, and the cache tells the results apart", "[pipeline]") {

@@ -1,5 +1,8 @@
 // What the translator's tests share.
 #pragma once
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -9,6 +12,7 @@
 #include <string>
 
 #include "ptx-jit/client/translator.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace transom::jit::testing {
@@ -70,6 +74,20 @@ class TemporaryFolder {
  private:
   std::filesystem::path path_;
 };
+
+// What an action writes to standard error, where dumps and times go.
+inline std::string standard_error_of(const std::function<void()>& action) {
+  const TemporaryFolder folder;
+  const auto path = folder.path() / "errors";
+  const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT, 0600));
+  struct Restore {
+    const FileDescriptor original{dup(STDERR_FILENO)};
+    ~Restore() { dup2(original.get(), STDERR_FILENO); }
+  } const restore;
+  dup2(file.get(), STDERR_FILENO);
+  action();
+  return read_file(path);
+}
 
 class ScopedVariable {
  public:
