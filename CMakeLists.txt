@@ -21,6 +21,7 @@ option(BUILD_TESTING "Define the `tests` target" ON)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/CudaPrograms.cmake)
+include(cmake/PrivateRocr.cmake)
 
 add_subdirectory(src/support)
 add_subdirectory(src/emulator)

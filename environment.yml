@@ -16,6 +16,7 @@ dependencies:
   - cmake
   - ninja
   - ccache
+  - patchelf=0.19
   - spdlog
   - catch2
   - cli11

@@ -15,7 +15,8 @@ int report_failure(const char* function, const ApiError& error) {
   const std::string line = cause.empty() ? "" : text("{}: {}", function, cause);
   if (!line.empty()) log::once(log::Level::kError, line);
   if (log::enabled(log::Level::kDebug)) log::debug(text("{} returned {}", function, code));
-  if (code != CUDA_ERROR_NOT_READY) recording::add_failure(function, code, cause);
+  // With no cause, it is an ordinary answer, or has been recorded where it arose.
+  if (!cause.empty()) recording::add_failure(function, code, cause);
   note_failure(code, line.c_str());
   return code;
 }

@@ -13,6 +13,9 @@ extern "C" {
 [[gnu::visibility("default")]] void transom_emulator_note_allocation(uint64_t address, uint64_t size,
                                                                      bool is_live);
 
+// Whether TRANSOM_MEMCHECK has stopped a kernel.
+[[gnu::visibility("default")]] bool transom_emulator_has_memory_error();
+
 // Whether TRANSOM_TIMEOUT has stopped a kernel since the last call. ROCr reports that as a trap.
 [[gnu::visibility("default")]] bool transom_emulator_has_timed_out();
 }

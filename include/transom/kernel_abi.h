@@ -7,6 +7,7 @@
 
 namespace transom::abi {
 
+using U16 = __UINT16_TYPE__;
 using U32 = __UINT32_TYPE__;
 using U64 = __UINT64_TYPE__;
 
@@ -20,13 +21,17 @@ struct LaunchArguments {
   U64 services;           // The context's Services; null unless the kernel uses them.
   U64 heap;               // For malloc: Services::heap_bytes of device memory, zeroed before its first use.
   U64 shared_spill;       // With shared memory in global memory: one slice for each block of this dispatch.
-  U64 shared_spill_stride;
+  U32 shared_spill_stride;
+  U16 first_block_y, first_block_z;  // Zero unless shared memory is in global memory.
   U64 grid_workspace;  // For cooperative launches: %envreg1 is its high half, %envreg2 its low half.
   U64 grid_id;
-  U64 child_launches;   // Null unless the kernel calls CUDA's runtime.
-  U32 multiprocessors;  // As the device reports them: %nsmid, and the bound on %smid.
-  U32 unused;
+  U64 child_launches;  // This and the next are null unless the kernel calls CUDA's runtime.
+  U64 child_limits;
+  U32 multiprocessors;           // As the device reports them: %nsmid, and the bound on %smid.
+  U16 alloca_start, alloca_end;  // The private addresses for `alloca`, beyond every frame, in kAllocaUnits.
 };
+
+constexpr U32 kAllocaUnit = 16;
 
 // Shared memory for cooperative groups. In global memory, each block's slice ends with it.
 constexpr U32 kReservedSharedBytes = 288;
@@ -37,12 +42,14 @@ constexpr U32 launch_arguments_offset(U32 parameter_bytes) { return (parameter_b
 enum class Fault : U32 { kNone, kAssertion };
 
 // In fine-grained host memory, zeroed at first, and followed by `message_capacity` bytes for the
-// messages of printf and assert. The host drains them when it synchronises.
+// messages of printf and assert. The host drains them when it launches or synchronises, and
+// when the buffer is full.
 struct Services {
   U64 heap_bytes;
   U64 message_capacity;
   U64 message_bytes_written;
   U64 message_bytes_read;
+  U64 wants_room;  // Set by a printf that is waiting.
   U32 messages_dropped;
   Fault fault;
 };
@@ -51,8 +58,25 @@ struct Services {
 struct alignas(16) ChildLaunches {
   U64 capacity;
   U64 bytes_used;  // May exceed the capacity.
-  U32 last_error;
+  U64 count;       // May exceed the limit.
 };
+
+// In host memory, and followed by a ChildKernel for each function number. Other functions' rows are zero.
+struct ChildLimits {
+  U32 pending_launches;
+  U32 rows;
+};
+
+struct ChildKernel {
+  U64 address;
+  U32 parameter_bytes;  // A multiple of 16.
+  U32 max_threads;
+  U32 max_dynamic_shared_bytes;
+};
+
+// A function's address has its number in the module below a hash of the module.
+constexpr U32 kFunctionAddressStep = 16;
+constexpr U32 function_number(U64 address) { return static_cast<U32>(address) / kFunctionAddressStep; }
 
 // Followed by its parameters.
 struct alignas(16) ChildLaunch {

@@ -24,8 +24,8 @@ void fields(auto& io, ModuleInterface& m) {
 }
 void fields(auto& io, BlockRule& b) { io(b.row_multiple, b.thread_multiple, b.is_one_row, b.has_short_grid); }
 void fields(auto& io, KernelResources& k) {
-  io(k.vector_registers, k.waves_per_simd, k.max_threads, k.uses_messages, k.uses_heap, k.launches_kernels,
-     k.blocks);
+  io(k.vector_registers, k.waves_per_simd, k.max_threads, k.uses_messages, k.uses_printf, k.uses_heap,
+     k.uses_alloca, k.launches_kernels, k.blocks);
 }
 void fields(auto& io, Translation& t) { io(t.bytes, t.kernels); }
 void fields(auto& io, KernelProblem& p) { io(p.kernel, p.kind, p.message); }

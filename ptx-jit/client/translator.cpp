@@ -31,6 +31,9 @@ const Compiler& installed_compiler() try {
   }();
   return *compiler;
 } catch (const std::system_error& error) {
+  const int code = error.code().value();
+  if (code == EMFILE || code == ENFILE || code == ENOMEM)
+    throw Error(Error::Kind::kInterrupted, error.what());
   throw Error(Error::Kind::kCompilerMissing, text("{}; reinstall Transom", error.what()));
 }
 

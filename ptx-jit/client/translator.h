@@ -25,6 +25,7 @@ class Error : public std::runtime_error {
     kCompilerFailed,
     kPastLimit,  // Of the translator, or of PTX.
     kPastGpuLimit,
+    kInterrupted,  // By a shortage or a signal, so another try may succeed.
   };
   Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
   Kind kind() const { return kind_; }
@@ -137,7 +138,9 @@ struct KernelResources {
   uint32_t waves_per_simd = 0;  // As far as registers limit them.
   uint32_t max_threads = 1024;
   bool uses_messages = false;  // printf or assert.
+  bool uses_printf = false;
   bool uses_heap = false;
+  bool uses_alloca = false;
   bool launches_kernels = false;
   BlockRule blocks;  // Any other launch needs code that is specialised for its block.
 };

@@ -3,6 +3,7 @@
 #include <amd_comgr/amd_comgr.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <vector>
 
@@ -66,9 +67,25 @@ void choose_temporary_folder(size_t input_bytes) {
     setenv("TMPDIR", folder.c_str(), 1);
     return;
   }
-  throw Error(Error::Kind::kCompilerFailed,
+  throw Error(Error::Kind::kInterrupted,
               "comgr needs a folder for temporary files; set TMPDIR to a writable one with free space");
 }
+
+// The client stops us with SIGTERM, which must wait until comgr has removed its files.
+class TerminationDeferred {
+ public:
+  TerminationDeferred() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGTERM);
+    sigprocmask(SIG_BLOCK, &signals_, nullptr);
+  }
+  TerminationDeferred(const TerminationDeferred&) = delete;
+  TerminationDeferred& operator=(const TerminationDeferred&) = delete;
+  ~TerminationDeferred() { sigprocmask(SIG_UNBLOCK, &signals_, nullptr); }
+
+ private:
+  sigset_t signals_{};
+};
 
 std::string first_error(const std::string& log) {
   const size_t start = log.find("error:");
@@ -80,6 +97,7 @@ std::string first_error(const std::string& log) {
 std::string link_code_object(std::string_view object) {
   // comgr wants a GPU that it knows, but the linker takes the real one from the object.
   constexpr const char* kAnyIsa = "amdgcn-amd-amdhsa--gfx90a";
+  const TerminationDeferred deferred;
   choose_temporary_folder(object.size());
   const Data input(amd_comgr_create_data, AMD_COMGR_DATA_KIND_RELOCATABLE);
   require_comgr(amd_comgr_set_data(*input, object.size(), object.data()));

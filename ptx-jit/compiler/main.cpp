@@ -1,10 +1,10 @@
 // transom-jit does one job for the client that started it; client/compiler_process.h has their contract.
-#include <poll.h>
+#include <llvm/Support/ErrorHandling.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <thread>
+#include <new>
 
 #include "ptx-jit/compiler/tasks.h"
 #include "ptx-jit/pipeline.h"
@@ -31,13 +31,11 @@ int take_reply_channel() {
   return kChannel;
 }
 
-void exit_with_client(int channel) {
-  std::thread([channel] {
-    pollfd watched{channel, 0, 0};
-    while (poll(&watched, 1, -1) <= 0) {
-    }
-    _exit(1);
-  }).detach();
+// The client tells a shortage from a crash by how we end.
+[[noreturn]] void end_for_lack_of_memory(void* /*data*/ = nullptr, const char* /*reason*/ = nullptr,
+                                         bool /*report*/ = false) {
+  constexpr std::string_view kComplaint = "out of memory\n";
+  _exit(write(STDERR_FILENO, kComplaint.data(), kComplaint.size()) < 0 ? 2 : 1);
 }
 
 // Copying a large module would take longer than finding one kernel in it.
@@ -50,13 +48,16 @@ std::string_view map_job() {
 
 Reply answer() try { return perform(decode_job(map_job())); } catch (const Error& error) {
   return {.failed = true, .error = error.kind(), .message = error.what()};
+} catch (const std::system_error& error) {
+  return {.failed = true, .error = Error::Kind::kInterrupted, .message = error.what()};
 } catch (const std::exception& error) {
   return {.failed = true, .message = text("transom-jit failed: {}", error.what())};
 }
 
 int serve() {
   const int channel = take_reply_channel();
-  exit_with_client(channel);
+  std::set_new_handler([] { end_for_lack_of_memory(); });
+  llvm::install_bad_alloc_error_handler(end_for_lack_of_memory);
   const std::string reply = encode(answer());
   const uint64_t length = reply.size();
   write_all(channel, std::string(reinterpret_cast<const char*>(&length), sizeof length) + reply, "the reply");

@@ -1,14 +1,30 @@
 // malloc and free, without locks, which lanes in lockstep could not release.
 //
-// The heap starts with a cursor and then a bitmap with one bit for each granule; all zero means all free. A
+// The heap starts with two counts and then a bitmap with one bit for each granule; all zero means all free. A
 // block is a run of granules, with its first granule and count stored just before the address that malloc
-// returns. Each search starts where the cursor says, so threads that allocate together seldom meet.
+// returns. Each search starts after as many granules as are in use, so threads that allocate together seldom
+// meet, and blocks stay packed. Small blocks count only one another: they do not follow a large temporary.
 #include "ptx-jit/device/library.h"
 
 namespace transom::device {
 namespace {
 
 constexpr U64 kGranuleBytes = 16;
+
+// Those of small blocks, or of all.
+U32* granules_in_use(U64* heap, bool only_small) {
+  return reinterpret_cast<U32*>(heap) + (only_small ? 1 : 0);
+}
+
+// Returns where a block of that size should be looked for.
+U32 count_use(U64* heap, U32 granules, U32 change) {
+  constexpr U32 kSmallGranules = 64;
+  const U32 all = __scoped_atomic_fetch_add(granules_in_use(heap, false), change, __ATOMIC_RELAXED,
+                                            __MEMORY_SCOPE_DEVICE);
+  if (granules > kSmallGranules) return all;
+  return __scoped_atomic_fetch_add(granules_in_use(heap, true), change, __ATOMIC_RELAXED,
+                                   __MEMORY_SCOPE_DEVICE);
+}
 
 // The bits of the word that holds granule `first`, up to `end`.
 U64 bits_from(U32 first, U32 end) {
@@ -50,17 +66,14 @@ U64 allocate(const abi::Services& services, U64* heap, U64 bytes, U64 alignment)
   constexpr U64 kMaxGranules = 1U << 31;
   const U64 in_heap = services.heap_bytes / kGranuleBytes;
   const U32 end = in_heap < kMaxGranules ? in_heap : kMaxGranules;
-  const U32 begin = end / (8 * kGranuleBytes) + 2;  // After the cursor and the bitmap.
+  const U32 begin = end / (8 * kGranuleBytes) + 2;  // After the counts and the bitmap.
   if (alignment < kGranuleBytes) alignment = kGranuleBytes;
   if (begin >= end || bytes > services.heap_bytes || alignment > services.heap_bytes) return 0;
   const U64 wanted = (bytes + alignment + kGranuleBytes - 1) / kGranuleBytes;
   if (wanted > end - begin) return 0;
 
   const U32 count = wanted;
-  auto* cursor = reinterpret_cast<U32*>(heap);
-  const U32 start =
-      begin +
-      __scoped_atomic_fetch_add(cursor, count, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE) % (end - begin);
+  const U32 start = begin + count_use(heap, count, count) % (end - begin);
   bool has_wrapped = false;
   for (U32 first = start; !has_wrapped || first < start;) {
     if (first > end - count) {
@@ -78,11 +91,15 @@ U64 allocate(const abi::Services& services, U64* heap, U64 bytes, U64 alignment)
     }
     first = next;
   }
+  count_use(heap, count, -count);
   return 0;
 }
 
 void release(U64* heap, const U32* block) {
-  if (block != nullptr) clear_run(heap + 1, block[-2], block[-2] + block[-1]);
+  if (block == nullptr) return;
+  const U32 count = block[-1];
+  clear_run(heap + 1, block[-2], block[-2] + count);
+  count_use(heap, count, -count);
 }
 
 }  // namespace transom::device

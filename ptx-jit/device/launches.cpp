@@ -10,23 +10,20 @@ using abi::ChildLaunch;
 constexpr U32 kInvalidConfiguration = 9;
 constexpr U32 kTooManyLaunches = 69;
 constexpr U32 kNoMemory = 2;
+constexpr U32 kInvalidValue = 1;
+constexpr U32 kInvalidFunction = 98;
 
 constexpr U64 kTailStream = 3;
 
-U32 note_error(abi::ChildLaunches& launches, U32 code) {
-  __scoped_atomic_store_n(&launches.last_error, code, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
-  return code;
-}
-
 // Null if there is no room.
-ChildLaunch* reserve(abi::ChildLaunches& launches, U32 parameter_bytes) {
+ChildLaunch* reserve(abi::ChildLaunches& launches, const abi::ChildLimits& limits, U32 parameter_bytes) {
+  if (__scoped_atomic_fetch_add(&launches.count, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE) >=
+      limits.pending_launches)
+    return nullptr;
   const U64 bytes = sizeof(ChildLaunch) + parameter_bytes;
   const U64 start =
       __scoped_atomic_fetch_add(&launches.bytes_used, bytes, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
-  if (start + bytes > launches.capacity) {
-    note_error(launches, kTooManyLaunches);
-    return nullptr;
-  }
+  if (start + bytes > launches.capacity) return nullptr;
   auto* launch = reinterpret_cast<ChildLaunch*>(reinterpret_cast<char*>(&launches + 1) + start);
   launch->parameter_bytes = parameter_bytes;
   return launch;
@@ -43,15 +40,18 @@ bool is_within(const U32* shape, U32 x, U32 y, U32 z) {
 
 }  // namespace
 
-U64 begin_launch(abi::ChildLaunches& launches, U32 parameter_bytes, U64 kernel, const U32* grid,
+U64 begin_launch(abi::ChildLaunches& launches, const abi::ChildLimits& limits, U64 kernel, const U32* grid,
                  const U32* block, U32 shared_bytes) {
+  const U32 number = abi::function_number(kernel);
+  if (kernel == 0 || number >= limits.rows) return kInvalidFunction;
+  const abi::ChildKernel& child = reinterpret_cast<const abi::ChildKernel*>(&limits + 1)[number];
+  if (child.address != kernel) return kInvalidFunction;
   if (!is_within(grid, 0x7fffffff, 0xffff, 0xffff) || !is_within(block, 1024, 1024, 64) ||
-      block[0] * block[1] * block[2] > 1024) {
-    note_error(launches, kInvalidConfiguration);
-    return 0;
-  }
-  ChildLaunch* launch = reserve(launches, parameter_bytes);
-  if (launch == nullptr) return 0;
+      block[0] * block[1] * block[2] > child.max_threads)
+    return kInvalidConfiguration;
+  if (shared_bytes > child.max_dynamic_shared_bytes) return kInvalidValue;
+  ChildLaunch* launch = reserve(launches, limits, child.parameter_bytes);
+  if (launch == nullptr) return kTooManyLaunches;
   launch->kernel = kernel;
   for (int axis = 0; axis < 3; ++axis) {
     launch->grid[axis] = grid[axis];
@@ -62,11 +62,13 @@ U64 begin_launch(abi::ChildLaunches& launches, U32 parameter_bytes, U64 kernel, 
 }
 
 U32 finish_launch(char* parameters, U64 stream) {
+  if (parameters == nullptr) return kInvalidValue;
   return commit(reinterpret_cast<ChildLaunch*>(parameters)[-1], stream);
 }
 
-U32 launch_transfer(abi::ChildLaunches& launches, U64 kind, U64 to, U64 from, U64 bytes, U64 stream) {
-  ChildLaunch* launch = reserve(launches, sizeof(abi::ChildTransfer));
+U32 launch_transfer(abi::ChildLaunches& launches, const abi::ChildLimits& limits, U64 kind, U64 to, U64 from,
+                    U64 bytes, U64 stream) {
+  ChildLaunch* launch = reserve(launches, limits, sizeof(abi::ChildTransfer));
   if (launch == nullptr) return kTooManyLaunches;
   launch->kernel = kind;
   auto& transfer = *reinterpret_cast<abi::ChildTransfer*>(launch + 1);
@@ -76,14 +78,10 @@ U32 launch_transfer(abi::ChildLaunches& launches, U64 kind, U64 to, U64 from, U6
   return commit(*launch, stream);
 }
 
-U32 last_error(abi::ChildLaunches& launches, U32 resets) {
-  return resets != 0
-             ? __scoped_atomic_exchange_n(&launches.last_error, 0, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
-             : __scoped_atomic_load_n(&launches.last_error, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
-}
-
 const char* error_text(U32 code) {
   return code == 0                       ? "no error"
+         : code == kInvalidValue         ? "invalid argument"
+         : code == kInvalidFunction      ? "invalid device function"
          : code == kNoMemory             ? "out of memory"
          : code == kInvalidConfiguration ? "invalid configuration argument"
          : code == kTooManyLaunches      ? "too many pending launches"

@@ -16,13 +16,13 @@ void report_assertion(abi::Services& services, const char* condition, const char
 U64 allocate(const abi::Services& services, U64* heap, U64 bytes, U64 alignment) asm("transom.malloc");
 void release(U64* heap, const U32* block) asm("transom.free");
 
-// These return one of CUDA's error codes, but for the first, which returns where the parameters go, or zero.
-U64 begin_launch(abi::ChildLaunches& launches, U32 parameter_bytes, U64 kernel, const U32* grid,
+// These return one of CUDA's error codes. The first returns where the parameters go, if there is no error.
+inline constexpr U64 kFirstAddress = 4096;
+U64 begin_launch(abi::ChildLaunches& launches, const abi::ChildLimits& limits, U64 kernel, const U32* grid,
                  const U32* block, U32 shared_bytes) asm("transom.begin_launch");
 U32 finish_launch(char* parameters, U64 stream) asm("transom.finish_launch");
-U32 launch_transfer(abi::ChildLaunches& launches, U64 kind, U64 to, U64 from, U64 bytes,
-                    U64 stream) asm("transom.launch_transfer");
-U32 last_error(abi::ChildLaunches& launches, U32 resets) asm("transom.last_error");
+U32 launch_transfer(abi::ChildLaunches& launches, const abi::ChildLimits& limits, U64 kind, U64 to, U64 from,
+                    U64 bytes, U64 stream) asm("transom.launch_transfer");
 
 const char* error_text(U32 code) asm("transom.error_text");
 

@@ -1,9 +1,14 @@
-// printf and assert. A thread never waits for another here, as lanes in lockstep could not let it go on.
+// printf and assert. A thread may wait for the host here, but never for a lane that is in lockstep with it.
 #include "ptx-jit/device/messages.h"
 
 #include "ptx-jit/device/library.h"
 
 namespace transom::device {
+
+#ifdef __AMDGPU__
+U64 ballot(bool) asm("llvm.amdgcn.ballot.i64");
+#endif
+
 namespace {
 
 // Without a ring it only counts words, which is how a record is measured before its space is claimed.
@@ -39,10 +44,7 @@ struct RecordWriter {
     do {
       const U64 read =
           __scoped_atomic_load_n(&services.message_bytes_read, __ATOMIC_ACQUIRE, __MEMORY_SCOPE_SYSTEM);
-      if (written + bytes > read + services.message_capacity / 8 * 8) {
-        __scoped_atomic_fetch_add(&services.messages_dropped, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_SYSTEM);
-        return false;
-      }
+      if (written + bytes > read + services.message_capacity / 8 * 8) return false;
     } while (!__scoped_atomic_compare_exchange_n(&services.message_bytes_written, &written, written + bytes,
                                                  false, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
                                                  __MEMORY_SCOPE_SYSTEM));
@@ -55,19 +57,30 @@ struct RecordWriter {
   }
 };
 
-// One loop serves both passes, which halves the code that each kernel compiles.
+// One loop serves both passes, which halves the code that each kernel compiles. The lanes go round it
+// together, so that one which waits for room cannot hold up one whose unfinished record keeps the host from
+// making some.
 template <class Write>
 [[gnu::always_inline]] inline void send(abi::Services& services, MessageKind kind, Write write) {
   RecordWriter record;
 #pragma nounroll
-  do {
+  for (bool is_done = false; ballot(!is_done) != 0;) {
+    if (is_done) continue;
     write(record);
     if (record.ring != nullptr) {
       __scoped_atomic_store_n(&record.ring[record.start], message_header(kind, record.limit),
                               __ATOMIC_RELEASE, __MEMORY_SCOPE_SYSTEM);
-      return;
+      is_done = true;
+    } else if (!record.claim(services)) {
+      // The first assertion to trap ends the kernel, so the others need not wait.
+      is_done = kind == MessageKind::kAssertion || record.words > services.message_capacity / 8;
+      if (is_done)
+        __scoped_atomic_fetch_add(&services.messages_dropped, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_SYSTEM);
+      record.words = 1;
+      __scoped_atomic_store_n(&services.wants_room, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_SYSTEM);
+      __builtin_amdgcn_s_sleep(127);
     }
-  } while (record.claim(services));
+  }
 }
 
 // Arguments lie in order, each aligned to its size.

@@ -48,16 +48,17 @@ llvm::Value* Context::space_base(Space space) {
   if (shared_spill_ == nullptr) {
     const llvm::IRBuilderBase::InsertPointGuard guard(builder_);
     builder_.restoreIP(entry_.saveIP());
-    // With x outermost, the number does not depend on how a large grid was split.
+    // A dispatch has several rows only if they are whole, and several planes only if they are.
     const auto extent = [&](int axis) {
       return launch_argument(offsetof(LaunchArguments, grid) + 4 * axis, 32).resize(64);
     };
-    const Expr slice = (call(intrinsic::amdgcn_workgroup_id_x).resize(64) * extent(1) +
+    const Expr slice = (call(intrinsic::amdgcn_workgroup_id_z).resize(64) * extent(1) +
                         call(intrinsic::amdgcn_workgroup_id_y).resize(64)) *
-                           extent(2) +
-                       call(intrinsic::amdgcn_workgroup_id_z).resize(64);
-    shared_spill_ = offset(launch_pointer(offsetof(LaunchArguments, shared_spill), GLOBAL_ADDRESS),
-                           slice * launch_argument(offsetof(LaunchArguments, shared_spill_stride), 64));
+                           extent(0) +
+                       call(intrinsic::amdgcn_workgroup_id_x).resize(64);
+    shared_spill_ =
+        offset(launch_pointer(offsetof(LaunchArguments, shared_spill), GLOBAL_ADDRESS),
+               slice * launch_argument(offsetof(LaunchArguments, shared_spill_stride), 32).resize(64));
   }
   return shared_spill_;
 }
@@ -204,7 +205,7 @@ Expr Context::is_in_space(Space space, const Expr& generic) {
                 {wrap(pointer(Space::kGeneric, generic))});
   }
   const Expr size = space == Space::kShared
-                        ? launch_argument(offsetof(LaunchArguments, shared_spill_stride), 64)
+                        ? launch_argument(offsetof(LaunchArguments, shared_spill_stride), 32).resize(64)
                     : space == Space::kConstant ? u64(kernel_.program().constant_bytes())
                                                 : u64(kernel_.interface().parameter_bytes);
   return from_generic(space, generic) < size;

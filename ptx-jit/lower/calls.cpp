@@ -1,9 +1,10 @@
-// A function takes the kernarg segment, then a flag for `exit` if the kernel needs one, then its parameters,
-// then the places for results too large to return. Everything passes through a slot in scratch on each side,
-// which LLVM then turns into registers.
+// A function takes the kernarg segment, then a flag for `exit` and the thread's state if the kernel needs
+// them, then its parameters, then the places for results too large to return. Everything passes through a
+// slot in scratch on each side, which LLVM then turns into registers.
 #include "ptx-jit/lower/calls.h"
 
 #include "ptx-jit/ir/module.h"
+#include "ptx-jit/lower/thread_state.h"
 #include "support/text.h"
 #include "transom/kernel_abi.h"
 
@@ -52,7 +53,9 @@ uint32_t register_count(const std::vector<ptx::Variable>& formals) {
   return count;
 }
 
-size_t first_parameter(const Kernel& kernel) { return kernel.reach().exits_from_function ? 2 : 1; }
+size_t first_parameter(const Kernel& kernel) {
+  return 1 + size_t{kernel.reach().exits_from_function} + size_t{needs_thread_state(kernel.reach())};
+}
 
 // A register is as wide as the whole formal, unless that is a vector.
 ptx::Variable shape_of(const ptx::Variable& formal) {
@@ -88,6 +91,7 @@ llvm::Value* pass_argument(Context& c, const ptx::Operand& actual, const ptx::Va
 void call_function(Context& c, const Call& call, const ptx::Function& callee, llvm::Value* exit_flag) {
   llvm::SmallVector<llvm::Value*> arguments{c.arguments()};
   if (exit_flag != nullptr) arguments.push_back(exit_flag);
+  if (c.thread_state != nullptr) arguments.push_back(c.thread_state);
   for (const auto [index, formal] : llvm::enumerate(callee.parameters)) {
     const bool is_given = index < call.arguments->size();
     arguments.push_back(is_given ? pass_argument(c, (*call.arguments)[index], formal) : c.temporary(0, 4));
@@ -189,8 +193,10 @@ llvm::Function* declare_function(Kernel& kernel, const ptx::Function& source) {
 
 void lower_prologue(Context& c) {
   const ptx::Function& source = c.source_function();
-  if (source.is_kernel) return;
   size_t position = first_parameter(c.kernel());
+  if (needs_thread_state(c.kernel().reach()))
+    enter_thread_state(c, source.is_kernel ? nullptr : c.function().getArg(position - 1));
+  if (source.is_kernel) return;
   uint32_t next_register = register_count(source.results);
   for (const ptx::Variable& formal : source.parameters) {
     llvm::Value* incoming = c.function().getArg(position++);
@@ -212,6 +218,7 @@ void lower_epilogue(Context& c) {
   const ptx::Function& source = c.source_function();
   size_t position = first_parameter(c.kernel()) + source.parameters.size();
   uint32_t next_register = 0;
+  leave_thread_state(c);
   llvm::SmallVector<llvm::Value*> returned;
   for (const ptx::Variable& formal : source.results) {
     llvm::Value* slot = c.storage(formal);

@@ -59,7 +59,8 @@ class Context {
   void write_register(uint32_t index, ptx::Type type, const Expr& value);
   // State that PTX gives a function beside its registers.
   static constexpr uint32_t kCarryRegister = 1U << 30;
-  static constexpr uint32_t kStackRegister = kCarryRegister + 1;
+  static constexpr uint32_t kStackRegister = kCarryRegister + 1;  // The top of the `alloca` stack on entry.
+  llvm::Value* thread_state = nullptr;                            // See thread_state.h.
 
   // Addresses (addresses.cpp). Registers hold them as integers, each in its own state space.
   llvm::Value* address(size_t index) { return address(index, operation_->space); }

@@ -1,10 +1,8 @@
 #include "ptx-jit/lower/calls.h"
+#include "ptx-jit/lower/thread_state.h"
 
 namespace transom::jit::lower {
 namespace {
-
-// A launch must know its scratch beforehand, so a function that uses `alloca` reserves this much.
-constexpr uint32_t kAllocaBytes = 4096;
 
 void lower_branch(Context& c) { c.jump(c.label_block(c.operand(0).index, c.operand(0))); }
 void lower_return(Context& c) { c.jump(c.return_block()); }
@@ -25,31 +23,6 @@ void lower_indexed_branch(Context& c) {
   c.builder().SetInsertPoint(out_of_range);
   lower_trap(c);
   lower_return(c);
-}
-
-Expr stack_top(Context& c) { return c.read_register(Context::kStackRegister, ptx::kU32); }
-
-void lower_alloca(Context& c) {
-  static const ptx::Variable arena = [] {
-    ptx::Variable variable;
-    variable.size = kAllocaBytes;
-    variable.alignment = 16;
-    return variable;
-  }();
-  const uint64_t alignment = c.operand_count() == 3 ? std::max<uint64_t>(c.immediate(2), 8) : 8;
-  if (!llvm::isPowerOf2_64(alignment)) c.invalid(c.operand(2), "must be a power of two");
-  const Expr size = c.source(1).resize(64);
-  const Expr base = c.wrap(c.builder().CreatePtrToInt(c.storage(arena), c.builder().getInt64Ty()));
-  const Expr start = (base + stack_top(c).resize(64) + (alignment - 1)) & -alignment;
-  const Expr top = start - base + size;
-  c.when((size > kAllocaBytes) | (top > kAllocaBytes), [&] { lower_trap(c); });
-  c.write_register(Context::kStackRegister, ptx::kU32, top.resize(32));
-  c.result(start.resize(c.type().bits()));
-}
-
-void lower_stack_save(Context& c) { c.result(stack_top(c)); }
-void lower_stack_restore(Context& c) {
-  c.write_register(Context::kStackRegister, ptx::kU32, c.source(0).resize(32));
 }
 
 // PTX allows any sleep from none to twice the time asked for. The unit of s_sleep is about 32 ns.

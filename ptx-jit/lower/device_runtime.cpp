@@ -2,8 +2,10 @@
 // which they were made, so the order that any stream or event asks for already holds.
 #include <cstddef>
 
+#include "ptx-jit/device/library.h"
 #include "ptx-jit/lower/calls.h"
 #include "ptx-jit/lower/device_library.h"
+#include "ptx-jit/lower/thread_state.h"
 #include "transom/kernel_abi.h"
 
 namespace transom::jit::lower {
@@ -14,8 +16,17 @@ Expr child_launches(Context& c) {
   return generic_pointer(c, c.launch_argument(offsetof(abi::LaunchArguments, child_launches), 64));
 }
 
+Expr child_limits(Context& c) {
+  return generic_pointer(c, c.launch_argument(offsetof(abi::LaunchArguments, child_limits), 64));
+}
+
+Expr noted(Context& c, const Expr& code) {
+  c.when(code != 0, [&] { set_last_error(c, code); });
+  return code;
+}
+
 Expr call_for_status(Context& c, const char* name, llvm::ArrayRef<Expr> arguments) {
-  return call_library(c, name, c.builder().getInt32Ty(), arguments);
+  return noted(c, call_library(c, name, c.builder().getInt32Ty(), arguments));
 }
 
 Expr shape_argument(Context& c, const ptx::Operand& argument) {
@@ -23,20 +34,15 @@ Expr shape_argument(Context& c, const ptx::Operand& argument) {
   return c.wrap(c.builder().CreateAddrSpaceCast(c.storage(*argument.variable()), c.builder().getPtrTy()));
 }
 
-// The caller does not say how much it needs, so any of the module's kernels must fit.
-uint32_t max_parameter_bytes(Program& program) {
-  uint32_t most = 0;
-  for (const ptx::Function* function : program.functions()) {
-    if (function->is_kernel) most = std::max(most, Program::describe_kernel(*function, {}).parameter_bytes);
-  }
-  return align_up(most, alignof(abi::ChildLaunch));
-}
-
 Expr begin_launch(Context& c, const Operands& arguments) {
-  return call_library(c, "transom.begin_launch", c.builder().getInt64Ty(),
-                      {child_launches(c), c.u32(max_parameter_bytes(c.kernel().program())),
-                       read_argument(c, arguments[0], ptx::kU64), shape_argument(c, arguments[1]),
-                       shape_argument(c, arguments[2]), read_argument(c, arguments[3], ptx::kU32)});
+  const Expr result =
+      call_library(c, "transom.begin_launch", c.builder().getInt64Ty(),
+                   {child_launches(c), child_limits(c), read_argument(c, arguments[0], ptx::kU64),
+                    shape_argument(c, arguments[1]), shape_argument(c, arguments[2]),
+                    read_argument(c, arguments[3], ptx::kU32)});
+  const Expr is_refused = result < device::kFirstAddress;
+  c.when(is_refused, [&] { set_last_error(c, result.resize(32)); });
+  return select(is_refused, c.u64(0), result);
 }
 
 Expr finish_launch(Context& c, const Operands& arguments) {
@@ -49,14 +55,16 @@ Expr launch_transfer(Context& c, const Operands& arguments) {
   const ptx::Type source = kKind == abi::ChildLaunch::kCopy ? ptx::kU64 : ptx::kU32;
   return call_for_status(
       c, "transom.launch_transfer",
-      {child_launches(c), c.u64(kKind), read_argument(c, arguments[0], ptx::kU64),
+      {child_launches(c), child_limits(c), c.u64(kKind), read_argument(c, arguments[0], ptx::kU64),
        read_argument(c, arguments[1], source).resize(64), read_argument(c, arguments[2], ptx::kU64),
        read_argument(c, arguments.back(), ptx::kU64)});
 }
 
 template <bool kResets>
-Expr last_error(Context& c, const Operands& /*arguments*/) {
-  return call_for_status(c, "transom.last_error", {child_launches(c), c.u32(kResets ? 1 : 0)});
+Expr get_last_error(Context& c, const Operands& /*arguments*/) {
+  const Expr code = last_error(c);
+  if (kResets) set_last_error(c, c.u32(0));
+  return code;
 }
 
 Expr error_text(Context& c, const Operands& arguments) {
@@ -77,7 +85,7 @@ Expr allocate_memory(Context& c, const Operands& arguments) {
   constexpr uint32_t kNoMemory = 2;
   const Expr address = call_malloc(c, {arguments[1]});
   c.builder().CreateStore(address.ir(), pointer_argument(c, arguments[0]).ir());
-  return (address == 0).resize(32) * kNoMemory;
+  return noted(c, (address == 0).resize(32) * kNoMemory);
 }
 
 // A handle is the address of its value, which the host reads once the kernel has ended.
@@ -92,8 +100,8 @@ constexpr SystemCall kRuntimeCalls[] = {
     {"LaunchDeviceV2", 2, finish_launch},
     {"MemcpyAsync", 5, launch_transfer<abi::ChildLaunch::kCopy>},
     {"MemsetAsync", 4, launch_transfer<abi::ChildLaunch::kFill>},
-    {"GetLastError", 0, last_error<true>},
-    {"PeekAtLastError", 0, last_error<false>},
+    {"GetLastError", 0, get_last_error<true>},
+    {"PeekAtLastError", 0, get_last_error<false>},
     {"GetErrorString", 1, error_text},
     {"StreamCreateWithFlags", 2, create_handle},
     {"EventCreateWithFlags", 2, create_handle},
@@ -110,8 +118,9 @@ constexpr SystemCall kRuntimeCalls[] = {
 }  // namespace
 
 bool lower_runtime_call(Context& c, std::string_view name, const Call& call) {
-  llvm::StringRef function = name;
-  if (!function.consume_front("__cudaCDP2") && !function.consume_front("cuda")) return false;
+  const auto unprefixed = runtime_function(name);
+  if (!unprefixed) return false;
+  llvm::StringRef function = *unprefixed;
   function.consume_back("_ptsz");
   if (!lower_listed_call(c, kRuntimeCalls, function, call))
     c.unsupported("the device runtime function " + ptx::quoted(name));

@@ -59,7 +59,8 @@ Expr lanes_from(Context& c, uint32_t mask) { return c.u32(mask) << lane_in_warp(
 // memory.
 Expr cooperative_scratch(Context& c) {
   if (c.kernel().shared_in_global()) {
-    return c.launch_argument(offsetof(LaunchArguments, shared_spill_stride), 64) - abi::kReservedSharedBytes;
+    return c.launch_argument(offsetof(LaunchArguments, shared_spill_stride), 32).resize(64) -
+           abi::kReservedSharedBytes;
   }
   return c.wrap(c.builder().CreatePtrToInt(c.kernel().private_lds("reserved", abi::kReservedSharedBytes),
                                            c.builder().getInt32Ty()));
@@ -141,7 +142,11 @@ Expr block_index(Context& c, int axis) {
   constexpr intrinsic::ID kIds[] = {intrinsic::amdgcn_workgroup_id_x, intrinsic::amdgcn_workgroup_id_y,
                                     intrinsic::amdgcn_workgroup_id_z};
   const Expr index = within(c.call(kIds[axis]), 0, max_grid_size(axis) - 1);
-  if (axis != 0) return index;
+  if (axis != 0) {
+    if (!c.kernel().shared_in_global()) return index;
+    const Expr both = c.launch_argument(offsetof(LaunchArguments, first_block_y), 32);
+    return index + (axis == 1 ? both & 0xffff : both >> 16);
+  }
   const Expr first =
       within(c.launch_argument(offsetof(LaunchArguments, first_block_x), 32), 0, INT32_MAX - 1);
   auto* load = llvm::cast<llvm::Instruction>(first.ir());

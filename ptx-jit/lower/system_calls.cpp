@@ -21,7 +21,7 @@ Expr heap(Context& c) {
 }
 
 Expr call_printf(Context& c, const Operands& arguments) {
-  c.kernel().resources().uses_messages = true;
+  c.kernel().resources().uses_messages = c.kernel().resources().uses_printf = true;
   return call_library(c, "transom.printf", c.builder().getInt32Ty(),
                       {services(c), pointer_argument(c, arguments[0]), pointer_argument(c, arguments[1])});
 }

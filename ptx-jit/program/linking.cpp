@@ -5,6 +5,7 @@
 #include "ptx-jit/program/program.h"
 #include "ptx-jit/syntax/parser.h"
 #include "support/text.h"
+#include "transom/kernel_abi.h"
 
 namespace transom::jit {
 
@@ -31,7 +32,8 @@ Program::Program(const std::vector<std::string_view>& texts) {
   }
   // Multiples of 16, as pointers to member functions need their low bit.
   uint64_t address = std::stoull(digest_of(names).substr(0, 7), nullptr, 16) << 32;
-  for (const ptx::Function* function : functions_) addresses_[function] = address += 16;
+  for (const ptx::Function* function : functions_)
+    addresses_[function] = address += abi::kFunctionAddressStep;
   lay_out_variables();
 }
 

@@ -23,7 +23,12 @@ struct Reach {
   uint32_t static_shared_bytes = 0;  // Padded to the alignment of dynamic shared memory.
   uint32_t dynamic_shared_alignment = 1;
   bool exits_from_function = false;
+  bool uses_alloca = false;
+  bool calls_runtime = false;
 };
+
+// What follows the prefix in the name of a function of CUDA's runtime; nothing for any other name.
+std::optional<std::string_view> runtime_function(std::string_view name);
 
 // The operands of `call (results), target, (arguments), prototype`.
 struct Call {

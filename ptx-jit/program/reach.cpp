@@ -38,6 +38,13 @@ void place_shared(const ptx::Variable& variable, Reach& reach) {
 
 }  // namespace
 
+std::optional<std::string_view> runtime_function(std::string_view name) {
+  for (const std::string_view prefix : {"__cudaCDP2", "cuda"}) {
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  }
+  return std::nullopt;
+}
+
 Call::Call(const ptx::Instruction& instruction) {
   static const std::vector<ptx::Operand> none;
   results = arguments = &none;
@@ -62,6 +69,7 @@ Reach Program::reach(const ptx::Function& kernel) {
   Reach reach{.functions = {&kernel}};
   std::unordered_set<const ptx::Function*> seen;
   const auto add = [&](const ptx::Function* function) {
+    reach.calls_runtime |= function->body.empty() && runtime_function(function->name);
     if (!function->body.empty() && !function->is_kernel && seen.insert(function).second) {
       reach.functions.push_back(function);
     }
@@ -75,6 +83,8 @@ Reach Program::reach(const ptx::Function& kernel) {
     for (const ptx::Instruction& instruction : body(*reach.functions[next]).instructions) {
       for (const ptx::Operand& operand : instruction.operands) for_each_part(operand, note_shared);
       reach.exits_from_function |= next != 0 && has_name(instruction, "exit");
+      for (const char* name : {"alloca", "stacksave", "stackrestore"})
+        reach.uses_alloca |= has_name(instruction, name);
       copies_tensors |=
           has_name(instruction, "cp") && instruction.opcode.find(".tensor") != std::string_view::npos;
       if (!has_name(instruction, "call")) continue;

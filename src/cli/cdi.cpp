@@ -57,10 +57,6 @@ Json container_environment() {
 
   // It would replace the image's own, and the loader hook finds our libraries without it.
   const std::string folder = variables.extract("LD_LIBRARY_PATH").mapped();
-  // The image's libstdc++ is unknown, and ROCr needs a recent one.
-  const std::string libstdcxx = folder + "/rocm/libstdc++.so.6";
-  if (fs::exists(libstdcxx) && !variables["LD_PRELOAD"].ends_with(libstdcxx))
-    variables["LD_PRELOAD"] += ":" + libstdcxx;
   Json list = Json::array();
   for (const auto& [name, value] : variables) {
     std::vector<std::string> parts = split(value, ':');

@@ -3,11 +3,10 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstring>
 
-#include "core/device/platform.h"
 #include "image/bytes.h"
 #include "image/code_object.h"
+#include "loader/static_tls.h"
 #include "ptx-jit/client/translator.h"
 #include "support/files.h"
 #include "support/host.h"
@@ -18,22 +17,6 @@ namespace transom::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The loader resolves a program's own dependencies first, so each soname has to be preloaded.
-constexpr std::array kPreloaded{"libcuda.so.1", "libcudart.so.13", "libcudart.so.12", "libnvidia-ml.so.1"};
-constexpr const char* kLibstdcxx = "libstdc++.so.6";
-
-// Looks where the loader would for a program without an RPATH.
-std::optional<fs::path> system_libstdcxx() {
-  std::vector<std::string> folders = split(environment("LD_LIBRARY_PATH").value_or(""), ':');
-  folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"});
-  for (const std::string& folder : folders) {
-    std::error_code error;
-    fs::path found = fs::canonical(fs::path(folder) / kLibstdcxx, error);
-    if (!error) return found;
-  }
-  return std::nullopt;
-}
 
 // The loader splits its lists at spaces and colons, and has no quoting.
 fs::path without_separators(const fs::path& folder) {
@@ -58,11 +41,11 @@ fs::path without_separators(const fs::path& folder) {
 }
 
 // Ours come first, and once, so that applying the environment again changes nothing.
-std::string prepend(std::vector<std::string> ours, const char* variable, char separator = ':') {
-  for (const std::string& entry : split(environment(variable).value_or(""), separator)) {
+std::string prepend(std::vector<std::string> ours, const char* variable) {
+  for (const std::string& entry : split(environment(variable).value_or(""), ':')) {
     if (std::ranges::count(ours, entry) == 0) ours.push_back(entry);
   }
-  return join(ours, std::string(1, separator));
+  return join(ours, ":");
 }
 
 void check_options() {
@@ -86,33 +69,17 @@ void check_options() {
 
 }  // namespace
 
-std::optional<fs::path> libstdcxx_to_preload() {
-  std::error_code error;
-  fs::path ours = fs::canonical(library_directory() / "rocm" / kLibstdcxx, error);
-  if (error || !core::choose_platform().is_own_rocr) return std::nullopt;
-  const auto system = system_libstdcxx();
-  if (system && strverscmp(system->filename().c_str(), ours.filename().c_str()) >= 0) return std::nullopt;
-  return ours;
-}
-
 Variables injected_environment() {
   check_options();
   const fs::path folder = without_separators(library_directory());
-  std::vector<std::string> preloaded;
-  for (const char* name : kPreloaded) {
+  for (const char* name : {"libcuda.so.1", "libtransom-loader.so"}) {
     if (!fs::exists(folder / name)) throw std::runtime_error(text("{} is missing", (folder / name).string()));
-    preloaded.push_back(folder / name);
   }
-  if (libstdcxx_to_preload()) preloaded.push_back(folder / "rocm" / kLibstdcxx);
-  // The path serves programs that dlopen a name without its version.
-  Variables variables{{"LD_PRELOAD", prepend(preloaded, "LD_PRELOAD")},
-                      {"LD_LIBRARY_PATH", prepend({folder}, "LD_LIBRARY_PATH")}};
-  variables.emplace_back("LD_AUDIT", prepend({folder / "libtransom-loader.so"}, "LD_AUDIT"));
-  // With an auditor, glibc sizes static thread-local storage before it has seen the program's libraries.
-  variables.emplace_back("GLIBC_TUNABLES",
-                         prepend({"glibc.rtld.optional_static_tls=16384"}, "GLIBC_TUNABLES"));
-  // Programs that run nvcc for a cubin, as PyCUDA does, then get one with the PTX inside.
-  variables.emplace_back("NVCC_APPEND_FLAGS", prepend({"-lineinfo"}, "NVCC_APPEND_FLAGS", ' '));
+  // Nothing is preloaded, so a program gets only the libraries that it asks for. The path serves programs
+  // that look for the driver's file themselves.
+  Variables variables{{"LD_AUDIT", prepend({folder / "libtransom-loader.so"}, "LD_AUDIT")},
+                      {"LD_LIBRARY_PATH", prepend({folder}, "LD_LIBRARY_PATH")},
+                      {"GLIBC_TUNABLES", prepend({loader::kStaticTlsTunable}, "GLIBC_TUNABLES")}};
   for (const Setting& row : kSettings) {
     // Paths become absolute, since the program may change its directory.
     if (const auto value = row.flag != nullptr ? environment(row.variable) : std::nullopt)

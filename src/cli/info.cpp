@@ -23,8 +23,6 @@ void print_gpus(std::vector<std::string>& problems) {
   std::error_code error;
   print_row("ROCr", text("{} ({})", std::filesystem::weakly_canonical(platform.rocr, error).string(),
                          platform.is_own_rocr ? "Transom's own" : "the system's"));
-  if (const auto libstdcxx = libstdcxx_to_preload())
-    print_row("libstdc++", libstdcxx->string() + " (preloaded: the system's is older)");
   if (!platform.why_no_real_gpu.empty() && !platform.emulated_gpus.empty()) {
     print_row("Hardware", "none: " + std::exchange(platform.why_no_real_gpu, {}));
   }

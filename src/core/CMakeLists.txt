@@ -1,5 +1,6 @@
 # Finding ROCr and the GPUs is a library of its own, which the `transom` command uses too.
-set(platform device/gpu_list.cpp device/platform.cpp device/rocr_versions.cpp launch/transfer_ptx.cpp)
+set(platform device/gpu_list.cpp device/kernel_driver.cpp device/platform.cpp device/rocr_versions.cpp
+    launch/transfer_ptx.cpp)
 add_library(transom-platform STATIC ${platform})
 target_link_libraries(transom-platform PUBLIC transom-hsa transom-jit-client)
 

@@ -40,5 +40,6 @@ transom_compile_by_folder(transom-driver)
 
 transom_add_cuda_library(cuda cuda 1 driver)
 target_link_libraries(cuda PRIVATE transom-driver)
+add_dependencies(cuda private-rocr)
 # Some programs dlopen the name that has no version.
 file(CREATE_LINK libcuda.so.1 ${TRANSOM_LIBRARY_DIR}/libcuda.so SYMBOLIC)

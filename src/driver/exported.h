@@ -56,7 +56,9 @@ void do_now(const Work& work) {
   const auto stream = stream_for(nullptr);
   core::refuse_if_capturing(*stream, "a synchronous call");
   core::enqueue(*stream, work);
-  if (core::involves_host(work)) stream->synchronize();
+  if (!core::involves_host(work)) return;
+  stream->synchronize();
+  stream->context->throw_deferred_error();
 }
 
 // Before CUDA 11.8, an attribute's value ended with its largest member, and had no padding.

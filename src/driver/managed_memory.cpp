@@ -1,3 +1,4 @@
+#include "core/memory/migration.h"
 #include "driver/exported.h"
 
 namespace transom::driver {
@@ -5,12 +6,12 @@ namespace {
 
 using Hints = core::ManagedHints::Hints;
 
-std::shared_ptr<core::ManagedHints> hints_for(CUdeviceptr address, size_t size) {
-  const auto allocation = core::find_allocation(address);
-  require(allocation && allocation->hints && size != 0 &&
+core::AllocationPointer managed_at(CUdeviceptr address, size_t size) {
+  auto allocation = core::find_allocation(address);
+  require(allocation && allocation->kind == core::Allocation::Kind::kManaged && size != 0 &&
               size <= allocation->size - allocation->offset_of(address),
           "the range is not within managed memory");
-  return {allocation, allocation->hints.get()};
+  return allocation;
 }
 
 CUmemLocation location_of(CUdevice device) {
@@ -61,7 +62,9 @@ int scalar_hint(const Hints& hints, CUmem_range_attribute attribute) {
 }  // namespace
 
 void cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice, CUmemLocation location) {
-  hints_for(address, size)->change(address, size, [&](Hints& hints) { advise(hints, advice, location); });
+  const auto allocation = managed_at(address, size);
+  allocation->hints().change(address, size, [&](Hints& hints) { advise(hints, advice, location); });
+  core::pass_on_advice(allocation, address, size, advice, location);
 }
 
 void cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUdevice device) {
@@ -71,10 +74,11 @@ void cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUdevice
 void cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags,
                            CUstream stream) {
   require_flags(flags, 0);
-  stream_for(stream);
-  hints_for(address, size)->change(address, size, [place = checked(location)](Hints& hints) {
-    hints.prefetched = place;
-  });
+  const auto target = stream_for(stream);
+  const auto allocation = managed_at(address, size);
+  const CUmemLocation place = checked(location);
+  allocation->hints().change(address, size, [&](Hints& hints) { hints.prefetched = place; });
+  core::enqueue_prefetch(*target, allocation, address, size, core::device_of_location(place));
 }
 
 void cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream stream) {
@@ -87,7 +91,7 @@ void cuMemDiscardBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t count,
   require_flags(flags, 0);
   require(count != 0 && addresses != nullptr && sizes != nullptr, "the batch is empty");
   stream_for(stream);
-  for (size_t index = 0; index < count; ++index) hints_for(addresses[index], sizes[index]);
+  for (size_t index = 0; index < count; ++index) managed_at(addresses[index], sizes[index]);
 }
 
 void cuMemPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t count, CUmemLocation* locations,
@@ -104,7 +108,7 @@ void cuMemPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t count
 
 void cuMemRangeGetAttribute(void* data, size_t data_size, CUmem_range_attribute attribute,
                             CUdeviceptr address, size_t size) {
-  const Hints hints = hints_for(address, size)->common(address, size);
+  const Hints hints = managed_at(address, size)->hints().common(address, size);
   require(data_size != 0 && data_size % sizeof(int) == 0, "the size is not a whole number of ints");
   const auto values = array_of(static_cast<int*>(data), data_size / sizeof(int));
   if (attribute == CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY) {
@@ -132,7 +136,7 @@ void cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t size, u
           "the flags are unknown");
   require(flags != CU_MEM_ATTACH_SINGLE || !target->context->streams.is_legacy(*target),
           "memory cannot be attached to the legacy stream alone");
-  hints_for(address, std::max<size_t>(size, 1));
+  managed_at(address, std::max<size_t>(size, 1));
 }
 
 }  // namespace transom::driver

@@ -1,3 +1,4 @@
+#include "core/graph/graph_memory.h"
 #include "driver/exported.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
@@ -33,8 +34,9 @@ core::AllocationPointer page_locked_at(const void* pointer) {
 }  // namespace
 
 void cuMemGetInfo_v2(size_t* free, size_t* total) {
-  const hsa::Gpu& gpu = core::checked_context()->device.gpu;
-  set_if_wanted(free, std::min(gpu.free_bytes(), gpu.memory_bytes));
+  const core::Device& device = core::checked_context()->device;
+  const hsa::Gpu& gpu = device.gpu;
+  set_if_wanted(free, std::min(core::device_heap(device).free_bytes(), gpu.memory_bytes));
   set_if_wanted(total, gpu.memory_bytes);
 }
 
@@ -57,6 +59,10 @@ void cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
 
 void cuMemFree_v2(CUdeviceptr address) {
   if (address == 0) return;
+  if (core::is_graph_memory(address)) {
+    core::refuse_if_unsafe_for_capture();
+    return core::GraphMemory::at(address)->free(nullptr);
+  }
   free_at(address, "device memory",
           [](const Allocation& memory) { return memory.can_be_freed_as_device_memory(); });
 }

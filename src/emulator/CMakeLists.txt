@@ -25,8 +25,9 @@ target_link_options(transom-emulator-isa INTERFACE LINKER:--gc-sections)
 find_path(DRM_INCLUDE_DIR libdrm/amdgpu.h REQUIRED)
 transom_add_injected_library(transom-emulator
   install.cpp statistics.cpp
-  engine/kernel.cpp engine/queue.cpp engine/reports.cpp engine/scheduler.cpp engine/workgroup.cpp
-  kfd/buffers.cpp kfd/driver.cpp kfd/interception.cpp kfd/topology.cpp)
+  engine/kernel.cpp engine/queue.cpp engine/reports.cpp engine/scheduler.cpp engine/sdma_queue.cpp
+  engine/workgroup.cpp
+  kfd/buffers.cpp kfd/driver.cpp kfd/interception.cpp kfd/svm.cpp kfd/topology.cpp)
 set_source_files_properties(memcheck.cpp statistics.cpp engine/reports.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(transom-emulator SYSTEM PRIVATE ${DRM_INCLUDE_DIR} ${DRM_INCLUDE_DIR}/libdrm)
 target_link_libraries(transom-emulator PRIVATE transom-emulator-isa hsa-headers nlohmann_json::nlohmann_json)

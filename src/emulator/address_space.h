@@ -111,6 +111,9 @@ class Tlb {
     return *reinterpret_cast<T*>(translate(address, sizeof(T), !std::is_const_v<T>));
   }
 
+  // What vector instructions have asked of memory that is not the GPU's own.
+  u64 remote_bytes = 0;
+
  private:
   void fill(Mapping& slot, u64 address) const;
 

@@ -49,4 +49,6 @@ void transom_emulator_note_allocation(uint64_t address, uint64_t size, bool is_l
   transom::emulator::memcheck::note_allocation(address, size, is_live);
 }
 
+bool transom_emulator_has_memory_error() { return transom::emulator::memcheck::has_finding; }
+
 bool transom_emulator_has_timed_out() { return transom::emulator::has_timed_out.exchange(false); }

@@ -1,5 +1,6 @@
 // TRANSOM_MEMCHECK: the exact bounds of the application's allocations, and those that it has freed.
 #pragma once
+#include <atomic>
 #include <string>
 
 #include "emulator/address_space.h"
@@ -7,6 +8,7 @@
 namespace transom::emulator::memcheck {
 
 bool is_on();
+inline std::atomic<bool> has_finding = false;
 
 void note_allocation(u64 address, u64 size, bool is_live);
 // Takes the place of munmap for ROCr. The addresses of a freed allocation stay reserved for a while, so

@@ -19,6 +19,8 @@ constexpr std::array<const char*, kUncounted> kCategoryNames{
     "scalar_alu",    "vector_alu",  "matrix",         "branch",     "scalar_memory",
     "global_memory", "flat_memory", "scratch_memory", "lds_memory", "wait_or_hint"};
 
+constexpr std::array kTrafficNames{"kernels", "copy_engines", "migrations"};
+
 struct KernelTotals {
   u64 launches = 0;
   InstructionCounts counts{};
@@ -29,6 +31,8 @@ struct Totals {
   pid_t process = getpid();
   std::mutex mutex;
   std::map<std::string, KernelTotals> kernels;
+  std::array<std::atomic<u64>, kTrafficNames.size()> bus_bytes{};
+  std::atomic<u64> memory_calls = 0;
 };
 
 std::atomic<Totals*> totals;
@@ -40,15 +44,16 @@ std::atomic<Totals*> totals;
   if (path) totals = new Totals{std::filesystem::absolute(*path, error).string()};
 }
 
+void add_count(Json& object, const char* key, u64 count) { object[key] = object.value(key, u64{0}) + count; }
+
 void merge(Json& list, const std::string& name, const KernelTotals& kernel) {
   auto found =
       std::find_if(list.begin(), list.end(), [&](const Json& row) { return row.at("name") == name; });
   Json& row = found != list.end() ? *found : list.emplace_back(Json{{"name", name}});
-  const auto add = [&](const char* key, u64 count) { row[key] = row.value(key, u64{0}) + count; };
-  add("launches", kernel.launches);
+  add_count(row, "launches", kernel.launches);
   for (size_t category = 0; category < kUncounted; ++category) {
-    add("wave_instructions", kernel.counts[category]);
-    add(kCategoryNames[category], kernel.counts[category]);
+    add_count(row, "wave_instructions", kernel.counts[category]);
+    add_count(row, kCategoryNames[category], kernel.counts[category]);
   }
 }
 
@@ -59,6 +64,10 @@ std::string merged(const std::string& before, const Totals& all) {
   for (const auto& [name, kernel] : all.kernels) {
     merge(document[belongs_to_runtime(name) ? "runtime_kernels" : "kernels"], name, kernel);
   }
+  document.emplace("bus_bytes", Json::object());
+  for (size_t cause = 0; cause < kTrafficNames.size(); ++cause)
+    add_count(document["bus_bytes"], kTrafficNames[cause], all.bus_bytes[cause]);
+  add_count(document, "driver_memory_calls", all.memory_calls);
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -88,6 +97,15 @@ void record_launch(const std::string& kernel, const InstructionCounts& counts) {
   KernelTotals& sum = all->kernels[kernel];
   ++sum.launches;
   for (size_t category = 0; category < counts.size(); ++category) sum.counts[category] += counts[category];
+}
+
+void record_bus_traffic(const GpuModel& gpu, BusTraffic cause, u64 bytes) {
+  Totals* all = totals;
+  if (all != nullptr && bytes != 0 && !gpu.has(kApu)) all->bus_bytes.at(static_cast<size_t>(cause)) += bytes;
+}
+
+void record_memory_call() {
+  if (Totals* all = totals) ++all->memory_calls;
 }
 
 }  // namespace transom::emulator

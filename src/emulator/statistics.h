@@ -33,4 +33,9 @@ bool belongs_to_runtime(const std::string& kernel);
 
 void record_launch(const std::string& kernel, const InstructionCounts& counts);
 
+enum class BusTraffic { kKernels, kCopyEngines, kMigrations };
+void record_bus_traffic(const GpuModel& gpu, BusTraffic cause, u64 bytes);
+// A call to the kernel driver that allocates, maps, frees or asks about memory.
+void record_memory_call();
+
 }  // namespace transom::emulator

@@ -5,6 +5,7 @@
 
 #include "hsa/call.h"
 #include "hsa/halt.h"
+#include "hsa/svm.h"
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
 #include "support/arithmetic.h"
@@ -33,7 +34,8 @@ Memory::Memory(hsa_amd_memory_pool_t pool, size_t size, const char* place) : siz
   size_t capacity = 0;
   ROCR_CHECKED(hsa_amd_memory_pool_get_info, pool, HSA_AMD_MEMORY_POOL_INFO_SIZE, &capacity);
   void* bytes = nullptr;
-  if (size > capacity || ROCR(hsa_amd_memory_pool_allocate)(pool, size, 0, &bytes) != HSA_STATUS_SUCCESS) {
+  if (size > capacity ||
+      !succeeds_with_room([&] { return ROCR(hsa_amd_memory_pool_allocate)(pool, size, 0, &bytes); })) {
     fail(CUDA_ERROR_OUT_OF_MEMORY,
          text("out of memory: cannot allocate {} bytes on the {}, which has {} in all", size, place,
               capacity));
@@ -43,24 +45,30 @@ Memory::Memory(hsa_amd_memory_pool_t pool, size_t size, const char* place) : siz
 
 Memory Memory::on_gpu(const Gpu& gpu, size_t size) { return {gpu.memory, size, "GPU"}; }
 
-Memory Memory::on_host(size_t size) { return shared_with_every_gpu({system().host_memory, size, "host"}); }
+Memory Memory::on_host(const HostNode& node, size_t size) {
+  return shared_with_every_gpu({node.memory, size, "host"});
+}
 
-Memory Memory::for_kernel_arguments(size_t size) {
-  return shared_with_every_gpu({system().kernarg_memory, size, "host"});
+Memory Memory::for_kernel_arguments(const Gpu& gpu, size_t size) {
+  return shared_with_every_gpu({gpu.host->kernarg_memory, size, "host"});
 }
 
 void Memory::Free::operator()(std::byte* bytes) const { ROCR(hsa_amd_memory_pool_free)(bytes); }
 
-LockedMemory::LockedMemory(void* host, size_t size) : host_(host) {
+LockedMemory::LockedMemory(const HostNode& node, void* host, size_t size) : host_(host), size_(size) {
   // Locking to the fine-grained pool keeps the memory coherent while kernels run.
   const hsa_status_t status =
-      ROCR(hsa_amd_memory_lock_to_pool)(host, size, nullptr, 0, system().host_memory, 0, &gpu_address_);
+      ROCR(hsa_amd_memory_lock_to_pool)(host, size, nullptr, 0, node.memory, 0, &gpu_address_);
   if (status != HSA_STATUS_SUCCESS) {
     fail(kInvalidValue, text("cannot pin {} bytes at {}: {}", size, host, describe_status(status)));
   }
 }
 
-LockedMemory::~LockedMemory() { ROCR(hsa_amd_memory_unlock)(host_); }
+// With SVM, ROCr leaves the pages mapped, and the kernel driver would stop every queue whenever they changed.
+LockedMemory::~LockedMemory() {
+  ROCR(hsa_amd_memory_unlock)(host_);
+  if (system().has_svm && gpu_address_ == host_) forbid_svm_access(gpu_address(), size_);
+}
 
 void allow_access(uint64_t allocation, std::span<const hsa_agent_t> gpus) {
   ROCR_CHECKED(hsa_amd_agents_allow_access, gpus.size(), gpus.data(), nullptr,
@@ -71,9 +79,11 @@ void copy_now(void* to, const void* from, size_t size) {
   const auto to_owner = owner_of(to);
   const auto from_owner = owner_of(from);
   // The copy may be abandoned, so it cannot use the caller's own buffers.
-  const auto buffer = std::make_shared<std::vector<std::byte>>(to_owner && from_owner ? 0 : size);
+  const HostNode& host = system().hosts.front();
+  const auto buffer =
+      std::make_shared<Memory>(to_owner && from_owner ? Memory() : Memory::on_host(host, size));
   if (!from_owner) std::memcpy(buffer->data(), from, size);
-  run_unless_halted({to_owner.value_or(system().cpu), from_owner.value_or(system().cpu)}, [=] {
+  run_unless_halted({to_owner.value_or(host.agent), from_owner.value_or(host.agent)}, [=] {
     ROCR_CHECKED(hsa_memory_copy, to_owner ? to : buffer->data(), from_owner ? from : buffer->data(), size);
   });
   if (!to_owner) std::memcpy(to, buffer->data(), size);

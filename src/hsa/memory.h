@@ -7,13 +7,22 @@
 
 namespace transom::hsa {
 
+// Called when an allocation has failed. If it returns true, the allocation is tried again.
+inline constinit bool (*free_some_memory)() = [] { return false; };
+
+// Returns whether the call succeeded, at once or after memory was freed for it.
+template <class Call>
+bool succeeds_with_room(const Call& call) {
+  return call() == HSA_STATUS_SUCCESS || (free_some_memory() && call() == HSA_STATUS_SUCCESS);
+}
+
 class Memory {
  public:
   Memory() = default;
   static Memory on_gpu(const Gpu& gpu, size_t size);
   // Coherent between the host and every GPU, at one address.
-  static Memory on_host(size_t size);
-  static Memory for_kernel_arguments(size_t size);
+  static Memory on_host(const HostNode& node, size_t size);
+  static Memory for_kernel_arguments(const Gpu& gpu, size_t size);
 
   std::byte* data() const { return bytes_.get(); }
   uint64_t address() const { return reinterpret_cast<uint64_t>(data()); }
@@ -30,10 +39,10 @@ class Memory {
   size_t size_ = 0;
 };
 
-// Pins the application's own memory. GPUs may see it at another address.
+// Pins the application's own memory. Without SVM, GPUs see it at another address.
 class LockedMemory {
  public:
-  LockedMemory(void* host, size_t size);
+  LockedMemory(const HostNode& node, void* host, size_t size);
   LockedMemory(const LockedMemory&) = delete;
   LockedMemory& operator=(const LockedMemory&) = delete;
   ~LockedMemory();
@@ -42,6 +51,7 @@ class LockedMemory {
 
  private:
   void* host_;
+  size_t size_;
   void* gpu_address_ = nullptr;
 };
 

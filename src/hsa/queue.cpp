@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "hsa/call.h"
+#include "hsa/memory.h"
 #include "support/lifetime.h"
 
 namespace transom::hsa {
@@ -46,8 +47,12 @@ Lease& take_lease(const Gpu& gpu, QueueKind kind) {
   }
   std::list<Lease> made;
   Lease& lease = made.emplace_back(&gpu, kind);
-  ROCR_CHECKED(hsa_queue_create, gpu.agent, Queue::kPackets, HSA_QUEUE_TYPE_MULTI, on_queue_error, &lease,
-               UINT32_MAX, UINT32_MAX, &lease.queue);
+  hsa_status_t status{};
+  succeeds_with_room([&] {
+    return status = ROCR(hsa_queue_create)(gpu.agent, Queue::kPackets, HSA_QUEUE_TYPE_MULTI, on_queue_error,
+                                           &lease, UINT32_MAX, UINT32_MAX, &lease.queue);
+  });
+  check(status, "hsa_queue_create");
   // Events take their times from the packet processor.
   ROCR(hsa_amd_profiling_set_profiler_enabled)(lease.queue, 1);
   if (kind == QueueKind::kHighPriority)

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "hsa/call.h"
+#include "hsa/memory.h"
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
 #include "support/arithmetic.h"
@@ -41,8 +42,10 @@ AddressRange::AddressRange(size_t size, size_t alignment, uint64_t preferred) : 
 AddressRange::~AddressRange() { munmap(reserved_, reserved_size_); }
 
 PhysicalMemory::PhysicalMemory(const Gpu& gpu, size_t size) {
-  if (size > gpu.memory_bytes || ROCR(hsa_amd_vmem_handle_create)(gpu.memory, size, MEMORY_TYPE_PINNED, 0,
-                                                                  &handle_) != HSA_STATUS_SUCCESS) {
+  const auto create = [&] {
+    return ROCR(hsa_amd_vmem_handle_create)(gpu.memory, size, MEMORY_TYPE_PINNED, 0, &handle_);
+  };
+  if (size > gpu.memory_bytes || !succeeds_with_room(create)) {
     fail(CUDA_ERROR_OUT_OF_MEMORY, text("out of memory: cannot allocate {} bytes on the GPU", size));
   }
 }

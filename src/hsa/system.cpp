@@ -8,6 +8,7 @@
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
 #include "support/lifetime.h"
+#include "support/settings.h"
 
 namespace transom::hsa {
 namespace {
@@ -84,7 +85,18 @@ Gpu describe_gpu(hsa_agent_t agent, hsa_amd_memory_pool_t memory) {
       .memory_bus_bits = number(HSA_AMD_AGENT_INFO_MEMORY_WIDTH),
       .l2_cache_bytes = agent_info<std::array<uint32_t, 4>>(agent, HSA_AGENT_INFO_CACHE_SIZE)[1],
       .is_integrated = hsa_flag_isset64(properties.data(), HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU),
+      .has_copy_engines =
+          number(HSA_AMD_AGENT_INFO_NUM_SDMA_ENG) != 0 && environment("HSA_ENABLE_SDMA") != "0",
   };
+}
+
+const HostNode& nearest_host(const Gpu& gpu, const std::vector<HostNode>& hosts) {
+  hsa_agent_t nearest{};
+  ROCR(hsa_agent_get_info)(gpu.agent, static_cast<hsa_agent_info_t>(HSA_AMD_AGENT_INFO_NEAREST_CPU),
+                           &nearest);
+  const auto found =
+      std::ranges::find(hosts, nearest.handle, [](const HostNode& node) { return node.agent.handle; });
+  return found != hosts.end() ? *found : hosts.front();
 }
 
 // Unless a handler reports success, ROCr aborts the process.
@@ -112,6 +124,7 @@ void start(void* rocr, FaultHandler on_fault) {
   auto& found = immortal<System>();
   ROCR_CHECKED(hsa_system_get_info, HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &found.ticks_per_second);
   ROCR(hsa_system_get_info)(HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR, &found.extension_minor);
+  ROCR(hsa_system_get_info)(HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED, &found.has_svm);
   std::vector<hsa_agent_t> agents;
   ROCR_CHECKED(hsa_iterate_agents, collect<hsa_agent_t>, &agents);
   for (const hsa_agent_t agent : agents) {
@@ -119,18 +132,21 @@ void start(void* rocr, FaultHandler on_fault) {
     if (type == HSA_DEVICE_TYPE_GPU) {
       const auto memory = find_pool(agent, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED);
       if (memory) found.gpus.push_back(describe_gpu(agent, *memory));
-    } else if (type == HSA_DEVICE_TYPE_CPU && found.cpu.handle == 0) {
+    } else if (type == HSA_DEVICE_TYPE_CPU) {
       constexpr auto kKernarg = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT;
       const auto kernarg = find_pool(agent, kKernarg);
       if (!kernarg) continue;  // A NUMA node without memory.
-      found.cpu = agent;
-      found.kernarg_memory = *kernarg;
-      found.host_memory =
-          find_pool(agent, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED, kKernarg).value_or(*kernarg);
+      found.hosts.push_back(
+          {agent, agent_info<uint32_t>(agent, HSA_AMD_AGENT_INFO_DRIVER_NODE_ID),
+           find_pool(agent, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED, kKernarg).value_or(*kernarg),
+           *kernarg});
     }
   }
-  require(found.cpu.handle != 0, "ROCr reports no host memory that a GPU can use", CUDA_ERROR_NO_DEVICE);
-  for (Gpu& gpu : found.gpus) gpu.has_host_atomics = has_host_atomics(gpu, found.host_memory);
+  require(!found.hosts.empty(), "ROCr reports no host memory that a GPU can use", CUDA_ERROR_NO_DEVICE);
+  for (Gpu& gpu : found.gpus) {
+    gpu.host = &nearest_host(gpu, found.hosts);
+    gpu.has_host_atomics = has_host_atomics(gpu, gpu.host->memory);
+  }
 }
 
 const System& system() { return immortal<System>(); }

@@ -8,6 +8,14 @@
 
 namespace transom::hsa {
 
+// One of the host's NUMA nodes that has memory.
+struct HostNode {
+  hsa_agent_t agent;
+  uint32_t number;
+  hsa_amd_memory_pool_t memory;  // Fine-grained.
+  hsa_amd_memory_pool_t kernarg_memory;
+};
+
 struct Gpu {
   hsa_agent_t agent;
   hsa_amd_memory_pool_t memory;  // Coarse-grained.
@@ -27,15 +35,16 @@ struct Gpu {
   uint32_t l2_cache_bytes;
   bool is_integrated;
   bool has_host_atomics;  // Its link to the host's memory carries them.
+  bool has_copy_engines;
+  const HostNode* host;  // The nearest.
 
   uint64_t free_bytes() const;
   bool can_reach_memory_of(const Gpu& owner) const;
 };
 
 struct System {
-  hsa_agent_t cpu;
-  hsa_amd_memory_pool_t host_memory;  // Fine-grained.
-  hsa_amd_memory_pool_t kernarg_memory;
+  std::vector<HostNode> hosts;
+  bool has_svm;
   uint64_t ticks_per_second;
   uint16_t extension_minor;  // The 6 of version 1.6 of AMD's extensions.
   std::vector<Gpu> gpus;

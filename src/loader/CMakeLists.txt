@@ -1,6 +1,9 @@
-transom_add_injected_library(transom-loader audit.cpp)
-target_compile_options(transom-loader PRIVATE -fno-exceptions -fno-sanitize=all)
-target_link_libraries(transom-loader PRIVATE dl)
+# Every process of a run loads this. A C library of its own would slow them all, and hide the real one from Valgrind.
+add_library(transom-loader SHARED audit.cpp freestanding.cpp nvcc.cpp program.cpp static_tls.cpp)
+set_target_properties(transom-loader PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR})
+target_compile_options(transom-loader PRIVATE -fno-exceptions -fno-sanitize=all -fno-stack-protector -U_FORTIFY_SOURCE)
+set_source_files_properties(freestanding.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding)
+target_link_options(transom-loader PRIVATE -nostdlib -fno-sanitize=all LINKER:-z,defs LINKER:--as-needed)
 
 # A library that takes the name of one of NVIDIA's, and depends on it for whatever it does not define.
 function(transom_add_layer name soversion source)

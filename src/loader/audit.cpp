@@ -4,29 +4,33 @@
 //   - A library that has a namesake beside this one is replaced by it.
 //   - A library that has a namesake in layers/ is loaded below that layer, as NAME.original.
 //
-// It runs inside the loader, with a C library of its own, so it neither allocates nor throws.
-#include <dlfcn.h>
+// It runs inside the loader, with no C library, so it neither allocates nor throws.
 #include <link.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cstdlib>
 #include <string_view>
 
+#include "loader/nvcc.h"
 #include "loader/soname.h"
+#include "loader/static_tls.h"
+#include "support/system_call.h"
 
 namespace {
 
 using Path = std::array<char, PATH_MAX>;
 using std::string_view;
+using transom::raw_system_call;
 using namespace transom::loader;
 
 constexpr string_view kOriginalSuffix = ".original";
 
 // The loader's lock guards these.
-string_view own_folder;
+Program program;
+bool is_starting = true;
+Path own_folder;
 Path answer;
 struct Original {
   std::array<char, NAME_MAX> soname;
@@ -34,22 +38,27 @@ struct Original {
 };
 std::array<Original, 8> originals;
 
-template <size_t kSize>
-char* join(std::array<char, kSize>& result, std::initializer_list<string_view> parts) {
-  char* end = result.data();
-  for (const string_view part : parts)
-    end = std::copy_n(part.begin(), std::min<size_t>(part.size(), &result.back() - end), end);
-  *end = '\0';
-  return result.data();
-}
-
 string_view soname_of(string_view file, std::array<char, NAME_MAX>& storage) {
   const auto [stem, ending] = soname_parts(file);
   return join(storage, {stem, ending});
 }
 
 bool is_ours(string_view subfolder, string_view soname) {
-  return access(join(answer, {own_folder, subfolder, soname}), R_OK) == 0;
+  return raw_system_call(SYS_access, join(answer, {own_folder.data(), subfolder, soname}), R_OK) == 0;
+}
+
+// Follows the links that a path ends in. Returns false if there is no such file.
+bool resolve(const char* name, Path& real) {
+  if (raw_system_call(SYS_access, name, F_OK) != 0) return false;
+  join(real, {name});
+  constexpr int kMaxLinks = 40;
+  Path target{};
+  for (int links = 0; links < kMaxLinks; ++links) {
+    const long size = raw_system_call(SYS_readlink, real.data(), target.data(), target.size());
+    if (size <= 0) break;
+    join(real, {target[0] == '/' ? "" : folder_of(real.data()), {target.data(), size_t(size)}});
+  }
+  return true;
 }
 
 Original& original_for(string_view soname) {
@@ -58,14 +67,29 @@ Original& original_for(string_view soname) {
   });
 }
 
+[[gnu::constructor]] void start(int /*count*/, char** arguments, char** environment) {
+  program = {arguments, environment};
+  const string_view auditors = program.value_of("LD_AUDIT");
+  const string_view up_to_us = before(auditors, auditors.find("libtransom-loader.so"));
+  join(own_folder, {after(up_to_us, up_to_us.rfind(':') + 1)});
+  read_static_tls_room(program);
+  keep_ptx_in_cubins(program);
+}
+
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] unsigned la_version(unsigned version) {
-  Dl_info self{};
-  if (dladdr(&own_folder, &self) == 0) return 0;
-  const string_view path = self.dli_fname;
-  own_folder = before(path, path.rfind('/') + 1);
-  return version;
+extern "C" [[gnu::visibility("default")]] unsigned la_version(unsigned version) { return version; }
+
+extern "C" [[gnu::visibility("default")]] unsigned la_objopen(link_map* object, Lmid_t space,
+                                                              uintptr_t* /*cookie*/) {
+  if (is_starting && space == LM_ID_BASE && string_view(object->l_name).find('/') != string_view::npos)
+    make_static_tls_room(program, object->l_name);
+  return 0;
+}
+
+// The first time, all of the program's own libraries are there, and none has been initialised.
+extern "C" [[gnu::visibility("default")]] void la_activity(uintptr_t* /*cookie*/, unsigned flag) {
+  if (flag == LA_ACT_CONSISTENT) is_starting = false;
 }
 
 extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, uintptr_t* /*cookie*/,
@@ -85,13 +109,13 @@ extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, u
 
   // With the file in hand, a name without a version shows which one is meant.
   Path real{};
-  if (realpath(name, real.data()) == nullptr) return unchanged;
+  if (!resolve(name, real)) return unchanged;
   if (soname.ends_with(".so")) soname = soname_of(file_name(real.data()), storage);
   if (is_ours("", soname)) return answer.data();
   if (!is_ours("layers/", soname)) return unchanged;
   Original& original = original_for(soname);
   join(original.soname, {soname});
   // The loader files the layer under the path that it was trying, so the original needs another spelling.
-  join(original.path, {before(path, path.size() - file.size()), "./", file});
+  join(original.path, {folder_of(path), "./", file});
   return answer.data();
 }

@@ -2,6 +2,7 @@
 // or throws.
 #pragma once
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 namespace transom::loader {
@@ -17,6 +18,19 @@ inline std::string_view after(std::string_view whole, size_t start) {
 }
 
 inline std::string_view file_name(std::string_view path) { return after(path, path.rfind('/') + 1); }
+
+// With its final slash.
+inline std::string_view folder_of(std::string_view path) { return before(path, path.rfind('/') + 1); }
+
+// Cuts the text to fit. Only the first part may lie in the result, at its start.
+template <size_t kSize>
+char* join(std::array<char, kSize>& result, std::initializer_list<std::string_view> parts) {
+  char* end = result.data();
+  for (const std::string_view part : parts)
+    end = std::copy_n(part.begin(), std::min<size_t>(part.size(), &result.back() - end), end);
+  *end = '\0';
+  return result.data();
+}
 
 struct Soname {
   std::string_view stem;

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include <cerrno>
+#include <csignal>
 #include <system_error>
 
 namespace transom {
@@ -45,13 +46,44 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   write_all(file.get(), bytes, path);
 }
 
+bool is_stream(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::is_other(path, error) || path.starts_with("/dev/std") ||
+         path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/");
+}
+
+FileDescriptor open_stream(const std::string& path) {
+  FileDescriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  if (!file) throw_system_error("cannot write " + path);
+  return file;
+}
+
 FileDescriptor open_locked(const std::string& path) {
   FileDescriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   if (!file || flock(file.get(), LOCK_EX) != 0) throw_system_error("cannot open " + path);
   return file;
 }
 
+// A reader that has gone must not kill the application.
+static void write_to_stream(const std::string& path, std::string_view bytes) {
+  struct PipeSignalIgnored {
+    sigset_t pipe{}, previous{};
+    PipeSignalIgnored() {
+      sigemptyset(&pipe);
+      sigaddset(&pipe, SIGPIPE);
+      pthread_sigmask(SIG_BLOCK, &pipe, &previous);
+    }
+    ~PipeSignalIgnored() {
+      const timespec now{};
+      sigtimedwait(&pipe, nullptr, &now);
+      pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    }
+  } const ignored;
+  write_all(open_stream(path).get(), bytes, path);
+}
+
 void update_file(const std::string& path, const std::function<std::string(const std::string&)>& change) {
+  if (is_stream(path)) return write_to_stream(path, change(""));
   const FileDescriptor file = open_locked(path);
   const std::string after = change(read_all(file.get(), path));
   if (ftruncate(file.get(), 0) != 0 || lseek(file.get(), 0, SEEK_SET) != 0)

@@ -38,7 +38,12 @@ void write_all(int descriptor, std::string_view bytes, const std::string& name);
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
-// For files that several processes add to. Both create the file, and lock it against the others.
+// A pipe, a terminal, or whatever else can only be written to the end of, such as /dev/stdout.
+bool is_stream(const std::string& path);
+FileDescriptor open_stream(const std::string& path);
+
+// For files that several processes add to. Both create the file, and lock it against the others. To a
+// stream, update_file writes what `change` makes of nothing.
 FileDescriptor open_locked(const std::string& path);
 void update_file(const std::string& path, const std::function<std::string(const std::string&)>& change);
 

@@ -21,7 +21,7 @@ using Json = nlohmann::json;
 
 constexpr std::array kListNames{"calls", "compilations", "kernels"};
 constexpr std::string_view kEmptyReport =
-    R"({"version": 1, "calls": [], "compilations": [], "kernels": [], "failures": []})";
+    R"({"version": 1, "emulated": null, "calls": [], "compilations": [], "kernels": [], "failures": []})";
 // Events go between these two, each after a comma, so the file is whole after every write.
 constexpr std::string_view kTraceStart =
     R"({"version": 1, "traceEvents": [{"ph": "M", "name": "process_name", "pid": 0, "args": {"name": "Transom"}})";
@@ -58,7 +58,7 @@ class Recorder {
         R"({{"ph": "X", "cat": "{}", "name": {}, "ts": {:.3f}, "dur": {:.3f}, "pid": {}, "tid": {}}})",
         kListNames.at(size_t(kind)), json_text(name), microseconds(start.time_since_epoch()),
         microseconds(end - start), process_, track != 0 ? track : uint64_t(syscall(SYS_gettid)));
-    if (events_.size() > kMaxUnwrittenBytes) write();
+    if (events_.size() > kMaxUnwrittenBytes && !has_stream_) write();
   }
 
   // Programs often abort after a failure, so a new one is written at once.
@@ -66,7 +66,12 @@ class Recorder {
     const auto lock = claim();
     const auto [entry, is_new] = failures_.try_emplace({std::string(function), code, std::string(cause)});
     ++entry->second;
-    if (is_new) write();
+    if (is_new && !has_stream_) write();
+  }
+
+  void note_platform(bool is_emulated) {
+    const auto lock = claim();
+    is_emulated_ = is_emulated;
   }
 
   void flush() {
@@ -102,6 +107,7 @@ class Recorder {
   std::string merged_report(const std::string& before, const std::string& path) const {
     Json report = Json::parse(before.empty() ? kEmptyReport : before);
     if (report.at("version") != 1) throw std::runtime_error(path + " has another version");
+    if (is_emulated_) report["emulated"] = *is_emulated_ || report["emulated"] == true;
     for (const auto& [key, count] : counts_)
       add_row(report.at(kListNames.at(size_t(key.first))), {{"name", key.second}}, count);
     for (const auto& [failure, count] : failures_) {
@@ -113,6 +119,9 @@ class Recorder {
   }
 
   void append_events(const std::string& path) const {
+    if (is_stream(path))
+      return update_file(path,
+                         [&](const std::string&) { return text("{}{}{}", kTraceStart, events_, kTraceEnd); });
     const FileDescriptor file = open_locked(path);
     const bool is_new = lseek(file.get(), -off_t(kTraceEnd.size()), SEEK_END) < 0;
     if (!is_new && read_all(file.get(), path) != kTraceEnd)
@@ -123,7 +132,10 @@ class Recorder {
 
   const std::optional<std::string> report_ = setting("TRANSOM_REPORT");
   const std::optional<std::string> trace_ = setting("TRANSOM_TRACE");
+  // A stream cannot be added to, so it gets one document at the end.
+  const bool has_stream_ = (report_ && is_stream(*report_)) || (trace_ && is_stream(*trace_));
   std::mutex mutex_;
+  std::optional<bool> is_emulated_;
   pid_t process_ = getpid();
   std::map<std::pair<Kind, std::string>, uint64_t> counts_;
   std::map<std::tuple<std::string, int, std::string>, uint64_t> failures_;
@@ -163,6 +175,16 @@ void add(Kind kind, std::string_view name, Clock::time_point start, Clock::time_
 
 void add_failure(std::string_view function, int code, std::string_view cause) {
   if (is_on()) recorder().add_failure(function, code, cause);
+}
+
+void note_platform(bool is_emulated) {
+  if (is_on()) recorder().note_platform(is_emulated);
+}
+
+bool reports_failure_of(std::string_view function) {
+  const Json report = Json::parse(read_file(setting("TRANSOM_REPORT").value()));
+  return std::ranges::any_of(report.at("failures"),
+                             [&](const Json& row) { return row.at("function") == function; });
 }
 
 void start_files() {

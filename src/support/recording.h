@@ -17,6 +17,14 @@ void add(Kind kind, std::string_view name, Clock::time_point start, Clock::time_
          uint64_t track = 0);
 void add_failure(std::string_view function, int code, std::string_view cause);
 
+void note_platform(bool is_emulated);
+
+// What a report has in place of a function, for a finding of TRANSOM_MEMCHECK; and the status of such a run.
+inline constexpr std::string_view kMemoryChecker = "memcheck";
+inline constexpr int kMemoryErrorStatus = 1;
+// Reads the report's file.
+bool reports_failure_of(std::string_view function);
+
 // Records the time for which it exists.
 class Span {
  public:

@@ -77,6 +77,8 @@ inline constexpr auto kSettings = std::to_array<Setting>({
      "Make a workgroup's waves take turns at every instruction"},
     {"TRANSOM_EMULATOR_PCIE_ATOMICS", nullptr, Setting::kSwitch, "0|1", "1",
      "Whether the emulated links to the host report atomics"},
+    {"TRANSOM_EMULATOR_NUMA_NODES", nullptr, Setting::kCount, "N", "1",
+     "The host's NUMA nodes, among which the emulated GPUs are dealt out"},
     {"TRANSOM_EMULATOR_COMPILE", nullptr, Setting::kChoice, "hot|always|never", "hot",
      "Which of a kernel's instructions the emulator compiles to host code", true},
     {"TRANSOM_JOBS", nullptr, Setting::kText, "N", nullptr,

@@ -5,6 +5,8 @@
 #define __scoped_atomic_fetch_and(place, value, order, scope) __atomic_fetch_and(place, value, order)
 #define __scoped_atomic_compare_exchange_n(place, expected, value, weak, success, failure, scope) \
   __atomic_compare_exchange_n(place, expected, value, weak, success, failure)
+#define __builtin_amdgcn_s_sleep(time) std::this_thread::yield()
+#define ballot(condition) (condition)
 
 #include <algorithm>
 #include <atomic>
@@ -64,6 +66,12 @@ TEST_CASE("device printf survives what the C library does not", "[device]") {
   CHECK(drain_messages(buffer.services).output == "%n %y (null) %");
 }
 
+TEST_CASE("a message that could never fit is counted as dropped", "[device]") {
+  MessageBuffer buffer;
+  buffer.print("%s", std::string(sizeof buffer.ring, 'x').c_str());
+  CHECK(drain_messages(buffer.services).dropped == 1);
+}
+
 TEST_CASE("a failed assertion is worded as in CUDA", "[device]") {
   MessageBuffer buffer;
   device::report_assertion(buffer.services, "x > 0", "a.cu", 12, "void f()", 1, 2, 3, 4, 5, 6);
@@ -72,7 +80,7 @@ TEST_CASE("a failed assertion is worded as in CUDA", "[device]") {
         "a.cu:12: void f(): block: [1,2,3], thread: [4,5,6] Assertion `x > 0` failed.\n");
 }
 
-TEST_CASE("every message is printed whole or counted as dropped", "[device]") {
+TEST_CASE("every message is printed whole, however small the buffer", "[device]") {
   constexpr int kThreads = 4;
   constexpr int kEach = 3000;
   MessageBuffer buffer;
@@ -88,7 +96,6 @@ TEST_CASE("every message is printed whole or counted as dropped", "[device]") {
   for (bool is_last = false; !is_last;) {
     is_last = running == 0;
     const DeviceMessages messages = drain_messages(buffer.services);
-    accounted += messages.dropped;
     for (const std::string& line : split(messages.output, '\n')) {
       if (line.empty()) continue;
       ++accounted;

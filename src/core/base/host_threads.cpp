@@ -1,10 +1,12 @@
 #include "core/base/host_threads.h"
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <condition_variable>
 #include <deque>
 #include <list>
+#include <map>
 #include <utility>
 
 #include "core/base/backoff.h"
@@ -29,34 +31,48 @@ class Poller {
     wake_.notify_one();
   }
 
+  void add_timer(std::chrono::nanoseconds delay, std::function<void()> task) {
+    const std::lock_guard lock(mutex_);
+    timers_.emplace(Clock::now() + delay, std::move(task));
+    wake_.notify_one();
+  }
+
  private:
+  using Clock = std::chrono::steady_clock;
+
   void run() {
+    prctl(PR_SET_TIMERSLACK, 1000);  // The default would add 50 us to every step that waits for the host.
     std::list<std::function<bool()>> attempts;
     for (Backoff backoff; is_running();) {
       if (attempts.remove_if([](const auto& attempt) { return attempt(); }) != 0) backoff = {};
       std::unique_lock lock(mutex_);
-      const auto has_news = [&] { return !added_.empty(); };
-      if (attempts.empty()) {
-        wake_.wait(lock, has_news);
-      } else {
-        wake_.wait_for(lock, backoff.next_sleep(), has_news);
-      }
-      if (has_news()) backoff = {};
+      auto wake_at = Clock::now() + (attempts.empty() ? std::chrono::hours(1) : backoff.next_sleep());
+      if (!timers_.empty()) wake_at = std::min(wake_at, timers_.begin()->first);
+      if (added_.empty()) wake_.wait_until(lock, wake_at);
+      if (!added_.empty()) backoff = {};
       attempts.splice(attempts.end(), added_);
+      if (timers_.empty() || timers_.begin()->first > Clock::now()) continue;
+      const auto due = timers_.extract(timers_.begin());
+      lock.unlock();
+      due.mapped()();
     }
   }
 
   std::mutex mutex_;
   std::condition_variable wake_;
   std::list<std::function<bool()>> added_;
+  std::multimap<Clock::time_point, std::function<void()>> timers_;
 };
 
 class Workers {
  public:
+  Workers(const char* name, size_t max_threads, void (*prepare_thread)())
+      : name_(name), max_threads_(max_threads), prepare_thread_(prepare_thread) {}
+
   void add(std::function<void()> task) {
     const std::lock_guard lock(mutex_);
-    if (tasks_.size() >= idle_ && threads_ < kMaxThreads) {
-      start_thread("transom-host", [this] { run(); });
+    if (tasks_.size() >= idle_ && threads_ < max_threads_) {
+      start_thread(name_, [this] { run(); });
       ++threads_;
       ++idle_;
     }
@@ -65,11 +81,10 @@ class Workers {
   }
 
  private:
-  static constexpr size_t kMaxThreads = 4096;
   static constexpr auto kLongestIdle = std::chrono::seconds(5);
 
   void run() {
-    runs_tasks = true;
+    prepare_thread_();
     std::unique_lock lock(mutex_);
     while (wake_.wait_for(lock, kLongestIdle, [&] { return !tasks_.empty(); }) && is_running()) {
       auto task = std::move(tasks_.front());
@@ -84,6 +99,9 @@ class Workers {
     --threads_;
   }
 
+  const char* const name_;
+  const size_t max_threads_;
+  void (*const prepare_thread_)();
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<std::function<void()>> tasks_;
@@ -91,20 +109,34 @@ class Workers {
   size_t idle_ = 0;
 };
 
+struct HostWorkers : Workers {
+  HostWorkers() : Workers("transom-host", 4096, [] { runs_tasks = true; }) {}
+};
+
+// On Linux, the priority is that of one thread, and of the processes that it starts.
+struct LeisureWorker : Workers {
+  static constexpr int kNiceness = 10;
+  LeisureWorker() : Workers("transom-leisure", 1, [] { setpriority(PRIO_PROCESS, 0, kNiceness); }) {}
+};
+
 }  // namespace
 
 void poll_in_background(std::function<bool()> attempt) { immortal<Poller>().add(std::move(attempt)); }
 
-void run_in_background(std::function<void()> task) { immortal<Workers>().add(std::move(task)); }
+bool run_after(std::chrono::nanoseconds delay, std::function<void()> task) try {
+  immortal<Poller>().add_timer(delay, std::move(task));
+  return true;
+} catch (const std::system_error&) {
+  return false;
+}
 
-void run_at_leisure(std::function<void()> task) {
-  struct Turn : std::mutex {};
-  start_thread("transom-leisure", [task = std::move(task)] {
-    constexpr int kNiceness = 10;
-    setpriority(PRIO_PROCESS, 0, kNiceness);  // On Linux, of this thread and the processes that it starts.
-    const std::lock_guard lock(immortal<Turn>());
-    if (is_running()) task();
-  });
+void run_in_background(std::function<void()> task) { immortal<HostWorkers>().add(std::move(task)); }
+
+bool run_at_leisure(std::function<void()> task) try {
+  immortal<LeisureWorker>().add(std::move(task));
+  return true;
+} catch (const std::system_error&) {
+  return false;
 }
 
 bool is_background_thread() { return runs_tasks; }

@@ -1,5 +1,6 @@
 // Our own threads. They start on first use, and never take the application's signals.
 #pragma once
+#include <chrono>
 #include <functional>
 
 namespace transom::core {
@@ -7,11 +8,15 @@ namespace transom::core {
 // Calls `attempt` again and again, until it returns true.
 void poll_in_background(std::function<bool()> attempt);
 
+// On the same thread, so the task must be short. Returns false if there can be no such thread.
+bool run_after(std::chrono::nanoseconds delay, std::function<void()> task);
+
 // Tasks may block on one another, so each gets a thread, up to a generous limit.
 void run_in_background(std::function<void()> task);
 
 // For work that nobody waits for: one task at a time, behind the application's own threads.
-void run_at_leisure(std::function<void()> task);
+// Returns false if there can be no thread for it.
+bool run_at_leisure(std::function<void()> task);
 
 // Whether this thread runs the tasks of run_in_background, and so must not wait for a stream.
 bool is_background_thread();

@@ -9,8 +9,14 @@
 
 namespace transom::core {
 
-// A value that is made on first use. A failure is kept too, so that a loop of launches does not run the
-// compiler again and again; only a lack of memory, or a GPU that a fault has halted, is worth another try.
+// A shortage, a compiler that was killed, or a GPU that a fault has halted.
+inline bool may_pass(const ApiError& error) {
+  return error.code() == CUDA_ERROR_OUT_OF_MEMORY || error.code() == CUDA_ERROR_OPERATING_SYSTEM ||
+         error.code() == CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+// A value that is made on first use. A failure that will not pass is kept too, so that a loop of launches
+// does not run the compiler again and again.
 template <class T>
 class Once {
  public:
@@ -30,8 +36,7 @@ class Once {
     try {
       if (!value_) value_.emplace(make());
     } catch (const ApiError& error) {
-      if (error.code() != CUDA_ERROR_OUT_OF_MEMORY && error.code() != CUDA_ERROR_ILLEGAL_ADDRESS)
-        failure_ = error;
+      if (!may_pass(error)) failure_ = error;
       throw;
     }
     is_made_.store(true, std::memory_order_release);

@@ -5,6 +5,7 @@
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
 #include "support/log.h"
+#include "support/recording.h"
 
 namespace transom::core {
 
@@ -21,6 +22,7 @@ class StickyError {
   void set(int code, std::string_view cause = {}) {
     if (is_claimed_.exchange(true)) return;
     if (!cause.empty()) log::error(cause);
+    if (code != CUDA_ERROR_CONTEXT_IS_DESTROYED) recording::add_failure("a kernel", code, cause);
     code_.store(code, std::memory_order_release);
   }
 

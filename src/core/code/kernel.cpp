@@ -90,13 +90,14 @@ const KernelCode* Kernel::variant_for(const Device& device, std::span<const uint
     add_variant(device, *wanted);
     return variants.find(segment);
   }
-  run_at_leisure([self = weak_from_this(), &device, wanted] {
+  const bool is_queued = run_at_leisure([self = weak_from_this(), &device, wanted] {
     if (const auto kernel = self.lock()) kernel->add_variant(device, *wanted);
   });
+  if (!is_queued) variants.try_again();
   return nullptr;
 }
 
-// The general code is always there, so a failure only ends the kernel's specialisation.
+// The general code is always there, so a failure only ends the kernel's specialisation, or puts it off.
 void Kernel::add_variant(const Device& device, const jit::Specialisation& specialisation) try {
   jit::Translation translation =
       jit::translate(library->source(),
@@ -109,6 +110,12 @@ void Kernel::add_variant(const Device& device, const jit::Specialisation& specia
   log::info(text("specialised {} for {} constant words", interface.name, specialisation.words.size()));
 } catch (const std::exception& error) {
   log::info(text("cannot specialise {}: {}", interface.name, error.what()));
+  const auto* compiler_error = dynamic_cast<const jit::Error*>(&error);
+  const auto* api_error = dynamic_cast<const ApiError*>(&error);
+  const bool is_lasting =
+      (compiler_error != nullptr && compiler_error->kind() != jit::Error::Kind::kInterrupted) ||
+      (api_error != nullptr && !may_pass(*api_error));
+  if (!is_lasting) on_device_[device.ordinal].variants.try_again();
 }
 
 SharedIn Kernel::shared_place(const Device& device, uint32_t dynamic_bytes) {
@@ -161,7 +168,7 @@ void Kernel::set_attribute(CUfunction_attribute attribute, int value, KernelSett
                 "more than {} in all",
                 interface.name, value, interface.static_shared_bytes, kMaxSharedBytes));
     }
-    own.max_dynamic_shared_bytes = value;
+    if (own.max_dynamic_shared_bytes.exchange(value) != value) ++KernelSettings::changes;
   } else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
     require(value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= 100, "the carveout is a percentage, or -1");
     own.shared_carveout = value;

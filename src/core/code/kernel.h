@@ -13,6 +13,7 @@ enum class SharedIn { kLds, kGlobal };
 // The attributes that an application may set. A function's own take precedence over its kernel's.
 struct KernelSettings {
   static constexpr int kUnset = INT32_MIN;
+  static inline std::atomic<uint64_t> changes = 0;  // To any kernel's limit.
   std::atomic<int> max_dynamic_shared_bytes = kUnset;
   std::atomic<int> shared_carveout = kUnset;
 };

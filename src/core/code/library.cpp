@@ -8,6 +8,7 @@
 #include "core/device/device_list.h"
 #include "image/elf.h"
 #include "image/source.h"
+#include "support/arithmetic.h"
 #include "support/text.h"
 
 namespace transom::core {
@@ -19,6 +20,7 @@ CUresult code_of(jit::Error::Kind kind) {
     case jit::Error::Kind::kPastGpuLimit:
     case jit::Error::Kind::kUnsupported: return CUDA_ERROR_NOT_SUPPORTED;
     case jit::Error::Kind::kCompilerMissing: return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
+    case jit::Error::Kind::kInterrupted: return CUDA_ERROR_OPERATING_SYSTEM;
     default: return CUDA_ERROR_INVALID_PTX;
   }
 }
@@ -110,17 +112,15 @@ uint64_t Library::managed_variables() {
   const jit::ModuleInterface& layout = interface();
   if (layout.managed_bytes == 0) return 0;
   const auto make = [&] {
-    const auto memory = std::make_shared<hsa::Memory>(hsa::Memory::on_host(layout.managed_bytes));
-    std::memset(memory->data(), 0, memory->size());
+    constexpr size_t kPageBytes = 4096;  // Whole pages are aligned for any variable.
+    auto allocation = allocate_for(Allocation::Origin::kModule, Allocation::Kind::kManaged, device_at(0),
+                                   align_up(layout.managed_bytes, kPageBytes));
+    auto* const bytes = reinterpret_cast<char*>(allocation->address);
+    std::memset(bytes, 0, allocation->size);
     for (const jit::Variable& variable : layout.variables) {
-      if (variable.location.block != jit::Block::kManaged) continue;
-      std::memcpy(memory->data() + variable.location.offset, variable.initial_bytes.data(),
-                  variable.initial_bytes.size());
+      if (variable.location.block == jit::Block::kManaged)
+        std::ranges::copy(variable.initial_bytes, bytes + variable.location.offset);
     }
-    auto allocation = std::make_shared<Allocation>(Allocation::Kind::kManaged, Allocation::Origin::kModule,
-                                                   nullptr, memory->address(), memory->size(), memory);
-    allocation->device = &device_at(0);
-    add_allocation(allocation);
     return allocation;
   };
   return managed_.get(make)->address;

@@ -3,6 +3,8 @@
 
 namespace transom::core {
 
+class ChildLimits;
+
 class Function;
 
 struct VariableAddresses {
@@ -32,6 +34,7 @@ class Module : public ContextObject, public std::enable_shared_from_this<Module>
   void on_retire() override;
 
   const std::shared_ptr<Library> library;
+  Once<std::shared_ptr<ChildLimits>> child_limits;
   // True if cuModuleLoad made the library, which then ends with the module.
   bool owns_library = false;
 

@@ -69,4 +69,9 @@ void Variants::add(const jit::Specialisation& specialisation, KernelCode code) {
   is_busy_ = ++count_ == kMaxVariants;
 }
 
+void Variants::try_again() {
+  launches_ = 0;
+  is_busy_ = false;
+}
+
 }  // namespace transom::core

@@ -29,6 +29,8 @@ class Variants {
   // Takes note of a launch that no variant fits. Once it has asked for one, it rests until that is added.
   std::optional<jit::Specialisation> observe(std::span<const uint32_t> segment);
   void add(const jit::Specialisation& specialisation, KernelCode code);
+  // The variant that it asked for could not be had for the moment.
+  void try_again();
 
  private:
   static constexpr size_t kMaxVariants = 4;

@@ -4,7 +4,7 @@
 
 #include "core/device/device_list.h"
 #include "core/launch/transfer_kernel.h"
-#include "core/memory/allocation.h"
+#include "core/memory/migration.h"
 #include "core/memory/virtual_memory.h"
 #include "core/texture/array.h"
 #include "support/arithmetic.h"
@@ -29,6 +29,12 @@ struct Side {
   Region region;
   AllocationPointer allocation;  // Null for pageable memory.
 
+  // Null for the host.
+  const Device* device(const Extent& extent) const {
+    if (!allocation) return nullptr;
+    return allocation->is_on_host() ? resident_device(*allocation, region.address, extent.width)
+                                    : allocation->device;
+  }
   bool is_on_host() const { return !allocation || allocation->is_on_host(); }
   Region for_gpu() const { return rebased(allocation->gpu_address); }
   Region for_host() const { return allocation ? rebased(allocation->address) : region; }
@@ -167,6 +173,21 @@ void for_each_piece(const Region& pageable, const Region& gpu, const Extent& ext
   }
 }
 
+// By a copy engine if the bytes cross a bus, and the GPU that has the engine can reach both sides.
+void copy_on_gpu(Stream& stream, const Region& to, const Region& from, const Extent& extent,
+                 const Side& to_side, const Side& from_side, const Resource& resource) {
+  const Device* to_device = to_side.device(extent);
+  const Device* from_device = from_side.device(extent);
+  const Device* worker = from_device != nullptr ? from_device : to_device;
+  const auto is_reachable = [&](const Side& side) {
+    return !side.allocation || share_with(*side.allocation, *worker);
+  };
+  if (to_device == from_device || !is_reachable(to_side) || !is_reachable(from_side))
+    return dispatch_copy(stream, to, from, extent, resource);
+  const auto gpu_of = [](const Device* device) { return device != nullptr ? &device->gpu : nullptr; };
+  offload_copy(stream, {to, from, gpu_of(to_device), gpu_of(from_device), extent}, resource);
+}
+
 // The host fills or empties one buffer while the GPU moves others.
 void copy_through_staging(Stream& stream, const Side& to, const Side& from, const Copy& copy) {
   constexpr size_t kMaxPiecesInFlight = 4;
@@ -181,28 +202,29 @@ void copy_through_staging(Stream& stream, const Side& to, const Side& from, cons
     in_flight.pop_front();
   };
   std::shared_ptr<const hsa::Memory> buffer;
-  for_each_piece(
-      (is_upload ? from : to).region, (is_upload ? to : from).for_gpu(), extent_of(copy), [&](Piece piece) {
-        if (in_flight.size() == kMaxPiecesInFlight) finish_oldest();
-        // Deferred pieces take turns in the stream, so the first and largest buffer serves them all.
-        if (!is_deferred || !buffer)
-          buffer = context.staging->take(piece.extent.width * piece.extent.height * piece.extent.depth);
-        piece.buffer = buffer;
-        if (is_upload) {
-          if (is_deferred) {
-            copy_in_stream_order(stream, piece.staged(), piece.pageable, piece.extent, buffer);
-          } else {
-            copy_rows(piece.staged(), piece.pageable, piece.extent);
-          }
-          dispatch_copy(stream, piece.gpu, piece.staged(), piece.extent, buffer);
-        } else {
-          dispatch_copy(stream, piece.staged(), piece.gpu, piece.extent, buffer);
-          if (is_deferred) copy_in_stream_order(stream, piece.pageable, piece.staged(), piece.extent, buffer);
-        }
-        if (is_deferred) return;
-        piece.is_moved = stream.mark();
-        in_flight.push_back(std::move(piece));
-      });
+  for_each_piece((is_upload ? from : to).region, (is_upload ? to : from).for_gpu(), extent_of(copy),
+                 [&](Piece piece) {
+                   if (in_flight.size() == kMaxPiecesInFlight) finish_oldest();
+                   // Deferred pieces take turns in the stream, so the first and largest buffer serves them
+                   // all.
+                   if (!is_deferred || !buffer) buffer = context.staging->take(piece.extent.bytes());
+                   piece.buffer = buffer;
+                   if (is_upload) {
+                     if (is_deferred) {
+                       copy_in_stream_order(stream, piece.staged(), piece.pageable, piece.extent, buffer);
+                     } else {
+                       copy_rows(piece.staged(), piece.pageable, piece.extent);
+                     }
+                     copy_on_gpu(stream, piece.gpu, piece.staged(), piece.extent, to, from, buffer);
+                   } else {
+                     copy_on_gpu(stream, piece.staged(), piece.gpu, piece.extent, to, from, buffer);
+                     if (is_deferred)
+                       copy_in_stream_order(stream, piece.pageable, piece.staged(), piece.extent, buffer);
+                   }
+                   if (is_deferred) return;
+                   piece.is_moved = stream.mark();
+                   in_flight.push_back(std::move(piece));
+                 });
   while (!is_upload && !in_flight.empty()) finish_oldest();
 }
 
@@ -241,7 +263,7 @@ void run(Stream& stream, const Copy& copy) {
     return !side.allocation || share_with(*side.allocation, device);
   };
   const bool is_staged = !to.allocation || !from.allocation;
-  const bool is_host_work = is_staged && to.is_on_host() && from.is_on_host();
+  const bool is_host_work = is_staged && to.device(extent) == nullptr && from.device(extent) == nullptr;
   if (is_host_work || !is_reachable(to) || !is_reachable(from)) {
     // Between GPUs that no link joins, ROCr copies through the host.
     copy_in_stream_order(stream, to.for_host(), from.for_host(), extent, nullptr,
@@ -250,7 +272,7 @@ void run(Stream& stream, const Copy& copy) {
   } else if (is_staged) {
     copy_through_staging(stream, to, from, copy);
   } else {
-    dispatch_copy(stream, to.for_gpu(), from.for_gpu(), extent, nullptr);
+    copy_on_gpu(stream, to.for_gpu(), from.for_gpu(), extent, to, from, nullptr);
   }
 }
 

@@ -27,8 +27,6 @@ constexpr std::pair<CUdevice_attribute, int> kFixedAttributes[] = {
     {ATTRIBUTE(TEXTURE_ALIGNMENT), 512},
     {ATTRIBUTE(TEXTURE_PITCH_ALIGNMENT), 32},
     {ATTRIBUTE(SURFACE_ALIGNMENT), 512},
-    {ATTRIBUTE(GPU_OVERLAP), 1},
-    {ATTRIBUTE(ASYNC_ENGINE_COUNT), 2},
     {ATTRIBUTE(CAN_MAP_HOST_MEMORY), 1},
     {ATTRIBUTE(CONCURRENT_KERNELS), 1},
     {ATTRIBUTE(UNIFIED_ADDRESSING), 1},
@@ -120,6 +118,10 @@ int Device::attribute(CUdevice_attribute attribute) const {
     case ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH): return gpu.memory_bus_bits;
     case ATTRIBUTE(L2_CACHE_SIZE): return gpu.l2_cache_bytes;
     case ATTRIBUTE(INTEGRATED): return gpu.is_integrated ? 1 : 0;
+    case ATTRIBUTE(GPU_OVERLAP): return gpu.has_copy_engines ? 1 : 0;
+    case ATTRIBUTE(ASYNC_ENGINE_COUNT): return gpu.has_copy_engines ? 2 : 0;
+    case ATTRIBUTE(CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM): return hsa::system().has_svm ? 1 : 0;
+    case ATTRIBUTE(HOST_NUMA_ID): return gpu.host->number;
     case ATTRIBUTE(PCI_DOMAIN_ID): return gpu.pci_domain;
     case ATTRIBUTE(PCI_BUS_ID): return gpu.pci_location >> 8 & 0xff;
     case ATTRIBUTE(PCI_DEVICE_ID): return gpu.pci_location >> 3 & 0x1f;

@@ -33,6 +33,11 @@ void note_allocation(uint64_t address, uint64_t size, bool is_live) {
   if (is_checking_memory()) allocation_watcher()(address, size, is_live);
 }
 
+bool has_memory_error() {
+  return is_checking_memory() && emulator_function<decltype(transom_emulator_has_memory_error)>(
+                                     "transom_emulator_has_memory_error")();
+}
+
 bool has_kernel_timed_out() {
   auto* ask = emulator_function<decltype(transom_emulator_has_timed_out)>("transom_emulator_has_timed_out");
   return ask != nullptr && ask();

@@ -1,19 +1,19 @@
 #include "core/device/platform.h"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cstring>
-#include <fstream>
 
+#include "core/device/kernel_driver.h"
 #include "core/device/rocr_versions.h"
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
 #include "support/host.h"
 #include "support/lifetime.h"
 #include "support/log.h"
+#include "support/recording.h"
 #include "support/settings.h"
 #include "support/text.h"
 #include "transom/emulator.h"
@@ -26,30 +26,9 @@ constexpr const char* kDefaultEmulatedGpu = "gfx1100";
 
 struct Started : Platform {};
 
-// A node's gfx_target_version is 90010 for gfx90a, and 0 for a CPU.
-std::vector<std::string> kernel_driver_isas() {
-  std::vector<std::string> isas;
-  std::error_code error;
-  for (const auto& node : std::filesystem::directory_iterator("/sys/class/kfd/kfd/topology/nodes", error)) {
-    std::ifstream properties(node.path() / "properties");
-    std::string name;
-    for (uint64_t value = 0; properties >> name >> value;) {
-      if (name == "gfx_target_version" && value != 0)
-        isas.push_back(text("gfx{}{:x}{:x}", value / 10000, value / 100 % 100, value % 100));
-    }
-  }
-  return isas;
-}
-
 // The emulator never preempts a wave, which is where the defects lie.
 bool is_spared(const Platform& platform, const RocrRequirement& needs) {
   return needs.defect != nullptr && !platform.emulated_gpus.empty();
-}
-
-std::string why_no_real_gpu() {
-  if (access("/dev/kfd", F_OK) != 0) return "there is no /dev/kfd";
-  if (access("/dev/kfd", R_OK | W_OK) != 0) return "no permission for /dev/kfd; join the group that owns it";
-  return kernel_driver_isas().empty() ? "the amdgpu driver has found no GPU" : "";
 }
 
 // Real GPUs get the system's, which matches their kernel driver, and emulated ones get ours; but either gives
@@ -93,11 +72,7 @@ void report_unlisted_gpus(const Platform& platform) {
 void* load_library(const std::filesystem::path& path) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library != nullptr) return library;
-  const std::string_view cause = dlerror();
-  const bool is_old_libstdcxx = cause.find("CXX") != std::string_view::npos;
-  fail(CUDA_ERROR_NO_DEVICE,
-       text("cannot load {}: {}{}", path.filename().string(), cause,
-            is_old_libstdcxx ? "; use `transom run` or `transom env`, which preload a newer libstdc++" : ""));
+  fail(CUDA_ERROR_NO_DEVICE, text("cannot load {}: {}", path.filename().string(), dlerror()));
 }
 
 void install_emulator(void* rocr, const std::string& gpus) {
@@ -116,17 +91,25 @@ Platform choose_platform() {
   if (wanted && *wanted != "never") {
     platform.emulated_gpus = *wanted;
   } else {
-    platform.why_no_real_gpu = why_no_real_gpu();
+    const KernelDriver driver = look_at_kernel_driver();
+    platform.isas = driver.isas;
+    platform.why_no_real_gpu = driver.why_no_gpu;
+    platform.why_gpu_is_closed = driver.why_closed;
     if (!platform.why_no_real_gpu.empty() && !wanted) platform.emulated_gpus = kDefaultEmulatedGpu;
   }
-  platform.isas = platform.emulated_gpus.empty() ? kernel_driver_isas() : split(platform.emulated_gpus, ',');
-  const std::filesystem::path own = library_directory() / "rocm" / kRocrName;
+  if (!platform.emulated_gpus.empty()) platform.isas = split(platform.emulated_gpus, ',');
+  const std::filesystem::path own = library_directory() / "rocr" / kRocrName;
   platform.rocr = choose_rocr(platform, own);
   platform.is_own_rocr = platform.rocr == own;
   return platform;
 }
 
 void start_platform(const Platform& platform, hsa::FaultHandler on_fault) {
+  if (!platform.why_gpu_is_closed.empty()) {
+    fail(CUDA_ERROR_NO_DEVICE,
+         text("this machine has an AMD GPU, but {}. To emulate one instead, set TRANSOM_EMULATE={}",
+              platform.why_gpu_is_closed, kDefaultEmulatedGpu));
+  }
   if (!platform.why_no_real_gpu.empty()) {
     if (platform.emulated_gpus.empty()) {
       fail(CUDA_ERROR_NO_DEVICE,
@@ -144,6 +127,7 @@ void start_platform(const Platform& platform, hsa::FaultHandler on_fault) {
     }
   }
   immortal<Started>() = {platform};
+  recording::note_platform(!platform.emulated_gpus.empty());
   hsa::start(rocr, on_fault);
   report_unlisted_gpus(platform);
 }

@@ -16,6 +16,7 @@ struct Platform {
   std::vector<std::string> isas;  // Of the GPUs that the kernel driver has, whether ROCr knows them or not.
   std::string emulated_gpus;      // Empty for real hardware.
   std::string why_no_real_gpu;    // Empty unless we looked for one in vain.
+  std::string why_gpu_is_closed;  // Empty unless there is one that we may not open.
 };
 
 // Decides from TRANSOM_EMULATE and the machine, without loading anything.

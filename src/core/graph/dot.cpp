@@ -22,10 +22,8 @@ std::string label_of(const Task& task) {
             return text("MEMSET\\n{} x {} to {:#x}", fill.work.box.width, fill.work.box.height,
                         fill.work.box.value);
           },
-          [](const AllocateTask& allocate) {
-            return text("MEM_ALLOC\\n{} bytes", allocate.memory->allocation().size);
-          },
-          [](const FreeTask& free) { return text("MEM_FREE\\n{:#x}", free.memory->allocation().address); },
+          [](const AllocateTask& allocate) { return text("MEM_ALLOC\\n{} bytes", allocate.memory->size); },
+          [](const FreeTask& free) { return text("MEM_FREE\\n{:#x}", free.memory->address()); },
           [](const MemoryOperationsTask& batch) {
             return text("BATCH_MEM_OP\\n{}", batch.work.operations.size());
           },

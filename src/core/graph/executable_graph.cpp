@@ -15,8 +15,7 @@ ExecutableGraph::ExecutableGraph(const Graph& graph, uint64_t flags)
 // A launch reads the bodies of conditional nodes for as long as it runs.
 std::unique_lock<std::mutex> ExecutableGraph::lock_for_change() {
   std::unique_lock lock(mutex_);
-  if (has_conditional_nodes_ && last_launch_)
-    wait_until([&] { return last_launch_->is_reached() || last_launch_->sticky_error->code() != 0; });
+  if (has_conditional_nodes_ && last_launch_) wait_until([&] { return last_launch_->is_over(); });
   return lock;
 }
 
@@ -40,6 +39,7 @@ void ExecutableGraph::launch(Stream& stream) {
   if (has_memory_nodes_) check_memory_nodes();
   stream.context->streams.order(stream);
   if (last_launch_) stream.wait_for(last_launch_);
+  prepare_for_kernels(stream);
   plan_.run(stream);
   last_launch_ = stream.mark();
 }

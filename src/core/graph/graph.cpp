@@ -52,15 +52,12 @@ Node& Graph::append(Task task) {
 
 Node& Graph::add(Task task, std::span<const Edge> dependencies) {
   validate(task);
-  if (const auto* free = std::get_if<FreeTask>(&task)) {
-    for (const auto& node : nodes_) {
-      const auto* earlier = std::get_if<FreeTask>(&node->task);
-      require(earlier == nullptr || earlier->memory != free->memory, "the graph frees that memory already");
-    }
-  }
   Node& node = append(std::move(task));
   try {
     for (const Edge& edge : dependencies) connect(*edge.node, node, edge.data);
+    if (const auto* allocate = std::get_if<AllocateTask>(&node.task))
+      arena_.allocate(node, *allocate->memory);
+    if (const auto* free = std::get_if<FreeTask>(&node.task)) arena_.free(node, free->memory);
   } catch (const ApiError&) {
     remove(node);
     throw;
@@ -153,6 +150,7 @@ void Graph::on_retire() {
   for (const auto& node : std::exchange(nodes_, {})) retire(*node);
   for (const auto& condition : std::exchange(conditions, {})) retire(*condition);
   user_objects_.clear();
+  arena_ = {};
 }
 
 ChildTask child_from(const Graph& graph) {

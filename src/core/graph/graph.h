@@ -1,5 +1,6 @@
 // Graphs as the application builds them. As in CUDA, one thread at a time may use a graph.
 #pragma once
+#include "core/graph/graph_arena.h"
 #include "core/graph/task.h"
 #include "core/graph/user_object.h"
 
@@ -66,6 +67,7 @@ class Graph : public Object {
   Node& append(Task task);
 
   std::vector<std::shared_ptr<Node>> nodes_;  // In order of creation.
+  GraphArena arena_;
   std::map<const UserObject*, UserReferences> user_objects_;
 };
 

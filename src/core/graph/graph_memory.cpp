@@ -18,50 +18,48 @@ GraphMemories& memories() { return immortal<GraphMemories>(); }
 
 }  // namespace
 
-GraphMemory::GraphMemory(const CUmemPoolProps& properties, std::span<const CUmemAccessDesc> access,
-                         size_t size)
-    : properties(properties), access(access.begin(), access.end()) {
-  require(size != 0, "the size is 0");
-  require(properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED &&
-              properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
-              properties.handleTypes == CU_MEM_HANDLE_TYPE_NONE,
-          "a graph allocates device memory that other processes cannot share");
-  Device& device = device_at(properties.location.id);
-  const auto memory = std::make_shared<hsa::Memory>(hsa::Memory::on_gpu(device.gpu, size));
-  allocation_ = std::make_shared<Allocation>(Allocation::Kind::kDevice, Allocation::Origin::kPool, nullptr,
-                                             memory->address(), size, memory);
-  allocation_->device = &device;
-  for (const CUmemAccessDesc& entry : access) {
-    require(entry.location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
-                share_with(*allocation_, device_at(entry.location.id)),
-            "the memory cannot be reached from that location");
-  }
+GraphStorage::GraphStorage(Device& device, size_t size)
+    : allocation(allocate_for(Allocation::Origin::kGraph, Allocation::Kind::kDevice, device, size)) {
   const std::lock_guard lock(memories().mutex);
   memories().used[&device].add(size);
   memories().reserved[&device].add(size);
 }
 
-GraphMemory::~GraphMemory() {
-  remove_allocation(*allocation_);
+GraphStorage::~GraphStorage() {
+  remove_allocation(*allocation);
   const std::lock_guard lock(memories().mutex);
-  memories().by_address.erase(allocation_->address);
-  memories().used[allocation_->device].current -= allocation_->size;
-  memories().reserved[allocation_->device].current -= allocation_->size;
+  memories().used[allocation->device].current -= allocation->size;
+  memories().reserved[allocation->device].current -= allocation->size;
 }
 
-std::shared_ptr<GraphMemory> GraphMemory::create(const CUmemPoolProps& properties,
-                                                 std::span<const CUmemAccessDesc> access, size_t size) {
-  auto memory = std::make_shared<GraphMemory>(properties, access, size);
-  memory->allocation_->release = [weak = std::weak_ptr(memory)](Stream* stream) {
-    const auto freed = weak.lock();
-    require(freed && freed->is_live(), "the graph's memory is not allocated at present");
-    freed->set_live(false);
-    if (stream != nullptr) keep_until(stream->mark(), freed);
-  };
-  add_allocation(memory->allocation_);
+GraphMemory::GraphMemory(const CUmemPoolProps& properties, std::span<const CUmemAccessDesc> access,
+                         size_t size)
+    : properties(properties), access(access.begin(), access.end()), size(size) {
+  require(size != 0, "the size is 0");
+  require(properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED &&
+              properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
+              properties.handleTypes == CU_MEM_HANDLE_TYPE_NONE,
+          "a graph allocates device memory that other processes cannot share");
+  const Device& owner = device_at(properties.location.id);
+  for (const CUmemAccessDesc& entry : access) {
+    require(entry.location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
+                (entry.location.id == owner.ordinal || device_at(entry.location.id).can_access_peer(owner)),
+            "the memory cannot be reached from that location");
+  }
+}
+
+GraphMemory::~GraphMemory() {
   const std::lock_guard lock(memories().mutex);
-  memories().by_address[memory->allocation_->address] = memory;
-  return memory;
+  const auto found = memories().by_address.find(address_);
+  if (found != memories().by_address.end() && found->second.expired()) memories().by_address.erase(found);
+}
+
+void GraphMemory::place(std::shared_ptr<GraphStorage> storage, uint64_t address) {
+  for (const CUmemAccessDesc& entry : access) share_with(*storage->allocation, device_at(entry.location.id));
+  storage_ = std::move(storage);
+  address_ = address;
+  const std::lock_guard lock(memories().mutex);
+  memories().by_address[address] = weak_from_this();
 }
 
 std::shared_ptr<GraphMemory> GraphMemory::at(uint64_t address) {
@@ -81,6 +79,21 @@ void GraphMemory::set_live(bool is_live) {
   auto self = is_live ? shared_from_this() : nullptr;
   const std::lock_guard lock(memories().mutex);
   while_live_.swap(self);
+}
+
+void GraphMemory::free(Stream* stream) {
+  require(is_live(), "the graph's memory is not allocated at present");
+  if (stream != nullptr) {
+    keep_until(stream->mark(), shared_from_this());
+  } else {
+    synchronize_all_contexts();
+  }
+  set_live(false);
+}
+
+bool is_graph_memory(uint64_t address) {
+  const std::lock_guard lock(memories().mutex);
+  return memories().by_address.contains(address);
 }
 
 uint64_t graph_memory_attribute(const Device& device, CUgraphMem_attribute attribute) {

@@ -2,6 +2,7 @@
 
 #include "core/graph/capture.h"
 #include "core/graph/graph_memory.h"
+#include "core/memory/migration.h"
 #include "core/stream/current_context.h"
 #include "support/settings.h"
 
@@ -16,6 +17,7 @@ bool enqueue_work(Stream& stream, const Work& work, const MakeTask& make_task) {
   validate(work);
   if (is_any_stream_capturing() && capture_task(stream, make_task)) return false;
   order(stream);
+  if constexpr (std::is_same_v<Work, KernelLaunch>) prepare_for_kernels(stream);
   run(stream, work);
   return true;
 }
@@ -34,6 +36,11 @@ std::shared_ptr<Stream> find_stream(CUstream handle, bool null_is_per_thread) {
   auto stream = find<Stream>(handle);
   stream->context->check();
   return stream;
+}
+
+void prepare_for_kernels(Stream& stream) {
+  stream.context->services.print_messages();
+  fetch_preferred_pages(stream);
 }
 
 void validate(const HostFunction& call) { require(call.function != nullptr, "the host function is null"); }
@@ -76,15 +83,14 @@ void enqueue_callback(Stream& stream, std::function<void(int error)> callback) {
 
 uint64_t enqueue_allocation(Stream& stream, MemoryPool& pool, size_t size) {
   if (size == 0) return 0;
-  uint64_t address = 0;
+  std::shared_ptr<GraphMemory> captured;
   const auto make_task = [&] {
     CUmemPoolProps properties = pool.properties;
     properties.handleTypes = CU_MEM_HANDLE_TYPE_NONE;
-    AllocateTask task{GraphMemory::create(properties, {}, size)};
-    address = task.memory->allocation().address;
-    return task;
+    return AllocateTask{captured =
+                            std::make_shared<GraphMemory>(properties, std::span<CUmemAccessDesc>(), size)};
   };
-  if (capture_task(stream, make_task)) return address;
+  if (capture_task(stream, make_task)) return captured->address();
   order(stream);
   return pool.allocate(stream, size)->address;
 }
@@ -92,7 +98,15 @@ uint64_t enqueue_allocation(Stream& stream, MemoryPool& pool, size_t size) {
 void enqueue_free(Stream& stream, uint64_t address) {
   if (address == 0 || capture_task(stream, [&] { return FreeTask{GraphMemory::at(address)}; })) return;
   order(stream);
-  free_in_stream(stream, address);
+  is_graph_memory(address) ? GraphMemory::at(address)->free(&stream) : free_in_stream(stream, address);
+}
+
+// A graph keeps no prefetch: it changes no result.
+void enqueue_prefetch(Stream& stream, const AllocationPointer& allocation, uint64_t address, size_t size,
+                      const Device* to) {
+  if (is_any_stream_capturing() && capture_info(stream).status != CU_STREAM_CAPTURE_STATUS_NONE) return;
+  order(stream);
+  prefetch(stream, allocation, address, size, to);
 }
 
 void record_event(Stream& stream, const std::shared_ptr<Event>& event, bool is_external) {
@@ -145,18 +159,21 @@ void synchronize(Stream& stream) {
   if (stream.context->streams.is_legacy(stream)) order(stream);
   stream.synchronize();
   trim_pools();
+  stream.context->throw_deferred_error();
 }
 
 void synchronize(const Event& event) {
   refuse_if_captured(event);
   event.synchronize();
   trim_pools();
+  event.context->throw_deferred_error();
 }
 
 void synchronize(Context& context) {
   refuse_if_capturing(context, "synchronising");
   context.synchronize();
   trim_pools();
+  context.throw_deferred_error();
 }
 
 }  // namespace transom::core

@@ -16,6 +16,9 @@ struct HostFunction {
   void* data;
 };
 
+// What CUDA does at each launch, of a kernel or a graph.
+void prepare_for_kernels(Stream& stream);
+
 void validate(const HostFunction& call);
 void run(Stream& stream, const HostFunction& call);
 
@@ -28,6 +31,8 @@ void enqueue(Stream& stream, const HostFunction& call);
 void enqueue_callback(Stream& stream, std::function<void(int error)> callback);
 
 uint64_t enqueue_allocation(Stream& stream, MemoryPool& pool, size_t size);
+void enqueue_prefetch(Stream& stream, const AllocationPointer& allocation, uint64_t address, size_t size,
+                      const Device* to);
 void enqueue_free(Stream& stream, uint64_t address);
 
 // During a capture, an external event becomes a node; any other only orders the captured streams.

@@ -4,6 +4,7 @@
 #include "core/launch/arguments.h"
 #include "core/launch/child_launches.h"
 #include "core/launch/copied_input.h"
+#include "core/launch/grid_pieces.h"
 #include "core/launch/kernel_times.h"
 #include "support/arithmetic.h"
 #include "support/recording.h"
@@ -12,7 +13,7 @@
 namespace transom::core {
 namespace {
 
-using Shape = std::array<uint32_t, 3>;
+using Shape = GridShape;
 
 // Launches with shared memory in global memory are split, so that their slices stay within this.
 constexpr uint64_t kSpillBudget = 64 << 20;
@@ -41,25 +42,36 @@ void require_coresident(const KernelLaunch& launch, uint64_t multiprocessors) {
             capacity));
 }
 
-uint32_t private_bytes(const hsa::KernelSymbol& symbol, const Context& context) {
+uint32_t frame_bytes(const hsa::KernelSymbol& symbol, const Context& context) {
   if (!symbol.has_dynamic_stack) return symbol.private_bytes;
   const uint32_t wanted = symbol.private_bytes + context.stack_bytes * kStackGrowth;
   return std::max(symbol.private_bytes, std::min(wanted, kMaxStackBytes));
 }
 
-hsa::DispatchShape shape_of(const KernelLaunch& launch, uint32_t columns, const hsa::KernelSymbol& symbol,
+// `alloca` has the stack limit to itself, after the frames. A recursive kernel's frames give way, down to
+// half.
+std::pair<uint32_t, uint32_t> alloca_range(const hsa::KernelSymbol& symbol, const Context& context) {
+  constexpr uint32_t kLeastBytes = 4096, kScratchBytes = (128 << 10) - abi::kAllocaUnit;
+  const uint32_t bytes = std::max(context.stack_bytes.load(), kLeastBytes);
+  const uint32_t frames =
+      std::min(frame_bytes(symbol, context), std::max(kScratchBytes - bytes, kScratchBytes / 2));
+  const uint32_t start = align_up(std::max(frames, symbol.private_bytes), abi::kAllocaUnit);
+  return {start, std::min(start + bytes, kScratchBytes)};
+}
+
+hsa::DispatchShape shape_of(const KernelLaunch& launch, const Shape& grid, const hsa::KernelSymbol& symbol,
                             SharedIn place) {
-  const auto& [grid, block] = std::tie(launch.grid, launch.block);
+  const Shape& block = launch.block;
   return {.kernel_object = symbol.object,
-          .work_items = {columns * block[0], grid[1] * block[1], grid[2] * block[2]},
+          .work_items = {grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]},
           .workgroup = {uint16_t(block[0]), uint16_t(block[1]), uint16_t(block[2])},
           .group_bytes = symbol.group_bytes + (place == SharedIn::kLds ? launch.dynamic_shared_bytes : 0),
-          .private_bytes = private_bytes(symbol, *launch.function->context)};
+          .private_bytes = frame_bytes(symbol, *launch.function->context)};
 }
 
 void dispatch_native(Stream& stream, const KernelLaunch& launch, const KernelCode& code) {
   require(launch.grid[0] <= UINT32_MAX / launch.block[0], "native code cannot have 2^32 threads along x");
-  stream.dispatch({.shape = shape_of(launch, launch.grid[0], code.symbol, SharedIn::kLds),
+  stream.dispatch({.shape = shape_of(launch, launch.grid, code.symbol, SharedIn::kLds),
                    .arguments = build_segment(*code.native, launch),
                    .is_cooperative = launch.is_cooperative});
 }
@@ -98,49 +110,66 @@ const KernelCode* variant_for(const KernelLaunch& launch, std::span<const uint32
                                                                                            : nullptr;
 }
 
-void dispatch_translated(Stream& stream, const KernelLaunch& launch, const KernelCode& code, SharedIn place) {
-  const Device& device = stream.context->device;
-  Kernel& kernel = *launch.function->kernel;
-  const Shape& grid = launch.grid;
-  abi::LaunchArguments arguments = arguments_for(stream, launch, code.resources);
-  Dispatch dispatch{.is_cooperative = launch.is_cooperative};
+// Returns how many blocks it has room for. Short of memory, fewer run at a time.
+uint64_t provide_spill(Stream& stream, const KernelLaunch& launch, abi::LaunchArguments& arguments,
+                       Resource& holder) {
+  // Alignment may pad the dynamic part by up to 1 KiB.
+  const uint64_t stride = arguments.shared_spill_stride =
+      align_up(launch.function->kernel->interface.static_shared_bytes, 1024) +
+      align_up(launch.dynamic_shared_bytes + abi::kReservedSharedBytes, 1024);
+  const uint64_t all = volume(launch.grid);
+  const auto make = [&](size_t bytes) { return hsa::Memory::on_gpu(stream.context->device.gpu, bytes); };
+  for (uint64_t blocks = launch.is_cooperative ? all : std::min(kSpillBudget / stride, all);; blocks /= 2) {
+    try {
+      const auto spill = stream.scratch(Stream::Scratch::kSharedSpill, blocks * stride, make);
+      arguments.shared_spill = spill->address();
+      holder = spill;
+      return blocks;
+    } catch (const ApiError&) {
+      if (launch.is_cooperative || blocks == 1) throw;
+    }
+  }
+}
 
-  // AQL counts each axis in 32-bit work-items, which only x can exceed.
-  uint64_t max_columns = UINT32_MAX / launch.block[0];
-  if (place == SharedIn::kGlobal) {
-    // Alignment may pad the dynamic part by up to 1 KiB.
-    arguments.shared_spill_stride = align_up(kernel.interface.static_shared_bytes, 1024) +
-                                    align_up(launch.dynamic_shared_bytes + abi::kReservedSharedBytes, 1024);
-    const uint64_t column_bytes = arguments.shared_spill_stride * grid[1] * grid[2];
-    if (!launch.is_cooperative)
-      max_columns = std::clamp<uint64_t>(kSpillBudget / column_bytes, 1, max_columns);
-    const auto spill =
-        stream.scratch(Stream::Scratch::kSharedSpill, column_bytes * std::min<uint64_t>(max_columns, grid[0]),
-                       [&](size_t bytes) { return hsa::Memory::on_gpu(device.gpu, bytes); });
-    arguments.shared_spill = spill->address();
-    dispatch.resource = spill;
+std::shared_ptr<const hsa::Memory> dispatch_translated(Stream& stream, const KernelLaunch& launch,
+                                                       const KernelCode& code, SharedIn place) {
+  const Kernel& kernel = *launch.function->kernel;
+  const jit::KernelResources& needs = code.resources;
+  abi::LaunchArguments arguments = arguments_for(stream, launch, needs);
+  Dispatch dispatch{.is_cooperative = launch.is_cooperative};
+  const uint64_t max_blocks =
+      place == SharedIn::kGlobal ? provide_spill(stream, launch, arguments, dispatch.resource) : UINT64_MAX;
+  if (needs.uses_alloca) {
+    const auto [start, end] = alloca_range(code.symbol, *launch.function->context);
+    arguments.alloca_start = start / abi::kAllocaUnit;
+    arguments.alloca_end = end / abi::kAllocaUnit;
   }
   CopiedInput copied;
   if (needs_copied_input(launch)) {
     copied = copy_input(stream, launch);
     dispatch.resource = std::make_shared<std::pair<Resource, Resource>>(dispatch.resource, copied.copy);
   }
-  const auto children = code.resources.launches_kernels ? child_launch_buffer(stream) : nullptr;
-  if (children) arguments.child_launches = children->address();
+  auto children =
+      needs.launches_kernels ? prepare_for_children(stream, *launch.function->module, arguments) : nullptr;
+  const auto printing = needs.uses_printf ? stream.context->services.start_printing(stream) : nullptr;
 
   const auto parameters = copied.copy ? std::span<const std::byte>(copied.parameters) : launch.parameters;
-  // A variant's occupancy may differ from that which admitted a cooperative grid.
-  const bool may_specialise = place == SharedIn::kLds && !launch.is_cooperative;
-  for (uint64_t first = 0; first < grid[0]; first += max_columns) {
-    arguments.first_block_x = first;
+  // A variant's occupancy may differ from that which admitted a cooperative grid, and so may its frame.
+  const bool may_specialise = place == SharedIn::kLds && !launch.is_cooperative && !needs.uses_alloca;
+  // AQL counts each axis in 32-bit work-items, which only x can exceed.
+  const Shape piece = piece_within(launch.grid, UINT32_MAX / launch.block[0], max_blocks);
+  for_each_piece(launch.grid, piece, [&](const Shape& first, const Shape& size) {
+    arguments.first_block_x = first[0];
+    arguments.first_block_y = first[1];
+    arguments.first_block_z = first[2];
     const auto segment = build_segment(parameters, kernel.interface.parameter_bytes, arguments);
     dispatch.arguments = std::as_bytes(segment);
     const KernelCode* variant = may_specialise ? variant_for(launch, segment) : nullptr;
-    dispatch.shape = shape_of(launch, std::min(max_columns, grid[0] - first),
-                              (variant != nullptr ? *variant : code).symbol, place);
+    dispatch.shape = shape_of(launch, size, (variant != nullptr ? *variant : code).symbol, place);
+    if (needs.uses_alloca) dispatch.shape.private_bytes = arguments.alloca_end * abi::kAllocaUnit;
     stream.dispatch(dispatch);
-  }
-  if (children) run_child_launches(stream, launch.function->module, children);
+  });
+  return children;
 }
 
 }  // namespace
@@ -177,15 +206,22 @@ void validate(const KernelLaunch& launch) {
   if (launch.is_cooperative) require_coresident(launch, device.multiprocessors.count);
 }
 
-void run(Stream& stream, const KernelLaunch& launch) {
+std::shared_ptr<const hsa::Memory> run_without_children(Stream& stream, const KernelLaunch& launch) {
   Kernel& kernel = *launch.function->kernel;
   const SharedIn place = kernel.shared_place(stream.context->device, launch.dynamic_shared_bytes);
   const KernelCode& code = kernel.code_for_block(stream.context->device, place, launch.block, launch.grid);
+  std::shared_ptr<const hsa::Memory> children;
   const auto dispatch = [&] {
-    code.native != nullptr ? dispatch_native(stream, launch, code)
-                           : dispatch_translated(stream, launch, code, place);
+    if (code.native != nullptr) return dispatch_native(stream, launch, code);
+    children = dispatch_translated(stream, launch, code, place);
   };
   recording::is_on() ? record_kernel(stream, kernel.interface.name, dispatch) : dispatch();
+  return children;
+}
+
+void run(Stream& stream, const KernelLaunch& launch) {
+  if (auto children = run_without_children(stream, launch))
+    run_child_launches(stream, launch.function->module, std::move(children));
 }
 
 std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) {
@@ -197,13 +233,13 @@ std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) 
   const KernelCode& code = kernel.code_for_block(device, SharedIn::kLds, launch.block, launch.grid);
   const jit::KernelResources& needs = code.resources;
   if (code.native != nullptr || code.symbol.has_dynamic_stack || needs.uses_messages || needs.uses_heap ||
-      needs.launches_kernels || needs_copied_input(launch))
+      needs.uses_alloca || needs.launches_kernels || needs_copied_input(launch))
     return std::nullopt;
 
   const auto segment =
       build_segment(launch.parameters, kernel.interface.parameter_bytes, fixed_arguments(launch));
   PrebuiltLaunch built;
-  built.shape_ = shape_of(launch, launch.grid[0], code.symbol, SharedIn::kLds);
+  built.shape_ = shape_of(launch, launch.grid, code.symbol, SharedIn::kLds);
   built.segment_.assign(segment.begin(), segment.end());
   return built;
 }
@@ -211,7 +247,7 @@ std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) 
 Dispatch PrebuiltLaunch::next_dispatch(Context& context, const KernelLaunch& launch) {
   set_grid_id(segment_, ++context.launches);
   if (const KernelCode* variant = is_specialised_ ? nullptr : variant_for(launch, segment_)) {
-    shape_ = shape_of(launch, launch.grid[0], variant->symbol, SharedIn::kLds);
+    shape_ = shape_of(launch, launch.grid, variant->symbol, SharedIn::kLds);
     is_specialised_ = true;
   }
   return {.shape = shape_, .arguments = std::as_bytes(std::span(segment_))};

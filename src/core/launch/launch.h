@@ -18,6 +18,8 @@ CUevent apply_attribute(const CUlaunchAttribute& attribute, KernelLaunch& reques
 // Compiles the kernel if need be, and throws if the launch exceeds a limit.
 void validate(const KernelLaunch& launch);
 void run(Stream& stream, const KernelLaunch& launch);
+// Returns where the kernel records its own launches, which the caller must run; null if it makes none.
+std::shared_ptr<const hsa::Memory> run_without_children(Stream& stream, const KernelLaunch& launch);
 
 // A launch that will be repeated, with its packet and its arguments built once.
 class PrebuiltLaunch {

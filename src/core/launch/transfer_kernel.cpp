@@ -32,10 +32,10 @@ const KernelCode& transfer_code(const Device& device) {
   return immortal<Holder>().get(load)->code(device, SharedIn::kLds);
 }
 
-void dispatch_units(Stream& stream, const TransferParameters& parameters, const Resource& resource) {
+void emit_units(const Device& device, const TransferParameters& parameters, const Resource& resource,
+                const EmitDispatch& emit) {
   constexpr uint64_t kThreads = 256;
   constexpr uint64_t kBlocksPerMultiprocessor = 8;
-  const Device& device = stream.context->device;
   const Extent& extent = parameters.extent;
   const uint64_t columns = extent.width / parameters.unit;
   const uint32_t block_x = std::bit_ceil(std::min(columns, kThreads));
@@ -48,19 +48,20 @@ void dispatch_units(Stream& stream, const TransferParameters& parameters, const 
   const hsa::KernelSymbol& symbol = transfer_code(device).symbol;
   const auto segment = build_segment(std::as_bytes(std::span(&parameters, 1)), sizeof parameters,
                                      {.block = {block_x, block_y, 1}, .grid = {grid_x, grid_y, grid_z}});
-  stream.dispatch({.shape = {.kernel_object = symbol.object,
-                             .work_items = {grid_x * block_x, grid_y * block_y, grid_z},
-                             .workgroup = {uint16_t(block_x), uint16_t(block_y), 1},
-                             .group_bytes = symbol.group_bytes,
-                             .private_bytes = symbol.private_bytes},
-                   .arguments = std::as_bytes(segment),
-                   .resource = resource});
+  emit({.shape = {.kernel_object = symbol.object,
+                  .work_items = {grid_x * block_x, grid_y * block_y, grid_z},
+                  .workgroup = {uint16_t(block_x), uint16_t(block_y), 1},
+                  .group_bytes = symbol.group_bytes,
+                  .private_bytes = symbol.private_bytes},
+        .arguments = std::as_bytes(segment),
+        .resource = resource});
 }
 
 // The widest unit that divides all of the bits.
 uint64_t unit_for(uint64_t bits) { return uint64_t{1} << std::countr_zero(bits | kWidestUnit); }
 
-void dispatch_transfer(Stream& stream, TransferParameters whole, const Resource& resource) {
+void emit_transfer(const Device& device, TransferParameters whole, const Resource& resource,
+                   const EmitDispatch& emit) {
   const bool is_copy = whole.from.address != 0;
   const auto strides = [&](const Region& region) {
     return (whole.extent.height > 1 ? region.pitch : 0) | (whole.extent.depth > 1 ? region.slice_pitch : 0);
@@ -74,7 +75,7 @@ void dispatch_transfer(Stream& stream, TransferParameters whole, const Resource&
     part.from.address += is_copy ? first : 0;
     part.extent.width = end - first;
     part.unit = unit_for(shared_bits | part.to.address | part.extent.width);
-    dispatch_units(stream, part, resource);
+    emit_units(device, part, resource, emit);
   };
   // Ragged ends get dispatches of their own, where that lets enough of the rest move in wide units.
   constexpr uint64_t kWorthSplitting = 4096;
@@ -88,11 +89,30 @@ void dispatch_transfer(Stream& stream, TransferParameters whole, const Resource&
   dispatch_columns(body_end, width);
 }
 
+void dispatch_transfer(Stream& stream, const TransferParameters& whole, const Resource& resource) {
+  emit_transfer(stream.context->device, whole, resource, [&](const Dispatch& one) { stream.dispatch(one); });
+}
+
 }  // namespace
 
 void dispatch_copy(Stream& stream, const Region& to, const Region& from, const Extent& extent,
                    const Resource& resource) {
   dispatch_transfer(stream, {.to = to, .from = from, .extent = extent}, resource);
+}
+
+void offload_copy(Stream& stream, const hsa::EngineCopy& copy, const Resource& resource) {
+  constexpr uint64_t kSmallBytes = 64 << 10;
+  const Device& device = stream.context->device;
+  if (!device.gpu.has_copy_engines) return dispatch_copy(stream, copy.to, copy.from, copy.extent, resource);
+  stream.offload({.start = [copy](const hsa::Signal* after,
+                                  const hsa::Signal& done) { return start_copy(copy, after, done); },
+                  .as_kernels =
+                      [&device, copy, resource](const EmitDispatch& emit) {
+                        emit_transfer(device, {.to = copy.to, .from = copy.from, .extent = copy.extent},
+                                      resource, emit);
+                      },
+                  .is_small = copy.extent.bytes() <= kSmallBytes,
+                  .resource = resource});
 }
 
 void dispatch_fill(Stream& stream, const Region& to, uint64_t pattern, const Extent& extent,

@@ -7,22 +7,45 @@
 
 #include "core/device/device_list.h"
 #include "hsa/shared_memory.h"
+#include "support/arithmetic.h"
 #include "support/lifetime.h"
 
 namespace transom::core {
 namespace {
 
 // "TRM" or "TRP", then the version.
-constexpr uint32_t kMemoryTag = 0x014d5254;
+constexpr uint32_t kMemoryTag = 0x024d5254;
+constexpr uint32_t kWholeMemoryTag = 0x014d5254;
 constexpr uint32_t kPoolTag = 0x01505254;
 
+constexpr uint64_t kPageBytes = 4096;
+constexpr uint64_t kOffsetUnit = 256;
+
+// ROCr shares a whole chunk, and the allocation lies somewhere in it.
 struct MemoryHandle {
   uint32_t tag;
   int32_t process;
   uint64_t size;
-  CUuuid gpu;
+  uint64_t gpu;  // The first half of its UUID, which has its PCI address.
+  uint32_t chunk_pages;
+  uint32_t offset_units;
   hsa_amd_ipc_memory_t memory;
 };
+
+uint64_t short_name(const hsa::Gpu& gpu) { return std::bit_cast<std::array<uint64_t, 2>>(uuid_of(gpu))[0]; }
+
+MemoryHandle read_handle(const ExportedMemory& exported) {
+  auto handle = std::bit_cast<MemoryHandle>(exported);
+  if (handle.tag == kWholeMemoryTag) {
+    handle.chunk_pages = divide_up(handle.size, kPageBytes);
+    handle.offset_units = 0;
+  }
+  const uint64_t chunk_bytes = handle.chunk_pages * kPageBytes;
+  require((handle.tag == kMemoryTag || handle.tag == kWholeMemoryTag) && handle.size != 0 &&
+              saturating_sum(handle.offset_units * kOffsetUnit, handle.size) <= chunk_bytes,
+          "the handle is not one of Transom's memory handles");
+  return handle;
+}
 
 struct PoolHandle {
   uint32_t tag;
@@ -47,22 +70,26 @@ Device* device_with(const CUuuid& uuid) {
 
 AllocationPointer attach(const ExportedMemory& exported, Device& user, Allocation::Origin origin,
                          const std::shared_ptr<Context>& context) {
-  const auto handle = std::bit_cast<MemoryHandle>(exported);
-  require(handle.tag == kMemoryTag, "the handle is not one of Transom's memory handles");
+  const MemoryHandle handle = read_handle(exported);
   require(handle.process != getpid(), "a process cannot open its own handle", CUDA_ERROR_INVALID_CONTEXT);
-  Device* owner = device_with(handle.gpu);
-  if (owner == nullptr) owner = &user;
+  Device* owner = &user;
+  for (const auto& device : devices()) {
+    if (short_name(device->gpu) == handle.gpu) owner = device.get();
+  }
   std::vector<hsa_agent_t> gpus;
   for (const auto& device : devices()) {
     if (device.get() == owner || device->can_access_peer(*owner)) gpus.push_back(device->gpu.agent);
   }
   require(&user == owner || user.can_access_peer(*owner), "no link lets this GPU reach the memory",
           CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
-  const auto memory = std::make_shared<hsa::AttachedMemory>(handle.memory, handle.size, gpus);
-  auto allocation = std::make_shared<Allocation>(Allocation::Kind::kDevice, origin, context,
-                                                 memory->address(), handle.size, memory);
+  const size_t chunk_bytes = handle.chunk_pages * kPageBytes;
+  const auto memory = std::make_shared<hsa::AttachedMemory>(handle.memory, chunk_bytes, gpus);
+  const auto chunk = std::make_shared<Chunk>(memory->address(), chunk_bytes, memory);
+  chunk->users = gpus;
+  auto allocation = std::make_shared<Allocation>(
+      Allocation::Kind::kDevice, origin, context,
+      Block{chunk, chunk->address + handle.offset_units * kOffsetUnit}, handle.size);
   allocation->device = owner;
-  allocation->peers = gpus;
   add_allocation(allocation);
   return allocation;
 }
@@ -70,10 +97,14 @@ AllocationPointer attach(const ExportedMemory& exported, Device& user, Allocatio
 }  // namespace
 
 ExportedMemory export_memory(const Allocation& allocation) {
-  const size_t size = hsa::allocated_size(allocation.address);
-  return std::bit_cast<ExportedMemory>(MemoryHandle{kMemoryTag, getpid(), size,
-                                                    uuid_of(allocation.device->gpu),
-                                                    hsa::export_to_processes(allocation.address, size)});
+  Chunk& chunk = *allocation.chunk;
+  chunk.is_reusable = false;
+  const size_t chunk_bytes = hsa::allocated_size(chunk.address);
+  return std::bit_cast<ExportedMemory>(
+      MemoryHandle{kMemoryTag, getpid(), allocation.size, short_name(allocation.device->gpu),
+                   uint32_t(divide_up(chunk_bytes, kPageBytes)),
+                   uint32_t((allocation.address - chunk.address) / kOffsetUnit),
+                   hsa::export_to_processes(chunk.address, chunk_bytes)});
 }
 
 uint64_t open_memory(const std::shared_ptr<Context>& context, const ExportedMemory& exported) {

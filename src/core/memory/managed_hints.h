@@ -9,8 +9,7 @@
 
 namespace transom::core {
 
-// Advice and prefetches for a managed allocation. Its memory stays on the host, where every processor can
-// reach it without page faults, so these change nothing; applications can still ask for them back.
+// The advice and prefetches that a managed allocation has had, which applications can ask for back.
 class ManagedHints {
  public:
   struct Hints {

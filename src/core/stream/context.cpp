@@ -7,6 +7,7 @@
 #include "core/stream/hooks.h"
 #include "hsa/call.h"
 #include "support/arithmetic.h"
+#include "support/recording.h"
 #include "support/text.h"
 
 namespace transom::core {
@@ -16,11 +17,13 @@ Context::Context(Device& device, Kind kind, uint64_t id)
       device(device),
       kind(kind),
       serial(Object().id()),
+      staging(std::make_shared<StagingPool>(*device.gpu.host)),
       services(device.gpu),
       queues(device.gpu, sticky_error, [this](hsa_status_t status) { on_queue_error(status); }) {}
 
 void Context::activate() {
   require_running_gpu(device.gpu);
+  hooks.on_device_used(device);
   streams.open(shared_from_this());
   is_active_ = true;
 }
@@ -64,6 +67,7 @@ void Context::destroy() {
   is_active_ = false;
   sticky_error->set(CUDA_ERROR_CONTEXT_IS_DESTROYED);
   queues.stop();
+  engine_backlog.drain();
   for (const auto& object : find_objects([&](const Object& any) { return any.owner() == this; }))
     retire(*object);
   hooks.on_context_destroyed(*this);
@@ -86,12 +90,17 @@ void Context::check() {
 void Context::wait_for(const Marker& marker) {
   require(!is_background_thread() || marker.is_reached(), "a host function may not wait for the GPU",
           CUDA_ERROR_NOT_PERMITTED);
-  wait_until(
-      [&] { return sticky_error->code() != 0 || marker.sticky_error->code() != 0 || marker.is_reached(); });
+  // A thread that is waiting anyway passes on held steps sooner than the poller would.
+  const auto holder = marker.held_in.lock();
+  wait_until([&] {
+    if (holder && !marker.is_placed()) holder->advance();
+    return sticky_error->code() != 0 || marker.is_over();
+  });
   services.print_messages();
   sticky_error->check();
   if (!marker.is_reached()) marker.sticky_error->check();
   queues.release_finished();
+  engine_backlog.release_finished();
 }
 
 void Context::synchronize() {
@@ -107,6 +116,17 @@ void Context::synchronize() {
   for (const auto& weak : greens) {
     if (const auto green = weak.lock(); green && green->is_active()) green->synchronize();
   }
+}
+
+void Context::defer_error(int code, const std::string& cause) {
+  log::once(log::Level::kError, cause);
+  recording::add_failure("a kernel", code, cause);
+  int none = 0;
+  deferred_error_.compare_exchange_strong(none, code);
+}
+
+void Context::throw_deferred_error() {
+  if (const int code = deferred_error_ != 0 ? deferred_error_.exchange(0) : 0) fail(code);
 }
 
 size_t Context::limit(CUlimit limit) {

@@ -37,6 +37,11 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
   void wait_for(const Marker& marker);
   void synchronize();
 
+  // For work that fails after its call has returned, and leaves the context sound. The next synchronisation
+  // throws the first such error, once.
+  void defer_error(int code, const std::string& cause);
+  void throw_deferred_error();
+
   size_t limit(CUlimit limit);
   void set_limit(CUlimit limit, size_t value);
   void set_flags(unsigned value);
@@ -49,9 +54,10 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
   const Kind kind;
   const uint64_t serial;  // Unlike the handle, it differs after a reset.
   const std::shared_ptr<StickyError> sticky_error = std::make_shared<StickyError>();
-  const std::shared_ptr<StagingPool> staging = std::make_shared<StagingPool>();
+  const std::shared_ptr<StagingPool> staging;
   DeviceServices services;
   QueuePool queues;
+  EngineBacklog engine_backlog;
   StreamSet streams;
 
   // Only for a green context.
@@ -71,6 +77,7 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
   void on_queue_error(hsa_status_t status);
 
   std::atomic<bool> is_active_ = false;
+  std::atomic<int> deferred_error_ = 0;
   std::mutex mutex_;
   std::map<void*, Attachment> attachments_;
   std::vector<std::weak_ptr<Context>> green_contexts_;

@@ -4,6 +4,10 @@
 #include <cstring>
 #include <utility>
 
+#include "core/base/backoff.h"
+#include "core/base/host_threads.h"
+#include "core/base/phase.h"
+#include "core/stream/context.h"
 #include "ptx-jit/client/device_messages.h"
 #include "support/api_error.h"
 #include "support/arithmetic.h"
@@ -37,18 +41,50 @@ void DeviceServices::set_limit(CUlimit limit, size_t bytes) {
 void DeviceServices::provide(abi::LaunchArguments& arguments, bool uses_messages, bool uses_heap) {
   const std::lock_guard lock(mutex_);
   if (services_.data() == nullptr) {
-    services_ = hsa::Memory::on_host(saturating_sum(sizeof(abi::Services), message_bytes_));
+    services_ = hsa::Memory::on_host(*gpu_.host, saturating_sum(sizeof(abi::Services), message_bytes_));
     std::memset(services_.data(), 0, services_.size());
     shared().heap_bytes = heap_bytes_;
     shared().message_capacity = message_bytes_;
   }
   if (uses_heap && heap_.data() == nullptr) heap_ = hsa::zeroed_on_gpu(gpu_, heap_bytes_);
-  has_sent_messages_ |= uses_messages;
+  if (uses_messages && !has_sent_messages_) has_sent_messages_ = true;
   arguments.services = services_.address();
   arguments.heap = heap_.address();
 }
 
-void DeviceServices::print_messages() {
+Resource DeviceServices::start_printing(Stream& stream) {
+  std::unique_lock lock(mutex_);
+  if (!is_watched_) {
+    run_in_background([this, context = stream.context] {
+      for (const Backoff backoff; is_running() && relieve_buffer();)
+        std::this_thread::sleep_for(backoff.next_sleep());
+    });
+  }
+  is_watched_ = true;
+  ++printing_launches_;
+  lock.unlock();
+  return {this, [this, &stream](const void*) {
+            MarkerPointer end = stream.mark();
+            const std::lock_guard ending(mutex_);
+            printing_until_.push_back(std::move(end));
+            --printing_launches_;
+          }};
+}
+
+// Output that fits is left for the points at which CUDA prints it.
+bool DeviceServices::relieve_buffer() {
+  const auto running = hold_off_exit();
+  std::unique_lock lock(mutex_);
+  while (!printing_until_.empty() && printing_until_.front()->is_over()) printing_until_.pop_front();
+  is_watched_ = has_sent_messages_ && (printing_launches_ != 0 || !printing_until_.empty());
+  if (!is_watched_) return false;
+  const bool is_wanted = std::atomic_ref(shared().wants_room).exchange(0) != 0;
+  lock.unlock();
+  if (is_wanted) print_new_messages();
+  return true;
+}
+
+void DeviceServices::print_new_messages() {
   const std::lock_guard lock(mutex_);
   if (!has_sent_messages_) return;
   const jit::DeviceMessages messages = jit::drain_messages(shared());

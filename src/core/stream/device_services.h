@@ -1,7 +1,7 @@
 #pragma once
 #include <mutex>
 
-#include "hsa/memory.h"
+#include "core/stream/marker.h"
 #include "stubs/cuda_driver.h"
 #include "transom/kernel_abi.h"
 
@@ -18,18 +18,29 @@ class DeviceServices {
   void set_limit(CUlimit limit, size_t bytes);
 
   void provide(abi::LaunchArguments& arguments, bool uses_messages, bool uses_heap);
-  void print_messages();
+  // Keeps the printf buffer from filling, from now until the stream has passed the point where the result
+  // ends.
+  Resource start_printing(Stream& stream);
+  void print_messages() {
+    if (has_sent_messages_.load(std::memory_order_relaxed)) print_new_messages();
+  }
   bool has_failed_assertion();
   void release();
 
  private:
+  void print_new_messages();
+  // Returns whether it has to be called again.
+  bool relieve_buffer();
   abi::Services& shared() const { return *reinterpret_cast<abi::Services*>(services_.data()); }
 
   const hsa::Gpu& gpu_;
   std::mutex mutex_;
   size_t message_bytes_ = 8 << 20;
   size_t heap_bytes_ = 8 << 20;
-  bool has_sent_messages_ = false;
+  std::atomic<bool> has_sent_messages_ = false;
+  bool is_watched_ = false;
+  unsigned printing_launches_ = 0;  // That have no marker yet.
+  std::deque<MarkerPointer> printing_until_;
   hsa::Memory services_;
   std::vector<hsa::Memory> replaced_services_;
   hsa::Memory heap_;

@@ -13,6 +13,9 @@ constexpr size_t kArgumentRingBytes = 1 << 20;
 // A whole cache line, so that the GPU never holds a line that the host is still writing.
 constexpr size_t kArgumentAlignment = 128;
 
+// ROCr holds back enough scratch for smaller frames.
+constexpr uint32_t kLargeFrameBytes = 512;
+
 constexpr const char* kConnections = "CUDA_DEVICE_MAX_CONNECTIONS";
 
 // A Radeon has 8 slots for the queues of all processes, or fewer, and is slow when they must take turns. So a
@@ -42,7 +45,7 @@ HardwareQueue::HardwareQueue(const hsa::Gpu& gpu, hsa::QueueKind kind,
                              std::span<const uint32_t> unit_mask)
     : kind(kind),
       sticky_error_(std::move(sticky_error)),
-      argument_ring_(hsa::Memory::for_kernel_arguments(kArgumentRingBytes)),
+      argument_ring_(hsa::Memory::for_kernel_arguments(gpu, kArgumentRingBytes)),
       queue_(std::in_place, gpu, kind, std::move(on_error)) {
   if (!unit_mask.empty()) queue_->confine_to(unit_mask);
 }
@@ -92,6 +95,11 @@ std::byte* HardwareQueue::reserve_arguments(size_t bytes) {
 uint64_t HardwareQueue::dispatch(std::span<const Dispatch> dispatches) {
   const std::lock_guard lock(mutex_);
   for (const Dispatch& dispatch : dispatches) {
+    if (dispatch.shape.private_bytes > max_private_bytes_) [[unlikely]] {
+      // ROCr will allocate more scratch, and cannot ask us for idle memory.
+      max_private_bytes_ = dispatch.shape.private_bytes;
+      if (dispatch.shape.private_bytes >= kLargeFrameBytes) hsa::free_some_memory();
+    }
     std::byte* arguments = reserve_arguments(dispatch.arguments.size());
     std::ranges::copy(dispatch.arguments, arguments);
     queue_->dispatch(dispatch.shape, arguments, countdown_);

@@ -61,18 +61,20 @@ class HardwareQueue {
   std::mutex mutex_;
   uint64_t seen_completed_ = 0;  // Reading the signal costs a cache miss, so we do so only when out of room.
   hsa::Memory argument_ring_;
+  uint32_t max_private_bytes_ = 0;
   uint64_t arguments_end_ = 0;  // Counts bytes without wrapping.
   std::array<uint64_t, kMaxInFlight> arguments_end_after_{};
   std::deque<std::pair<uint64_t, Resource>> resources_;
   std::optional<hsa::Queue> queue_;
 };
 
-// A point in a queue. The empty position has been reached.
+// A point in a queue, or the end of some work outside the queues. The empty position has been reached.
 struct Position {
   std::shared_ptr<HardwareQueue> queue;
   uint64_t sequence = 0;
+  std::shared_ptr<const hsa::Signal> signal;  // Only without a queue.
 
-  bool is_reached() const { return !queue || queue->completed() >= sequence; }
+  bool is_reached() const { return queue ? queue->completed() >= sequence : !signal || signal->load() == 0; }
 };
 
 class QueuePool {

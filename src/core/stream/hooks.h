@@ -4,9 +4,11 @@
 namespace transom::core {
 
 class Context;
+class Device;
 class Stream;
 
 struct Hooks {
+  void (*on_device_used)(const Device& device);
   void (*on_context_destroyed)(const Context& context);
   void (*on_stream_retired)(Stream& stream);
 };

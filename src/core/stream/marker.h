@@ -3,6 +3,8 @@
 
 namespace transom::core {
 
+class Stream;
+
 // A point in a stream. It has no position while the work before it is still held on the host.
 class Marker {
  public:
@@ -17,10 +19,14 @@ class Marker {
   bool is_placed() const { return is_placed_; }
   const Position& position() const { return position_; }
   bool is_reached() const { return is_placed_ && position_.is_reached(); }
+  // The work before it will do no more, whether it has finished or failed.
+  bool is_over() const { return is_reached() || sticky_error->code() != 0; }
 
   const std::shared_ptr<StickyError> sticky_error;
   // An event's marker has a packet of its own, which raises this signal and stamps it with the time.
   const std::shared_ptr<const hsa::Signal> signal;
+  uint64_t steps = 0;             // Those that its stream had been given, which order its markers.
+  std::weak_ptr<Stream> held_in;  // Set if it had to wait for its position.
 
  private:
   Position position_;

@@ -10,7 +10,7 @@ std::shared_ptr<const hsa::Memory> StagingPool::take(size_t bytes) {
   auto spare = spare_.extract(size);
   if (spare) spare_bytes_ -= size;
   lock.unlock();
-  return {new hsa::Memory(spare ? std::move(spare.mapped()) : hsa::Memory::on_host(size)),
+  return {new hsa::Memory(spare ? std::move(spare.mapped()) : hsa::Memory::on_host(node_, size)),
           [pool = weak_from_this()](hsa::Memory* pointer) {
             const std::unique_ptr<hsa::Memory> buffer(pointer);
             if (const auto alive = pool.lock()) alive->give_back(std::move(*buffer));

@@ -33,19 +33,25 @@ void Stream::submit(Step step) {
 
 void Stream::hold(Step step) {
   held_.push_back(std::move(step));
-  if (is_watched_) return;
-  poll_in_background([self = shared_from_this()] {
-    if (self->advance()) return false;
-    const std::lock_guard lock(self->mutex_);
-    self->is_watched_ = !self->held_.empty();
-    return !self->is_watched_;
-  });
+  if (!is_watched_) watch();
   is_watched_ = true;
+}
+
+// Any progress starts a new watch, which is polled often at first.
+void Stream::watch() {
+  poll_in_background([self = shared_from_this(), seen = released_steps_] {
+    self->advance();
+    const std::lock_guard lock(self->mutex_);
+    if (!self->held_.empty() && self->released_steps_ == seen) return false;
+    self->is_watched_ = !self->held_.empty();
+    if (self->is_watched_) self->watch();
+    return true;
+  });
 }
 
 bool Stream::advance() {
   const std::lock_guard lock(mutex_);
-  for (; !held_.empty(); held_.pop_front()) {
+  for (; !held_.empty(); held_.pop_front(), ++released_steps_) {
     try {
       if (!held_.front()()) return true;
     } catch (const std::exception& error) {
@@ -86,6 +92,8 @@ bool Stream::choose_queue(bool is_cooperative) {
 Position Stream::follow(const Position& position, std::shared_ptr<const hsa::Signal> signal) {
   Position end = position;
   if (position.is_reached()) return end;
+  ends_in_wait_ = true;
+  if (position.signal) signal = position.signal;
   if (position.queue == position_.queue) {
     position_.sequence = std::max(position_.sequence, position.sequence);
     return end;
@@ -106,6 +114,7 @@ void Stream::count_step() {
 bool Stream::dispatch_now(std::span<const Dispatch> dispatches) {
   if (!choose_queue(dispatches.front().is_cooperative)) return false;
   position_.sequence = position_.queue->dispatch(dispatches);
+  ends_in_wait_ = false;
   return true;
 }
 
@@ -120,6 +129,29 @@ void Stream::dispatch(std::span<const Dispatch> dispatches) {
       return dispatch_now({&held, 1});
     });
   }
+}
+
+void Stream::offload(EngineWork work) {
+  submit([this, work = std::move(work)] {
+    if (sticky_error_->code() != 0) return true;
+    if (!position_.queue || position_.is_reached()) {
+      auto done = std::make_shared<const hsa::Signal>(1);
+      const auto after = position_.is_reached() ? nullptr : position_.signal;
+      if (work.start(after.get(), *done)) {
+        context->engine_backlog.add(done, after, work.resource);
+        if (position_.queue) last_left_ = position_;
+        position_ = {.signal = std::move(done)};
+        return true;
+      }
+    } else if (!work.is_small || ends_in_wait_) {
+      return false;
+    }
+    if (!choose_queue()) return false;
+    work.as_kernels([&](const Dispatch& one) { position_.sequence = position_.queue->dispatch({&one, 1}); });
+    ends_in_wait_ = false;
+    return true;
+  });
+  count_step();
 }
 
 void Stream::wait_for(MarkerPointer marker) {
@@ -161,23 +193,28 @@ void Stream::wait_on_host(std::function<bool()> condition) {
   count_step();
 }
 
-MarkerPointer Stream::mark() {
-  auto marker = std::make_shared<Marker>(sticky_error_, nullptr);
-  submit([this, marker] {
+MarkerPointer Stream::place(std::shared_ptr<const hsa::Signal> signal) {
+  auto marker = std::make_shared<Marker>(sticky_error_, std::move(signal));
+  const auto step = [this, marker] {
+    if (marker->signal) {
+      if (!choose_queue()) return false;
+      position_.sequence = position_.queue->raise(marker->signal);
+    }
     marker->place(position_);
     return true;
-  });
+  };
+  const std::lock_guard lock(mutex_);
+  marker->steps = steps;
+  if (held_.empty() && step()) return marker;
+  marker->held_in = weak_from_this();
+  hold(step);
   return marker;
 }
 
+MarkerPointer Stream::mark() { return place(nullptr); }
+
 MarkerPointer Stream::mark_with_signal() {
-  auto marker = std::make_shared<Marker>(sticky_error_, std::make_shared<hsa::Signal>(1));
-  submit([this, marker] {
-    if (!choose_queue()) return false;
-    position_.sequence = position_.queue->raise(marker->signal);
-    marker->place(position_);
-    return true;
-  });
+  auto marker = place(std::make_shared<hsa::Signal>(1));
   count_step();
   return marker;
 }
@@ -222,8 +259,8 @@ void Stream::set_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue&
 }
 
 void keep_until(const MarkerPointer& marker, Resource resource) {
-  const auto is_over = [marker] { return marker->is_reached() || marker->sticky_error->code() != 0; };
-  if (!is_over()) poll_in_background([is_over, resource = std::move(resource)] { return is_over(); });
+  if (!marker->is_over())
+    poll_in_background([marker, resource = std::move(resource)] { return marker->is_over(); });
 }
 
 }  // namespace transom::core

@@ -1,5 +1,6 @@
 #pragma once
 #include "core/base/handles.h"
+#include "core/stream/engine_work.h"
 #include "core/stream/marker.h"
 
 namespace transom::core {
@@ -24,6 +25,8 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   void dispatch(const Dispatch& one) { dispatch({&one, 1}); }
   // A cooperative dispatch must come alone.
   void dispatch(std::span<const Dispatch> dispatches);
+  // The engines run in order, and serve every stream. So the work waits on the host for the stream's kernels.
+  void offload(EngineWork work);
   void wait_for(MarkerPointer marker);
   // Runs on one of our threads, and is told the context's error.
   void call_on_host(std::function<void(int error)> function);
@@ -67,6 +70,8 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
 
   void submit(Step step);
   void hold(Step step);
+  void watch();
+  MarkerPointer place(std::shared_ptr<const hsa::Signal> signal);
   bool choose_queue(bool is_cooperative = false);
   void count_step();
   bool dispatch_now(std::span<const Dispatch> dispatches);
@@ -78,7 +83,9 @@ class Stream : public ContextObject, public std::enable_shared_from_this<Stream>
   Position last_left_;  // It goes back there if no other stream has been there since.
   std::optional<std::chrono::steady_clock::time_point> queueless_since_;
   std::deque<Step> held_;
+  uint64_t released_steps_ = 0;
   bool is_watched_ = false;
+  bool ends_in_wait_ = false;
   std::array<std::shared_ptr<const hsa::Memory>, 4> scratch_;
   std::vector<CUlaunchAttribute> attributes_;
 };

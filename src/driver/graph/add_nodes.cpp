@@ -9,16 +9,21 @@ void add_node(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t
   out(node).set(handle_of(graph_for(graph)->add(std::move(task), edges_from(after, edges, count))));
 }
 
+CUdeviceptr address_allocated_by(CUgraphNode node) {
+  return std::get<core::AllocateTask>(node_for(node)->task).memory->address();
+}
+
 }  // namespace
 
 void cuGraphAddNode_v2(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
                        const CUgraphEdgeData* edges, size_t count, CUgraphNodeParams* parameters) {
   add_node(node, graph, after, count, task_from(deref(parameters)), edges);
+  if (parameters->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) parameters->alloc.dptr = address_allocated_by(*node);
 }
 
 void cuGraphAddNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
                     CUgraphNodeParams* parameters) {
-  add_node(node, graph, after, count, task_from(deref(parameters)));
+  driver::cuGraphAddNode_v2(node, graph, after, nullptr, count, parameters);
 }
 
 void cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count) {
@@ -73,6 +78,7 @@ void cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNod
 void cuGraphAddMemAllocNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
                             CUDA_MEM_ALLOC_NODE_PARAMS* allocation) {
   add_node(node, graph, after, count, task_from(deref(allocation)));
+  allocation->dptr = address_allocated_by(*node);
 }
 
 void cuGraphAddMemFreeNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,

@@ -89,12 +89,10 @@ core::MemoryOperationsTask task_from(const CUDA_BATCH_MEM_OP_NODE_PARAMS& batch)
   return {{{operations.begin(), operations.end()}}, core::context_or_current(batch.ctx)};
 }
 
-core::AllocateTask task_from(CUDA_MEM_ALLOC_NODE_PARAMS& allocation) {
-  auto memory = core::GraphMemory::create(allocation.poolProps,
-                                          array_of(allocation.accessDescs, allocation.accessDescCount),
-                                          allocation.bytesize);
-  allocation.dptr = memory->allocation().address;
-  return {std::move(memory)};
+core::AllocateTask task_from(const CUDA_MEM_ALLOC_NODE_PARAMS& allocation) {
+  return {std::make_shared<core::GraphMemory>(allocation.poolProps,
+                                              array_of(allocation.accessDescs, allocation.accessDescCount),
+                                              allocation.bytesize)};
 }
 
 // The union's members are later versions of the separate calls' structures, with the same layouts.
@@ -112,12 +110,8 @@ core::Task task_from(CUgraphNodeParams& node) {
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return core::WaitTask{core::find<core::Event>(node.eventWait.event)};
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
       return core::RecordTask{core::find<core::Event>(node.eventRecord.event)};
-    case CU_GRAPH_NODE_TYPE_MEM_ALLOC: {
-      auto allocation = std::bit_cast<CUDA_MEM_ALLOC_NODE_PARAMS>(node.alloc);
-      core::AllocateTask task = task_from(allocation);
-      node.alloc.dptr = allocation.dptr;
-      return task;
-    }
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+      return task_from(std::bit_cast<CUDA_MEM_ALLOC_NODE_PARAMS>(node.alloc));
     case CU_GRAPH_NODE_TYPE_MEM_FREE: return core::FreeTask{core::GraphMemory::at(node.free.dptr)};
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
       return task_from(std::bit_cast<CUDA_BATCH_MEM_OP_NODE_PARAMS>(node.memOp));

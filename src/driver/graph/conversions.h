@@ -27,7 +27,7 @@ core::FillTask task_from(const CUDA_MEMSET_NODE_PARAMS& fill, CUcontext context)
 core::HostFunction task_from(const CUDA_HOST_NODE_PARAMS& call);
 core::MemoryOperationsTask task_from(const CUDA_BATCH_MEM_OP_NODE_PARAMS& batch);
 // Writes the address back.
-core::AllocateTask task_from(CUDA_MEM_ALLOC_NODE_PARAMS& allocation);
+core::AllocateTask task_from(const CUDA_MEM_ALLOC_NODE_PARAMS& allocation);
 core::Task task_from(CUgraphNodeParams& node);
 
 }  // namespace transom::driver

@@ -74,12 +74,11 @@ void cuGraphBatchMemOpNodeGetParams(CUgraphNode node, CUDA_BATCH_MEM_OP_NODE_PAR
 void cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS* allocation) {
   const core::GraphMemory& memory = *task_of<core::AllocateTask>(node).memory;
   out(allocation)
-      .set({memory.properties, memory.access.data(), memory.access.size(), memory.allocation().size,
-            memory.allocation().address});
+      .set({memory.properties, memory.access.data(), memory.access.size(), memory.size, memory.address()});
 }
 
 void cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr* address) {
-  out(address).set(task_of<core::FreeTask>(node).memory->allocation().address);
+  out(address).set(task_of<core::FreeTask>(node).memory->address());
 }
 
 void cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams* parameters) {

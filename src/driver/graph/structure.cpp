@@ -151,8 +151,9 @@ void cuGraphConditionalHandleCreate(CUgraphConditionalHandle* handle, CUgraph gr
   require_flags(flags, CU_GRAPH_COND_ASSIGN_DEFAULT);
   const auto result = out(handle);
   core::context_or_current(context);
-  result.set(publish(graph_for(graph)->conditions.emplace_back(std::make_shared<core::Condition>(
-      hsa::Memory::on_host(sizeof(uint32_t)), flags != 0 ? std::optional(launch_value) : std::nullopt))));
+  result.set(publish(graph_for(graph)->conditions.emplace_back(
+      std::make_shared<core::Condition>(hsa::Memory::on_host(hsa::system().hosts.front(), sizeof(uint32_t)),
+                                        flags != 0 ? std::optional(launch_value) : std::nullopt))));
 }
 
 }  // namespace transom::driver

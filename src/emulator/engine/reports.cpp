@@ -6,6 +6,7 @@
 #include "emulator/engine/workgroup.h"
 #include "emulator/memcheck.h"
 #include "support/log.h"
+#include "support/recording.h"
 #include "support/text.h"
 
 namespace transom::emulator {
@@ -65,10 +66,13 @@ Failure Workgroup::failure_of(const Wave& wave, const PageFault& fault) const {
       access.category == kScalarMemory ? std::countr_zero(wave.exec()) % 64 : wave.stray_lane;
   const char* action =
       access.combine != nullptr ? "atomic update" : (access.writes_memory ? "write" : "read");
-  return {kMemoryViolationError, fault,
-          text("memcheck: {} {} of {} bytes in kernel {}, by {}{}: {}", finding.kind, action, access.bytes,
-               readable_name(dispatch_->kernel->name), thread_name(wave, lane), source_line(wave),
-               finding.place)};
+  std::string message =
+      text("memcheck: {} {} of {} bytes in kernel {}, by {}{}: {}", finding.kind, action, access.bytes,
+           readable_name(dispatch_->kernel->name), thread_name(wave, lane), source_line(wave), finding.place);
+  constexpr int kIllegalAddress = 700;
+  memcheck::has_finding = true;
+  recording::add_failure(recording::kMemoryChecker, kIllegalAddress, message);
+  return {kMemoryViolationError, fault, std::move(message)};
 }
 
 Failure Workgroup::overdue() const {

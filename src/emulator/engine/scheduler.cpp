@@ -50,12 +50,22 @@ void Scheduler::start_threads() {
   if (threads_ == 0) throw std::system_error(EAGAIN, std::generic_category());
 }
 
-void Scheduler::add_queue(u32 id, std::unique_ptr<Queue> queue) {
-  const std::lock_guard lock(mutex_);
+void Scheduler::notice_queue() {
   if (threads_ == 0) start_threads();
-  queues_[id] = std::move(queue);
   idle_since_ = 0;
   doorbell_likely_.notify_one();
+}
+
+void Scheduler::add_queue(u32 id, std::unique_ptr<Queue> queue) {
+  const std::lock_guard lock(mutex_);
+  notice_queue();
+  queues_[id] = std::move(queue);
+}
+
+void Scheduler::add_queue(u32 id, std::unique_ptr<SdmaQueue> queue) {
+  const std::lock_guard lock(mutex_);
+  notice_queue();
+  sdma_queues_[id] = std::move(queue);
 }
 
 bool Scheduler::update_queue(u32 id, bool suspended, u32 priority) {
@@ -76,6 +86,7 @@ bool Scheduler::confine_queue(u32 id, u32 unit_mask) {
 
 bool Scheduler::remove_queue(u32 id) {
   std::unique_lock lock(mutex_);
+  if (sdma_queues_.erase(id) != 0) return true;
   auto entry = queues_.extract(id);
   if (entry.empty()) return false;
   const auto reconsider_evicted = [&] {
@@ -96,6 +107,7 @@ void Scheduler::expect_work() { doorbell_likely_.notify_one(); }
 bool Scheduler::advance_queues(Tlbs& tlbs) {
   bool progressed = false;
   for (const auto& [id, queue] : queues_) progressed |= queue->advance(tlbs[queue->gpu().index]);
+  for (const auto& [id, queue] : sdma_queues_) progressed |= queue->advance(tlbs[queue->gpu().index]);
   return progressed;
 }
 
@@ -172,6 +184,7 @@ void Scheduler::run_turn(std::unique_lock<std::mutex>& lock, Tlbs& tlbs, Turn& t
       tlb.refresh(queue.gpu().memory);
       failure = group->run(tlb, turn, allowance);
     }
+    record_bus_traffic(queue.gpu().model, BusTraffic::kKernels, std::exchange(tlb.remote_bytes, 0));
     lock.lock();
     for (size_t category = 0; category < turn.counts.size(); ++category)
       dispatch.counts[category] += turn.counts[category];

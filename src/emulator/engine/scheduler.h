@@ -7,12 +7,14 @@
 #include <mutex>
 
 #include "emulator/engine/queue.h"
+#include "emulator/engine/sdma_queue.h"
 
 namespace transom::emulator {
 
 class Scheduler {
  public:
   void add_queue(u32 id, std::unique_ptr<Queue> queue);
+  void add_queue(u32 id, std::unique_ptr<SdmaQueue> queue);
   bool update_queue(u32 id, bool suspended, u32 priority);
   bool confine_queue(u32 id, u32 unit_mask);
   // Aborts its kernels, and returns when none of them is running.
@@ -25,6 +27,7 @@ class Scheduler {
   using Tlbs = std::array<Tlb, kMaxGpus>;
 
   void start_threads();
+  void notice_queue();
   [[noreturn]] void work();
   bool advance_queues(Tlbs& tlbs);
   void admit_workgroup();
@@ -38,6 +41,7 @@ class Scheduler {
   std::condition_variable doorbell_likely_;
   std::condition_variable group_released_;
   std::map<u32, std::unique_ptr<Queue>> queues_;
+  std::map<u32, std::unique_ptr<SdmaQueue>> sdma_queues_;
   u32 last_admitted_queue_ = 0;
   std::deque<std::unique_ptr<Workgroup>> runnable_;
   std::vector<std::unique_ptr<Workgroup>> evicted_;

@@ -59,6 +59,7 @@ void access_global(const Access& access, u64 base, const u32* offsets) {
     const Access part =
         access.only(rest & lanes_within(offsets, offsets[lane] - below, offsets[lane] + above));
     rest &= ~part.mask;
+    if (!mapping.local) tlb.remote_bytes += u64{access.bytes} * std::popcount(part.mask);
     if (access.instruction.atomic != kNotAtomic && mapping.fine_grained) {
       apply_uncached_atomic(part, mapping, mapping.at(address) - offsets[lane], offsets);
     } else {
@@ -127,6 +128,7 @@ template <bool Wide>
       })) {
     return false;
   }
+  if (!mapping.local) wave.group->tlb->remote_bytes += u64{instruction.bytes} * std::popcount(mask);
   instruction.transfer(instruction, registers, mask, mapping.at(address) - low[lane], low, wave.mode);
   return true;
 }

@@ -37,19 +37,13 @@ u8* map_file(int file, u64 offset, u64 size) {
   return static_cast<u8*>(view);
 }
 
-// Has the kernel add zero, atomically.
-bool is_writable(u8* word) {
+// The kernel adds zero to the word, atomically, or compares it.
+bool can_access_word(u8* word, bool write) {
   u32 unused = 0;
-  return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
-                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0 ||
+  return (write ? syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
+                          FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0))
+                : syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, 0)) >= 0 ||
          errno != EFAULT;
-}
-
-// Trying every page would make them all resident.
-bool can_pin(const Buffer& buffer) {
-  if (msync(buffer.host, buffer.size, MS_ASYNC) != 0) return false;
-  return (buffer.flags & Buffer::kWritable) == 0 ||
-         (is_writable(buffer.host) && is_writable(buffer.host + ((buffer.size - 1) & -kPage)));
 }
 
 // Writing to the file is cheaper than faulting in each page.
@@ -64,6 +58,12 @@ void write_junk(int file, u64 offset, u64 size) {
 }  // namespace
 
 void fail_with(int error) { throw std::system_error(error, std::generic_category()); }
+
+// Trying every page would make them all resident.
+bool can_access(u8* pages, u64 size, bool write) {
+  return msync(pages, size, MS_ASYNC) == 0 && can_access_word(pages, write) &&
+         can_access_word(pages + ((size - 1) & -kPage), write);
+}
 
 int duplicate(int descriptor) {
   const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 3);
@@ -88,7 +88,9 @@ Buffers::Buffers() : file_(make_memory_file("transom-gpu-memory", kBackingBytes)
 
 std::shared_ptr<Buffer> Buffers::allocate(const Buffer& wanted) {
   if (wanted.size == 0) fail_with(EINVAL);
-  if ((wanted.flags & Buffer::kUserPointer) != 0 && !can_pin(wanted)) fail_with(EFAULT);
+  if ((wanted.flags & Buffer::kUserPointer) != 0 &&
+      !can_access(wanted.host, wanted.size, (wanted.flags & Buffer::kWritable) != 0))
+    fail_with(EFAULT);
   if ((wanted.flags & (Buffer::kVram | Buffer::kGtt)) == 0) return std::make_shared<Buffer>(wanted);
   const bool vram = (wanted.flags & Buffer::kVram) != 0;
   if (wanted.size > (vram ? kVramBytes : sysconf(_SC_PHYS_PAGES) * kPage)) fail_with(ENOMEM);

@@ -11,6 +11,9 @@ namespace transom::emulator {
 
 [[noreturn]] void fail_with(int error);
 
+// Whether the process itself may read, or write, these pages.
+bool can_access(u8* pages, u64 size, bool write);
+
 // A new descriptor for the same file, which the caller closes.
 int duplicate(int descriptor);
 

@@ -36,6 +36,7 @@ enum Ioctl : unsigned {
   kGetDmaBufInfo = 0x1c,
   kImportDmaBuf = 0x1d,
   kAllocateQueueGws = 0x1e,
+  kSvm = 0x20,
   kSetXnackMode = 0x21,
   kAvailableMemory = 0x23,
   kExportDmaBuf = 0x24,
@@ -72,6 +73,11 @@ struct ExportDmaBuf {
   u64 handle;
   u32 flags;
   i32 descriptor;
+};
+// Its attributes follow.
+struct SvmRequest {
+  u64 address, size;
+  u32 is_query, count;
 };
 struct ExportShared {
   u64 handle;
@@ -153,14 +159,24 @@ Gpu& Driver::gpu_with_id(u32 id) {
 }
 
 void Driver::create_queue(CreateQueue& arguments) {
-  constexpr u32 kAqlQueue = 2;
-  require(arguments.type == kAqlQueue);
+  constexpr u32 kSdmaQueue = 1, kAqlQueue = 2;
+  require(arguments.type == kAqlQueue || arguments.type == kSdmaQueue);
+  Gpu& gpu = gpu_with_id(arguments.gpu_id);
   u32 id = 0;
-  while (id < kMaxQueues && queue_gpus_[id] != nullptr) ++id;
+  while (id < kMaxQueues && queue_ids_[id]) ++id;
   if (id == kMaxQueues) fail_with(ENOMEM);
+  queue_ids_[id] = true;
+  arguments.id = id;
+  arguments.doorbell_offset = id * sizeof(u64);
+  if (arguments.type == kSdmaQueue) {
+    const std::span ring(reinterpret_cast<const u32*>(arguments.ring), arguments.ring_size / sizeof(u32));
+    scheduler_.add_queue(
+        id, std::make_unique<SdmaQueue>(gpu, events_, ring, *reinterpret_cast<u64*>(arguments.read_pointer),
+                                        doorbells_[id]));
+    return;
+  }
   auto* descriptor =
       reinterpret_cast<amd_queue_t*>(arguments.read_pointer - offsetof(amd_queue_t, read_dispatch_id));
-  Gpu& gpu = gpu_with_id(arguments.gpu_id);
   auto queue = std::make_unique<Queue>(gpu, events_, *descriptor, doorbells_ + id);
   queue->priority = arguments.priority;
   scheduler_.add_queue(id, std::move(queue));
@@ -169,8 +185,6 @@ void Driver::create_queue(CreateQueue& arguments) {
     log::info(text("the emulated {} is oversubscribed, with {} queues for {} slots; a real one would be slow",
                    gpu.model.name, queues, queue_slots(gpu.model)));
   }
-  arguments.id = id;
-  arguments.doorbell_offset = id * sizeof(u64);
 }
 
 void Driver::control_queues(unsigned number, void* arguments) {
@@ -187,6 +201,7 @@ void Driver::control_queues(unsigned number, void* arguments) {
   } else {
     require(scheduler_.remove_queue(as<u32>(arguments)));
     queue_gpus_[as<u32>(arguments)] = nullptr;
+    queue_ids_[as<u32>(arguments)] = false;
   }
 }
 
@@ -234,6 +249,7 @@ void Driver::set_mapped(Allocation& allocation, Gpu& gpu, bool mapped) {
   if (allocation.mapped[gpu.index] == mapped || buffer.host == nullptr) return;
   allocation.mapped[gpu.index] = mapped;
   if (mapped) {
+    svm_.forget(allocation.address, buffer.size);
     gpu.memory.map({allocation.address, buffer.size, buffer.host, (buffer.flags & Buffer::kWritable) != 0,
                     (buffer.flags & Buffer::kCoherent) != 0, buffer.is_in_vram_of(gpu)},
                    allocation.buffer);
@@ -249,8 +265,16 @@ void Driver::set_mapped(MapMemory& arguments, bool mapped) {
 }
 
 void Driver::control_memory(unsigned number, void* arguments) {
+  record_memory_call();
   const std::lock_guard lock(mutex_);
   switch (number) {
+    case kSvm: {
+      auto& request = as<SvmRequest>(arguments);
+      const std::span attributes(reinterpret_cast<SvmRanges::Attribute*>(&request + 1), request.count);
+      request.is_query != 0 ? svm_.get(request.address, request.size, attributes)
+                            : svm_.set(request.address, request.size, attributes);
+      break;
+    }
     case kAllocateMemory: allocate(as<AllocateMemory>(arguments)); break;
     case kMapMemory: set_mapped(as<MapMemory>(arguments), true); break;
     case kUnmapMemory: set_mapped(as<MapMemory>(arguments), false); break;

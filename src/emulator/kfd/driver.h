@@ -5,6 +5,7 @@
 
 #include "emulator/engine/scheduler.h"
 #include "emulator/kfd/buffers.h"
+#include "emulator/kfd/svm.h"
 
 namespace transom::emulator {
 
@@ -15,6 +16,7 @@ class Driver {
   // ROCr maps the doorbells from this file.
   int device_file() const { return device_.get(); }
   Buffers& buffers() { return buffers_; }
+  SvmRanges& svm() { return svm_; }
   std::deque<Gpu>& gpus() { return gpus_; }
 
   // Carries out an ioctl. Throws std::system_error.
@@ -58,11 +60,13 @@ class Driver {
   FileDescriptor device_;
   u64* doorbells_ = nullptr;
   Buffers buffers_;
+  SvmRanges svm_{gpus_};
   Events events_;
   Scheduler scheduler_;
 
   std::mutex mutex_;
-  std::array<const Gpu*, kMaxQueues> queue_gpus_{};  // By id; null where that is free.
+  std::bitset<kMaxQueues> queue_ids_;
+  std::array<const Gpu*, kMaxQueues> queue_gpus_{};  // By id, for those that take a compute slot.
   std::map<u64, Allocation> allocations_;
   u64 next_handle_ = 1;
 };

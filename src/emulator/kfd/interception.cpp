@@ -116,6 +116,12 @@ void* map_memory(void* address, size_t size, int protection, int flags, int desc
   return copy != MAP_FAILED && mprotect(copy, size, protection) == 0 ? copy : MAP_FAILED;
 }
 
+// The kernel driver hears of every munmap, but we only of ROCr's.
+int unmap_memory(void* address, size_t size) {
+  machine->driver.svm().forget(reinterpret_cast<u64>(address), size);
+  return memcheck::is_on() ? memcheck::unmap(address, size) : munmap(address, size);
+}
+
 const char* read_variable(const char* name) {
   // That is meant for the machine's own card, and would give ours the code of another GPU.
   if (std::string_view(name).starts_with("HSA_OVERRIDE_GFX_VERSION")) return nullptr;
@@ -215,6 +221,7 @@ int map_object_on_gpu(amdgpu_bo* object, u64 offset, u64 size, u64 address, u64 
   AddressSpace& memory = object->device->gpu->memory;
   if (offset > buffer.size || size > buffer.size - offset) return -EINVAL;
   if (operation == AMDGPU_VA_OP_MAP) {
+    machine->driver.svm().forget(address, size);
     memory.map({address, size, buffer.host + offset, true, (buffer.flags & Buffer::kCoherent) != 0,
                 buffer.is_in_vram_of(*object->device->gpu)},
                object->buffer);
@@ -248,7 +255,7 @@ void* replacement(std::string_view name) {
       import_row("ioctl", control_device),
       import_row("mmap", map_memory),
       import_row("mmap64", map_memory),
-      import_row("munmap", memcheck::is_on() ? memcheck::unmap : munmap),
+      import_row("munmap", unmap_memory),
       import_row("getenv", read_variable),
       import_row("fopen", open_stream),
       import_row("fopen64", open_stream),

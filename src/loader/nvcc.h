@@ -1,0 +1,10 @@
+#pragma once
+#include "loader/program.h"
+
+namespace transom::loader {
+
+// Programs such as PyCUDA run nvcc for SASS alone. Such a run gets -lineinfo, which leaves the PTX in the
+// cubin.
+void keep_ptx_in_cubins(const Program& program);
+
+}  // namespace transom::loader
