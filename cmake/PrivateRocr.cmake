@@ -35,12 +35,16 @@ set_target_properties(transom-c++ PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TRANSOM_
 target_link_options(transom-c++ PRIVATE -static-libstdc++ ${work}/aliases LINKER:--version-script=${work}/exports
                     LINKER:-z,defs LINKER:--gc-sections)
 
-set(rocr ${TRANSOM_LIBRARY_DIR}/rocr/libhsa-runtime64.so.1)
+# The full name has its version.
+file(REAL_PATH ${ROCR_LIBRARY} rocr)
+cmake_path(GET rocr FILENAME name)
+set(rocr ${TRANSOM_LIBRARY_DIR}/rocr/${name})
 add_custom_command(
   OUTPUT ${rocr}
   COMMAND ${PATCHELF} --rename-dynamic-symbols ${work}/renames ${ROCR_LIBRARY} --output ${work}/rocr
   COMMAND ${PATCHELF} --replace-needed libstdc++.so.6 $<TARGET_FILE_NAME:transom-c++> ${work}/rocr
   COMMAND ${PATCHELF} --force-rpath --set-rpath "$ORIGIN:$ORIGIN/../rocm" ${work}/rocr --output ${rocr}
+  COMMAND ${CMAKE_COMMAND} -E create_symlink ${name} ${TRANSOM_LIBRARY_DIR}/rocr/libhsa-runtime64.so.1
   DEPENDS ${ROCR_LIBRARY} ${work}/renames transom-c++
   VERBATIM)
 add_custom_target(private-rocr ALL DEPENDS ${rocr})

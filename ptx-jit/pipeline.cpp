@@ -78,6 +78,27 @@ void fold_known_words(const Compilation& c) {
   for (llvm::Function& kernel : kernels(c.module)) passes::fold_known_words(kernel, c.specialisation.words);
 }
 
+// Leaves the loops ready for LLVM's loop passes.
+void prepare_loops(const Compilation& c, const char* llvm_passes) {
+  c.target.run_llvm_passes(c.module, llvm_passes);
+  on_functions<passes::cut_guard_chains>(c);
+}
+
+void simplify(const Compilation& c) {
+  prepare_loops(
+      c, "function(infer-address-spaces,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>)");
+}
+
+void propagate_constants(const Compilation& c) {
+  prepare_loops(c, "function(correlated-propagation,sccp,simplifycfg)");
+}
+
+void combine(const Compilation& c) {
+  prepare_loops(c,
+                "function(early-cse,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce,"
+                "infer-alignment)");
+}
+
 void schedule_threads(const Compilation& c) {
   const Gpu& gpu = c.target.gpu();
   for (llvm::Function& function : definitions(c.module)) llvm::EliminateUnreachableBlocks(function);
@@ -147,8 +168,7 @@ constexpr Pass kPasses[] = {
      .applies = is_specialised, .run = fold_known_words},
     {.name = "simplify", .kind = kOptimisation,
      .purpose = "Removes what lowering adds, and unrolls short loops, such as those that count to `warpSize`.",
-     .llvm = "function(infer-address-spaces,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-             "loop(loop-unroll-full),sroa,instsimplify,simplifycfg)"},
+     .run = simplify, .llvm = "function(loop(loop-unroll-full),sroa,instsimplify,simplifycfg)"},
     {.name = "schedule-threads", .kind = kSemantics,
      .purpose = "Lets the threads of a warp wait for one another, and keeps matrices in the hardware's layout.",
      .run = schedule_threads},
@@ -160,13 +180,11 @@ constexpr Pass kPasses[] = {
      .run = on_functions<workarounds::serialise_whole_wave_code>},
     {.name = "unroll-specialised", .kind = kOptimisation,
      .purpose = "Unrolls loops whose length specialisation has made known.",
-     .applies = is_specialised,
-     .llvm = "function(correlated-propagation,sccp,simplifycfg,loop(indvars,loop-deletion),"
-             "loop-unroll<O3;no-runtime;no-peeling>,sroa)"},
+     .applies = is_specialised, .run = propagate_constants,
+     .llvm = "function(loop(indvars,loop-deletion),loop-unroll<O3;no-runtime;no-peeling>,sroa)"},
     {.name = "combine", .kind = kOptimisation,
      .purpose = "Simplifies again, now that all code is there.",
-     .llvm = "function(early-cse,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,adce,"
-             "infer-alignment)"},
+     .run = combine},
     {.name = "divide-long-blocks", .kind = kOptimisation,
      .purpose = "Puts a scheduling barrier after every 192 accesses, to keep compile time about linear.",
      .run = on_functions<passes::divide_long_blocks>},
@@ -208,6 +226,9 @@ constexpr Pass kPasses[] = {
     {.name = "single-latches", .kind = kRemedy,
      .purpose = "LLVM loses a predicate in a loop with several ways in or back. Gives it one header and one latch.",
      .run = keep_single_latches},
+    {.name = "cut-guard-chains", .kind = kOptimisation,
+     .purpose = "Keeps the back end's analysis of a loop from going back through more than 16 earlier ones.",
+     .run = on_functions<passes::cut_guard_chains>},
     {.name = "positive-zeros", .kind = kRemedy,
      .purpose = "LLVM selects `0 - x` as `-x`, so a zero gets the wrong sign. Hides the zero from it.",
      .run = on_functions<workarounds::keep_positive_zeros>},

@@ -23,6 +23,7 @@ function(transom_add_test_program name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(core)
 add_subdirectory(emulator)
 add_subdirectory(ptx-jit)
 add_subdirectory(conformance)

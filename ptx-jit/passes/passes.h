@@ -50,4 +50,7 @@ void hoist_vectorised_code(llvm::Function& function);
 // Expands the statements of ir/rounded.h.
 llvm::Pass* create_rounding_pass(const Gpu& gpu);
 
+// Call it before anything that asks scalar evolution about loops.
+void cut_guard_chains(llvm::Function& function);
+
 }  // namespace transom::jit::passes

@@ -17,6 +17,8 @@ foreach(suite cli running capability)
   transom_add_test(${suite} Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py ${PROJECT_BINARY_DIR}
                    ${CUDAToolkit_LIBRARY_DIR} ${TRANSOM_CUDA12_ROOT}/targets/x86_64-linux/lib)
 endforeach()
+transom_add_test(guest Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_guest.py ${PROJECT_BINARY_DIR}
+                 ${CUDAToolkit_LIBRARY_DIR} ${TRANSOM_CUDA12_ROOT} ${CUDAToolkit_NVCC_EXECUTABLE} ${CMAKE_C_COMPILER})
 transom_add_test(cli-check Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_check.py ${PROJECT_BINARY_DIR}
                  ${CMAKE_C_COMPILER} ${CUDAToolkit_LIBRARY_DIR} ${CMAKE_COMMAND})
 transom_add_test(hardware-limits Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_hardware.py ${PROJECT_BINARY_DIR})

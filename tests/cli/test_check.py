@@ -345,7 +345,7 @@ class Deployment(Case):
         variables = dict(entry.split("=", 1) for entry in spec["containerEdits"]["env"])
         self.assertNotIn("LD_LIBRARY_PATH", variables)
         mount = spec["containerEdits"]["mounts"][0]
-        for path in variables["LD_PRELOAD"].split(":"):
+        for path in variables["LD_AUDIT"].split(":"):
             self.assertTrue((mount["hostPath"] / Path(path).relative_to(mount["containerPath"])).exists())
 
     def test_every_option_is_in_the_manual_and_the_completions(self):

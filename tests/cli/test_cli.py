@@ -46,11 +46,11 @@ class Running(WithFolder):
             result = run("sh", "-c", script, TRANSOM, PROGRAMS / program)
             self.assertEqual((result.stdout, result.stderr), ("PASS\n", ""))
 
-    def test_environment_keeps_other_preloads_and_can_be_applied_twice(self):
-        script = 'eval "$("$0" env)"; echo "$LD_PRELOAD"; eval "$("$0" env)"; echo "$LD_PRELOAD"'
-        once, twice = run("sh", "-c", script, TRANSOM, LD_PRELOAD="libm.so.6").stdout.splitlines()
+    def test_environment_keeps_other_paths_and_can_be_applied_twice(self):
+        script = 'eval "$("$0" env)"; echo "$LD_LIBRARY_PATH"; eval "$("$0" env)"; echo "$LD_LIBRARY_PATH"'
+        once, twice = run("sh", "-c", script, TRANSOM, LD_LIBRARY_PATH="/opt/lib").stdout.splitlines()
         self.assertEqual(once, twice)
-        self.assertTrue(once.endswith(":libm.so.6"))
+        self.assertTrue(once.endswith(":/opt/lib"))
 
     def test_a_moved_tree_works_from_a_path_with_spaces(self):
         moved = self.folder / "it's here"
@@ -137,8 +137,7 @@ class Running(WithFolder):
         result = run(TRANSOM, "run", "--", "cat", "/proc/self/status", "/proc/self/maps")
         self.assertEqual(result.stderr, "")
         self.assertIn("Threads:\t1\n", result.stdout)
-        self.assertIn("libcuda.so.1", result.stdout)
-        self.assertNotRegex(result.stdout, "libhsa|LLVM|comgr|emulator")
+        self.assertNotRegex(result.stdout, "libcuda|libhsa|LLVM|comgr|emulator")
 
     def test_visible_devices_are_chosen_and_ordered(self):
         script = (

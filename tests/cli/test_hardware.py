@@ -9,7 +9,7 @@ from pathlib import Path
 
 BUILD = Path(sys.argv.pop(1))
 TRANSOM = BUILD / "bin/transom"
-OWN_ROCR = BUILD / "lib/transom/rocm/libhsa-runtime64.so.1"
+OWN_ROCR = BUILD / "lib/transom/rocr/libhsa-runtime64.so.1"
 FAULT = "cudaErrorIllegalAddress"
 
 # Prints cuInit's status, then the GPUs as CUDA numbers them.
@@ -115,16 +115,19 @@ class Choosing(unittest.TestCase):
 
 
 class OldRocr(unittest.TestCase):
-    def on_mock_card(self, gpu, version):
+    def on_mock_card(self, gpu, version, devices=("kfd", "dri/renderD128"), options=("--emulate", "never")):
         """Transom finds the kernel driver's files, and does not know that the GPU behind ROCr is emulated."""
         if run("unshare", "--map-root-user", "--mount", "true").returncode != 0:
             self.skipTest("this needs a mount namespace")
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         node = folder / "class/kfd/kfd/topology/nodes/1"
         node.mkdir(parents=True)
-        (node / "properties").write_text(f"simd_count 16\ngfx_target_version {version}\n")
-        (folder / "dev").mkdir()
-        (folder / "dev/kfd").touch()
+        (node / "properties").write_text(
+            f"simd_count 16\ngfx_target_version {version}\ndrm_render_minor 128\n"
+        )
+        (folder / "dev/dri").mkdir(parents=True)
+        for device in devices:
+            (folder / "dev" / device).touch()
         mocked = 'mount --bind "$0/class" /sys/class && mount --bind "$0/dev" /dev && exec "$@"'
         install = (
             "import ctypes\n"
@@ -134,10 +137,16 @@ class OldRocr(unittest.TestCase):
         )
         namespace = ("unshare", "--map-root-user", "--mount", "sh", "-c", mocked, folder)
         python = (sys.executable, "-c", install + LIST_GPUS)
-        return run(*namespace, TRANSOM, "run", "--emulate", "never", "--", *python, ROCM_PATH=folder)
+        return run(*namespace, TRANSOM, "run", *options, "--", *python, ROCM_PATH=folder)
 
     def test_a_card_that_rocr_handles_is_used(self):
         self.assertEqual(self.on_mock_card("gfx1100", 110000).stdout.split(), ["0", "gfx1100"])
+
+    def test_a_card_that_cannot_be_opened_is_not_emulated(self):
+        for devices, missing in ((["kfd"], "/dev/dri/renderD128"), (["dri/renderD128"], "/dev/kfd")):
+            result = self.on_mock_card("gfx1100", 110000, devices, options=())
+            self.assertEqual(result.stdout, "100\n")
+            self.assertIn(f"has an AMD GPU, but {missing} is not available", result.stderr)
 
     def test_a_card_that_rocr_mishandles_or_does_not_know_is_named(self):
         for gpu, version, release in (("gfx1151", 110501, "7.2"), ("gfx950", 90500, "6.4")):

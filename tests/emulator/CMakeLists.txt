@@ -14,7 +14,8 @@ transom_add_test(emulator-hsa emulator-tests [hsa])
 set_property(TEST emulator-hip APPEND PROPERTY ENVIRONMENT TRANSOM_EMULATOR_CHECKS=load-waits,wait-states)
 # The faults, the checks and forward progress again, with no instruction left to the interpreter.
 transom_add_test(emulator-hsa-compiled emulator-tests [hsa])
-set_property(TEST emulator-hsa-compiled APPEND PROPERTY ENVIRONMENT TRANSOM_EMULATOR_COMPILE=always)
+set_property(TEST emulator-hsa-compiled APPEND PROPERTY ENVIRONMENT TRANSOM_EMULATOR_COMPILE=always
+             HSA_ENABLE_SDMA=0 HSA_USE_SVM=0)
 
 # A program of its own, because it links LLVM, and so does HIP.
 transom_add_test_program(emulator-decoder-tests

@@ -54,11 +54,15 @@ TEST_CASE("kernels reach locked host memory", "[hsa]") {
   CHECK(words == tabulate(5000, [](u32 index) { return index <= 4096 ? index : 0; }));
 }
 
-TEST_CASE("read-only memory cannot be locked", "[hsa]") {
+TEST_CASE("read-only memory can be locked only through SVM", "[hsa]") {
   static constexpr std::array<u32, 4096> kConstants{1};
   void* seen_by_gpu = nullptr;
-  CHECK(hsa_amd_memory_lock(const_cast<u32*>(kConstants.data()), sizeof kConstants,
-                            &hsa_system().gpus[0].handle, 1, &seen_by_gpu) != HSA_STATUS_SUCCESS);
+  const hsa_agent_t& gpu = hsa_system().gpus[0].handle;
+  bool has_svm = false;
+  REQUIRE_HSA(hsa_system_get_info(HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED, &has_svm));
+  CHECK(has_svm ==
+        (hsa_amd_memory_lock(const_cast<u32*>(kConstants.data()), sizeof kConstants,
+                             const_cast<hsa_agent_t*>(&gpu), 1, &seen_by_gpu) == HSA_STATUS_SUCCESS));
 }
 
 TEST_CASE("a peer GPU reaches memory that it has been allowed", "[hsa]") {

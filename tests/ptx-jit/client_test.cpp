@@ -161,15 +161,18 @@ TEST_CASE("the compiler gets the job, and none of the application's libraries", 
 }
 
 TEST_CASE("a compiler that fails costs one request", "[client]") {
-  const auto message = [](const std::string& script, std::chrono::milliseconds limit = 60s) {
+  using enum Error::Kind;
+  const auto message = [](Error::Kind kind, const std::string& script,
+                          std::chrono::milliseconds limit = 60s) {
     const Error error = error_of([&] { run_stand_in(script, std::string(1 << 20, 'x'), limit); });
-    CHECK(error.kind() == Error::Kind::kCompilerFailed);
+    CHECK(error.kind() == kind);
     return std::string(error.what());
   };
-  CHECK(message("echo 'LLVM ERROR: no' >&2; echo more >&2; kill -9 $$") ==
-        "transom-jit crashed with signal 9: LLVM ERROR: no");
-  CHECK(message("printf abc") == "transom-jit ended without a result");
-  CHECK_THAT(message("exec sleep 100", 50ms), ContainsSubstring("did not finish"));
+  CHECK(message(kCompilerFailed, "echo 'LLVM ERROR: no' >&2; echo more >&2; ulimit -c 0; kill -6 $$") ==
+        "transom-jit crashed with signal 6: LLVM ERROR: no");
+  CHECK(message(kInterrupted, "kill -9 $$") == "transom-jit was killed by signal 9");
+  CHECK(message(kInterrupted, "printf abc") == "transom-jit ended without a result");
+  CHECK_THAT(message(kCompilerFailed, "exec sleep 100", 50ms), ContainsSubstring("did not finish"));
   CHECK(error_of([] { run_compiler("/missing/transom-jit", "", 1s); }).kind() ==
         Error::Kind::kCompilerMissing);
 }

@@ -19,3 +19,5 @@ foreach(program runtime-tests runtime-tests-static)
     transom_add_test(${program}/${gpu} $<TARGET_FILE:transom> run --emulate ${gpu},${gpu} -- $<TARGET_FILE:${program}>)
   endforeach()
 endforeach()
+transom_add_test(runtime-tests/without-sdma-and-svm ${CMAKE_COMMAND} -E env HSA_ENABLE_SDMA=0 HSA_USE_SVM=0
+                 $<TARGET_FILE:transom> run --emulate gfx942,gfx942 -- $<TARGET_FILE:runtime-tests>)

@@ -57,7 +57,7 @@ TEST_CASE_METHOD(OnDevice, "a pool keeps memory up to its threshold, and no more
   OK(cudaMallocFromPoolAsync(&memory, kMegabyte, pool, stream));
   OK(cudaFreeAsync(memory, stream));
   OK(cudaStreamSynchronize(stream));
-  CHECK(pool_figure(pool, cudaMemPoolAttrReservedMemCurrent) == kMegabyte);
+  CHECK(pool_figure(pool, cudaMemPoolAttrReservedMemCurrent) == 2 * kMegabyte);
   OK(cudaMemPoolTrimTo(pool, 0));
   CHECK(pool_figure(pool, cudaMemPoolAttrReservedMemCurrent) == 0);
   OK(cudaMemPoolDestroy(pool));

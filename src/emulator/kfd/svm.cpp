@@ -1,5 +1,7 @@
 #include "emulator/kfd/svm.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "emulator/kfd/buffers.h"
@@ -23,6 +25,13 @@ enum Flag : u32 { kHostAccess = 1, kCoherent = 2, kGpuReadOnly = 8 };
 
 constexpr u64 kPageBytes = 4096;
 constexpr u32 kDefaultGranularity = 9;
+
+// A page that was never touched has nothing to copy.
+u64 populated_bytes(u64 address, u64 size) {
+  std::vector<u8> pages(size / kPageBytes);
+  mincore(reinterpret_cast<void*>(address), size, pages.data());
+  return kPageBytes * std::ranges::count_if(pages, [](u8 page) { return (page & 1) != 0; });
+}
 
 }  // namespace
 
@@ -71,7 +80,7 @@ void SvmRanges::apply(Range& range, const Attribute& attribute) const {
 }
 
 // Pages cannot lie in one GPU while another has access, unless XGMI joins them. An APU's stay where they are.
-void SvmRanges::migrate(Range& range) const {
+void SvmRanges::migrate(u64 address, Range& range) const {
   if (range.prefetched == kUndefined) return;
   u32 best = range.prefetched;
   if (best != kHost &&
@@ -79,7 +88,9 @@ void SvmRanges::migrate(Range& range) const {
     best = kHost;
   if (best == range.location) return;
   for (const u32 end : {best, range.location}) {
-    if (end != kHost) record_bus_traffic(gpus_[index_of(end)].model, BusTraffic::kMigrations, range.size);
+    if (end != kHost)
+      record_bus_traffic(gpus_[index_of(end)].model, BusTraffic::kMigrations,
+                         populated_bytes(address, range.size));
   }
   range.location = best;
 }
@@ -102,7 +113,7 @@ void SvmRanges::set(u64 address, u64 size, std::span<const Attribute> attributes
     const auto mapped = range.access;
     range.is_writable = can_access(host + (at - address), range.size, true);
     for (const Attribute& attribute : attributes) apply(range, attribute);
-    migrate(range);
+    migrate(at, range);
     update_mappings(at, range, mapped);
   }
 }

@@ -42,7 +42,7 @@ class SvmRanges {
   unsigned index_of(u32 gpu_id) const;
   void split_at(u64 address);
   void apply(Range& range, const Attribute& attribute) const;
-  void migrate(Range& range) const;
+  void migrate(u64 address, Range& range) const;
   void update_mappings(u64 address, const Range& range, std::bitset<kMaxGpus> mapped);
 
   std::deque<Gpu>& gpus_;
