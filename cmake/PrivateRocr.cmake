@@ -32,7 +32,8 @@ file(CONFIGURE OUTPUT ${work}/empty.cpp CONTENT "")
 add_library(transom-c++ SHARED ${work}/empty.cpp)
 set_target_properties(transom-c++ PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TRANSOM_LIBRARY_DIR}/rocr
                       LINK_DEPENDS "${work}/aliases;${work}/exports")
-target_link_options(transom-c++ PRIVATE -static-libstdc++ ${work}/aliases LINKER:--version-script=${work}/exports
+target_compile_options(transom-c++ PRIVATE -fno-sanitize=all)
+target_link_options(transom-c++ PRIVATE -static-libstdc++ -fno-sanitize=all ${work}/aliases LINKER:--version-script=${work}/exports
                     LINKER:-z,defs LINKER:--gc-sections)
 
 # The full name has its version.

@@ -17,7 +17,8 @@ import contextlib, os, signal, sys, threading, time
 from ctypes import *
 cuda = CDLL("libcuda.so.1")
 context = c_void_p()
-assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(byref(context), 0) == cuda.cuCtxSetCurrent(context) == 0
+assert cuda.cuInit(0) == 0
+assert cuda.cuDevicePrimaryCtxRetain(byref(context), 0) == cuda.cuCtxSetCurrent(context) == 0
 def kernel(number, additions=1):
     body = "ld.volatile.global.u32 x, [a]; mad.lo.u32 x, x, v, v; st.volatile.global.u32 [a], x;" * additions
     ptx = f'''.version 7.0 .target sm_80 .address_size 64 .global .u32 cell; .entry k(.param .u32 value) {{
@@ -86,18 +87,21 @@ class OtherPrograms(Building):
         return before
 
     def test_a_library_may_have_much_static_tls_and_a_child_a_small_stack(self):
-        source = '__thread char bytes[300000] __attribute__((tls_model("initial-exec"))); char* get() { return bytes; }'
+        source = """__thread char bytes[300000] __attribute__((tls_model("initial-exec")));
+            char* get() { return bytes; }"""
         library = self.compiled("libtls.so", source, "-shared", "-fPIC")
         source = """#include <pthread.h>
             static void* nothing(void* data) { return data; }
             int main() { pthread_attr_t small; pthread_t thread; pthread_attr_init(&small);
-              pthread_attr_setstacksize(&small, 16384); return pthread_create(&thread, &small, nothing, 0); }"""
+              pthread_attr_setstacksize(&small, 16384);
+              return pthread_create(&thread, &small, nothing, 0); }"""
         child = self.compiled("child", source, "-pthread")
         source = """#include <stdio.h>
             #include <stdlib.h>
             char* get();
             int main(int count, char** words) {
-              fgets(get(), 99, fopen("/proc/self/comm", "r")); printf("%s%d", get(), count); return system(words[1]) != 0; }"""
+              fgets(get(), 99, fopen("/proc/self/comm", "r")); printf("%s%d", get(), count);
+              return system(words[1]) != 0; }"""
         result = self.assert_same(self.compiled("parent", source, library), child)
         self.assertEqual((result.returncode, result.stdout), (0, "parent\n2"))
 
@@ -257,7 +261,8 @@ rocr = CDLL("{LIBRARIES}/rocr/libhsa-runtime64.so.1")
 for device in (0, 1):
     memory, reported, owner = c_void_p(), c_int(), c_uint()
     assert cuda.cuDevicePrimaryCtxRetain(byref(context), device) == cuda.cuCtxSetCurrent(context) == 0
-    assert cuda.cuMemAllocHost_v2(byref(memory), 100) == cuda.cuDeviceGetAttribute(byref(reported), 134, device) == 0
+    assert cuda.cuMemAllocHost_v2(byref(memory), 100) == 0
+    assert cuda.cuDeviceGetAttribute(byref(reported), 134, device) == 0
     info = (c_uint64 * 6)(48)  # hsa_amd_pointer_info_t, as far as its owner.
     assert rocr.hsa_amd_pointer_info(memory, info, None, None, None) == 0
     assert rocr.hsa_agent_get_info(c_uint64(info[5]), 16, byref(owner)) == 0
