@@ -8,9 +8,10 @@ add_library(transom-emulator-isa STATIC
   isa/scalar_hazards.cpp isa/scalar_loads.cpp isa/scaled_matrix.cpp isa/scoreboard.cpp isa/syntax.cpp
   isa/transfer.cpp isa/vector_conversion.cpp isa/vector_decoding.cpp isa/vector_division.cpp
   isa/vector_execution.cpp isa/vector_float.cpp isa/vector_integer.cpp isa/vector_table.cpp
-  isa/wait_states.cpp isa/wave.cpp)
+  isa/wait_states.cpp isa/wave.cpp
+  timing/group_timer.cpp timing/hardware.cpp timing/kernel_estimate.cpp timing/lanes.cpp)
 get_target_property(isa_sources transom-emulator-isa SOURCES)
-list(FILTER isa_sources INCLUDE REGEX "^(isa|compiler)/")
+list(FILTER isa_sources INCLUDE REGEX "^(isa/|compiler/|timing/(group_timer|lanes))")
 set_source_files_properties(${isa_sources} PROPERTIES COMPILE_OPTIONS
   "-march=x86-64-v3;-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-fno-stack-protector")
 target_include_directories(transom-emulator-isa SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
@@ -27,7 +28,8 @@ transom_add_injected_library(transom-emulator
   install.cpp statistics.cpp
   engine/kernel.cpp engine/queue.cpp engine/reports.cpp engine/scheduler.cpp engine/sdma_queue.cpp
   engine/workgroup.cpp
-  kfd/buffers.cpp kfd/driver.cpp kfd/interception.cpp kfd/svm.cpp kfd/topology.cpp)
+  kfd/buffers.cpp kfd/driver.cpp kfd/interception.cpp kfd/svm.cpp kfd/topology.cpp
+  timing/timeline.cpp)
 set_source_files_properties(memcheck.cpp statistics.cpp engine/reports.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(transom-emulator SYSTEM PRIVATE ${DRM_INCLUDE_DIR} ${DRM_INCLUDE_DIR}/libdrm)
 target_link_libraries(transom-emulator PRIVATE transom-emulator-isa hsa-headers nlohmann_json::nlohmann_json)

@@ -1,4 +1,4 @@
-// The GPUs that can be emulated. Each is small, with the real limits in each of its processors.
+// The GPUs that can be emulated. Each has the real limits in each of its processors.
 #pragma once
 #include <cstdint>
 #include <span>
@@ -18,7 +18,6 @@ using i64 = int64_t;
 
 constexpr unsigned kMaxGpus = 8;
 // A processor hosts whole workgroups: a compute unit on CDNA, a pair of them on RDNA.
-constexpr unsigned kProcessors = 4;
 constexpr unsigned kSimdsPerProcessor = 4;
 constexpr u64 kVramBytes = u64{8} << 30;
 constexpr u64 kLdsAperture = u64{1} << 48;

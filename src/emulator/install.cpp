@@ -6,6 +6,7 @@
 #include "emulator/kfd/interception.h"
 #include "emulator/memcheck.h"
 #include "emulator/strictness.h"
+#include "support/log.h"
 #include "support/text.h"
 #include "transom/emulator.h"
 
@@ -27,6 +28,8 @@ void install(void* rocr, const char* gpus) {
   if (models.empty() || models.size() > kMaxGpus) {
     throw std::runtime_error(text("cannot emulate {} GPUs; name from 1 to {}", models.size(), kMaxGpus));
   }
+  for (const GpuModel* model : models) timing::processors_of(*model);
+  if (timing::runs_samples_only()) log::warning("TRANSOM_EMULATOR_SAMPLES_ONLY leaves most of each grid unrun, so results are wrong");
   time_limit();
   default_strictness();
   intercept(rocr, models);

@@ -1,6 +1,7 @@
 #include "emulator/statistics.h"
 
 #include <atomic>
+#include <cmath>
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
@@ -21,9 +22,16 @@ constexpr std::array<const char*, kUncounted> kCategoryNames{
 
 constexpr std::array kTrafficNames{"kernels", "copy_engines", "migrations"};
 
+constexpr std::array<const char*, kBounds> kBoundNames{
+    "vector_alu", "transcendentals", "matrix_unit", "scalar_alu", "lds", "first_cache", "second_cache",
+    "infinity_cache", "dram", "bus", "latency"};
+constexpr std::array kStretchNames{"kernels", "packets", "copies", "round_trips"};
+
 struct KernelTotals {
   u64 launches = 0;
   InstructionCounts counts{};
+  KernelEstimate estimate;
+  std::array<double, kBounds> bound_nanoseconds{};
 };
 
 struct Totals {
@@ -33,6 +41,7 @@ struct Totals {
   std::map<std::string, KernelTotals> kernels;
   std::array<std::atomic<u64>, kTrafficNames.size()> bus_bytes{};
   std::atomic<u64> memory_calls = 0;
+  std::optional<std::array<double, kStretchNames.size()>> timeline;
 };
 
 std::atomic<Totals*> totals;
@@ -46,6 +55,18 @@ std::atomic<Totals*> totals;
 
 void add_count(Json& object, const char* key, u64 count) { object[key] = object.value(key, u64{0}) + count; }
 
+void merge_estimate(Json& row, const KernelTotals& kernel) {
+  Json& estimate = row.emplace("estimate", Json{{"bounds", Json::object()}}).first.value();
+  add_count(estimate, "nanoseconds", std::llround(kernel.estimate.nanoseconds));
+  add_count(estimate, "wave_instructions", std::llround(kernel.estimate.instructions));
+  add_count(estimate, "lds_cycles", std::llround(kernel.estimate.lds_cycles));
+  add_count(estimate, "lds_conflict_cycles", std::llround(kernel.estimate.conflict_cycles));
+  for (size_t bound = 0; bound < kBounds; ++bound) {
+    if (kernel.bound_nanoseconds[bound] != 0)
+      add_count(estimate["bounds"], kBoundNames[bound], std::llround(kernel.bound_nanoseconds[bound]));
+  }
+}
+
 void merge(Json& list, const std::string& name, const KernelTotals& kernel) {
   auto found =
       std::find_if(list.begin(), list.end(), [&](const Json& row) { return row.at("name") == name; });
@@ -55,6 +76,7 @@ void merge(Json& list, const std::string& name, const KernelTotals& kernel) {
     add_count(row, "wave_instructions", kernel.counts[category]);
     add_count(row, kCategoryNames[category], kernel.counts[category]);
   }
+  if (kernel.estimate.nanoseconds != 0) merge_estimate(row, kernel);
 }
 
 std::string merged(const std::string& before, const Totals& all) {
@@ -68,6 +90,11 @@ std::string merged(const std::string& before, const Totals& all) {
   for (size_t cause = 0; cause < kTrafficNames.size(); ++cause)
     add_count(document["bus_bytes"], kTrafficNames[cause], all.bus_bytes[cause]);
   add_count(document, "driver_memory_calls", all.memory_calls);
+  if (all.timeline) {
+    Json& sums = document.emplace("estimated_nanoseconds", Json::object()).first.value();
+    for (size_t stretch = 0; stretch < kStretchNames.size(); ++stretch)
+      add_count(sums, kStretchNames[stretch], std::llround((*all.timeline)[stretch]));
+  }
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -97,6 +124,26 @@ void record_launch(const std::string& kernel, const InstructionCounts& counts) {
   KernelTotals& sum = all->kernels[kernel];
   ++sum.launches;
   for (size_t category = 0; category < counts.size(); ++category) sum.counts[category] += counts[category];
+}
+
+void record_estimate(const std::string& kernel, const KernelEstimate& estimate) {
+  Totals* all = totals;
+  if (all == nullptr) return;
+  const std::lock_guard lock(all->mutex);
+  KernelTotals& sum = all->kernels[kernel];
+  sum.estimate.nanoseconds += estimate.nanoseconds;
+  sum.estimate.instructions += estimate.instructions;
+  sum.estimate.lds_cycles += estimate.lds_cycles;
+  sum.estimate.conflict_cycles += estimate.conflict_cycles;
+  sum.bound_nanoseconds[estimate.bound] += estimate.nanoseconds;
+}
+
+void record_timeline(Stretch stretch, double nanoseconds) {
+  Totals* all = totals;
+  if (all == nullptr) return;
+  const std::lock_guard lock(all->mutex);
+  if (!all->timeline) all->timeline.emplace();
+  all->timeline->at(static_cast<size_t>(stretch)) += nanoseconds;
 }
 
 void record_bus_traffic(const GpuModel& gpu, BusTraffic cause, u64 bytes) {

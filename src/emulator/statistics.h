@@ -33,6 +33,37 @@ bool belongs_to_runtime(const std::string& kernel);
 
 void record_launch(const std::string& kernel, const InstructionCounts& counts);
 
+// What can limit a kernel. First come the units that each SIMD has, then each compute unit's, then the GPU's.
+enum Bound : u8 {
+  kByVectorAlu,
+  kByTranscendentals,
+  kByMatrixUnit,
+  kByScalarAlu,
+  kByLds,
+  kByFirstCache,
+  kBySecondCache,
+  kByInfinityCache,
+  kByDram,
+  kByBus,
+  kByLatency,  // No unit is busy for half of the time.
+  kBounds,
+};
+
+// One launch, on a full-size GPU. The counts are extrapolated from a few workgroups.
+struct KernelEstimate {
+  double nanoseconds = 0;
+  Bound bound = kByLatency;
+  double load = 0;  // Of the busiest unit.
+  double instructions = 0;
+  double lds_cycles = 0;
+  double conflict_cycles = 0;
+};
+void record_estimate(const std::string& kernel, const KernelEstimate& estimate);
+
+// Where the whole run's estimated time goes.
+enum class Stretch { kKernels, kPackets, kCopies, kRoundTrips };
+void record_timeline(Stretch stretch, double nanoseconds);
+
 enum class BusTraffic { kKernels, kCopyEngines, kMigrations };
 void record_bus_traffic(const GpuModel& gpu, BusTraffic cause, u64 bytes);
 // A call to the kernel driver that allocates, maps, frees or asks about memory.

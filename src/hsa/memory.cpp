@@ -1,5 +1,6 @@
 #include "hsa/memory.h"
 
+#include <atomic>
 #include <cstring>
 #include <optional>
 
@@ -21,6 +22,9 @@ Memory shared_with_every_gpu(Memory memory) {
   return memory;
 }
 
+// ROCr orders the users of a block that it recycles, but where the thread sanitizer cannot see it.
+std::atomic<unsigned> frees = 0;
+
 // Nothing for memory that ROCr does not know.
 std::optional<hsa_agent_t> owner_of(const void* address) {
   hsa_amd_pointer_info_t info{.size = sizeof info};
@@ -40,6 +44,7 @@ Memory::Memory(hsa_amd_memory_pool_t pool, size_t size, const char* place) : siz
          text("out of memory: cannot allocate {} bytes on the {}, which has {} in all", size, place,
               capacity));
   }
+  std::ignore = frees.load();
   bytes_.reset(static_cast<std::byte*>(bytes));
 }
 
@@ -53,7 +58,10 @@ Memory Memory::for_kernel_arguments(const Gpu& gpu, size_t size) {
   return shared_with_every_gpu({gpu.host->kernarg_memory, size, "host"});
 }
 
-void Memory::Free::operator()(std::byte* bytes) const { ROCR(hsa_amd_memory_pool_free)(bytes); }
+void Memory::Free::operator()(std::byte* bytes) const {
+  ++frees;
+  ROCR(hsa_amd_memory_pool_free)(bytes);
+}
 
 LockedMemory::LockedMemory(const HostNode& node, void* host, size_t size) : host_(host), size_(size) {
   // Locking to the fine-grained pool keeps the memory coherent while kernels run.

@@ -154,11 +154,14 @@ signals = []
 signal.signal(signal.SIGCHLD, lambda *_: signals.append(1))
 launches = [kernel(number) for number in range(12)]
 assert all(launch() == 0 for launch in launches)
-assert all(launch() == 0 for launch in launches * 20)
-names = []
-for task in os.listdir("/proc/self/task"):
-    with contextlib.suppress(OSError): names.append(open(f"/proc/self/task/{task}/comm").read())
-assert names.count("transom-leisure\\n") == 1 and not signals, (names, signals)
+counts = []
+for launch in launches * 20:
+    assert launch() == 0
+    names = []
+    for task in os.listdir("/proc/self/task"):
+        with contextlib.suppress(OSError): names.append(open(f"/proc/self/task/{task}/comm").read())
+    counts.append(names.count("transom-leisure\\n"))
+assert max(counts) == 1 and not signals, (counts, signals)
 for _ in range(100):
     try: sys.exit(f"wait gave {os.waitpid(-1, os.WNOHANG)}")
     except ChildProcessError: time.sleep(0.002)

@@ -1,6 +1,7 @@
 #pragma once
 #include "emulator/address_space.h"
 #include "emulator/engine/kernel.h"
+#include "emulator/timing/kernel_estimate.h"
 
 namespace transom::emulator {
 
@@ -16,7 +17,7 @@ struct Footprint {
 struct Gpu {
   static constexpr u32 kFirstId = 0x5a00;
 
-  Gpu(const GpuModel& gpu_model, unsigned position) : model(gpu_model), index(position) {}
+  Gpu(const GpuModel& gpu_model, unsigned position) : model(gpu_model), index(position), in_use(timing::processors_of(model)) {}
 
   u32 id() const { return kFirstId + index; }
   Footprint capacity() const {
@@ -29,7 +30,9 @@ struct Gpu {
   AddressSpace memory;
   // The rest belongs to the scheduler.
   KernelCache kernels;
-  std::array<Footprint, kProcessors> in_use{};
+  std::vector<Footprint> in_use;  // Of each processor.
+  timing::CacheHistory cache_history;
+  double estimated_free = 0;
   // A page fault takes all of the process's queues off the GPU. The kernel driver never puts them back; here
   // they return once no queue that has faulted is left.
   unsigned faulted_queues = 0;

@@ -88,6 +88,33 @@ bool barrier_is_open(const hsa_amd_barrier_value_packet_t& packet, Tlb& tlb) {
   }
 }
 
+u64 value_address(hsa_signal_t signal) { return signal.handle + offsetof(amd_signal_t, value); }
+
+std::vector<hsa_signal_t> dependencies_of(const hsa_kernel_dispatch_packet_t& packet) {
+  const auto barrier = std::bit_cast<hsa_barrier_and_packet_t>(packet);
+  const auto value = std::bit_cast<hsa_amd_barrier_value_packet_t>(packet);
+  switch (static_cast<u8>(packet.header)) {
+    case HSA_PACKET_TYPE_KERNEL_DISPATCH: return {};
+    case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
+      if (value.header.AmdFormat != HSA_AMD_PACKET_TYPE_BARRIER_VALUE) return {};
+      return {value.signal};
+    default: return {std::begin(barrier.dep_signal), std::end(barrier.dep_signal)};
+  }
+}
+
+void choose_samples(Dispatch& dispatch, const Gpu& gpu, u64 groups, Tlb& tlb) {
+  const Footprint &room = gpu.capacity(), &taken = dispatch.footprint;
+  const auto arguments = reinterpret_cast<u64>(dispatch.packet.kernarg_address);
+  const unsigned resident = std::min({room.simd_share / taken.simd_share, room.lds_bytes / std::max(taken.lds_bytes, 1U),
+                                      taken.barriers != 0 ? room.barriers : ~0U});
+  dispatch.samples = std::make_unique<timing::GridSamples>(
+      gpu.model, timing::GridShape{groups, dispatch.waves_per_group, resident, static_cast<unsigned>(gpu.in_use.size()), arguments,
+                                   tlb.find(arguments).local});
+  if (!timing::runs_samples_only() || belongs_to_runtime(dispatch.kernel->name)) return;
+  dispatch.unstarted.clear();
+  for (const u64 group : dispatch.samples->groups()) dispatch.unstarted.insert(dispatch.unstarted.begin(), {group, group + 1});
+}
+
 // Works out what each workgroup needs, and refuses one that no processor could host.
 void measure(Dispatch& dispatch) {
   const Extent size = dispatch.group_size();
@@ -132,6 +159,7 @@ bool Queue::has_work() {
   if (const u64 ring = shared(*doorbell_); ring != last_ring_) {
     last_ring_ = ring;
     rung_packets_ = std::max({rung_packets_, ring + 1, shared(descriptor_.write_dispatch_id).load()});
+    if (timing::is_on()) track_.note_submission(rung_packets_);
   }
   if (!in_flight_.empty() && in_flight_.front().finished()) return true;
   if (suspended || next_packet_ >= rung_packets_) return false;
@@ -159,6 +187,12 @@ bool Queue::advance(Tlb& tlb) {
 bool Queue::retire(Tlb& tlb) {
   if (in_flight_.empty() || !in_flight_.front().finished()) return false;
   const Dispatch& done = in_flight_.front();
+  std::optional<timing::Interval> estimated;
+  if (timing::is_on()) {
+    const bool is_awaited = done.packet.completion_signal.handle != 0 && done.packet_index + 1 == rung_packets_;
+    if (is_awaited && !timing::Track::is_host_silent()) return false;
+    estimated = estimate(done, is_awaited);
+  }
   if (done.kernel) record_launch(done.kernel->name, done.counts);
   shared(*reinterpret_cast<u16*>(done.packet_address))
       .store(HSA_PACKET_TYPE_INVALID, std::memory_order_relaxed);
@@ -170,13 +204,25 @@ bool Queue::retire(Tlb& tlb) {
   if (done.packet.completion_signal.handle != 0) {
     auto& signal = tlb.object<amd_signal_t>(done.packet.completion_signal.handle);
     if (done.start_time != 0) {
-      signal.start_ts = done.start_time;
-      signal.end_ts = realtime_ticks();
+      signal.start_ts = estimated ? timing::ticks_at(estimated->start) : done.start_time;
+      signal.end_ts = estimated ? timing::ticks_at(estimated->end) : realtime_ticks();
     }
     change_signal(signal, events_, [](auto value) { --value; });
   }
   in_flight_.pop_front();
   return true;
+}
+
+timing::Interval Queue::estimate(const Dispatch& done, bool is_awaited) {
+  for (const hsa_signal_t signal : dependencies_of(done.packet)) track_.wait_for(value_address(signal));
+  std::optional<KernelEstimate> kernel;
+  if (done.samples) kernel = done.samples->estimate(gpu_.cache_history);
+  const timing::Interval interval = track_.run_packet(done.packet_index, done.packet.header, gpu_.model,
+                                                      kernel ? &*kernel : nullptr, gpu_.estimated_free);
+  if (kernel) record_estimate(done.kernel->name, *kernel);
+  if (done.packet.completion_signal.handle != 0)
+    track_.note_signal(value_address(done.packet.completion_signal), gpu_.model, is_awaited);
+  return interval;
 }
 
 bool Queue::start_packet(Tlb& tlb) {
@@ -231,6 +277,7 @@ bool Queue::start_dispatch(Dispatch& dispatch, Tlb& tlb) {
   u64 groups = 0;
   if (__builtin_mul_overflow(plane, dispatch.groups_along(2), &groups)) groups = ~u64{0};
   if (groups != 0) dispatch.unstarted = {{0, groups}};
+  if (groups != 0 && timing::is_on()) choose_samples(dispatch, gpu_, groups, tlb);
   const bool needs_scratch =
       dispatch.kernel->descriptor.uses_scratch() && dispatch.packet.private_segment_size != 0;
   return !needs_scratch || obtain_scratch(dispatch, tlb);

@@ -4,6 +4,7 @@
 
 #include "emulator/engine/workgroup.h"
 #include "emulator/events.h"
+#include "emulator/timing/timeline.h"
 
 namespace transom::emulator {
 
@@ -40,6 +41,7 @@ class Queue {
 
   bool has_work();
   bool retire(Tlb& tlb);
+  timing::Interval estimate(const Dispatch& done, bool is_awaited);
   bool start_packet(Tlb& tlb);
   bool start_dispatch(Dispatch& dispatch, Tlb& tlb);
   bool start_vendor_packet(const Dispatch& dispatch, Tlb& tlb);
@@ -60,6 +62,7 @@ class Queue {
   std::deque<Dispatch> in_flight_;
   ScratchState scratch_state_ = ScratchState::kReady;
   std::vector<u16> free_scratch_;
+  timing::Track track_;
 };
 
 }  // namespace transom::emulator

@@ -114,9 +114,9 @@ bool Scheduler::advance_queues(Tlbs& tlbs) {
 bool Scheduler::admit_from(Queue& queue) {
   Dispatch& dispatch = *queue.launching();
   Gpu& gpu = queue.gpu();
-  for (unsigned step = 0; step < kProcessors; ++step) {
-    const unsigned processor = (dispatch.unstarted.back().first + step) % kProcessors;
-    if ((queue.unit_mask >> processor * gpu.model.units_per_processor() & 1) == 0) continue;
+  for (unsigned step = 0; step < gpu.in_use.size(); ++step) {
+    const unsigned processor = (dispatch.unstarted.back().first + step) % gpu.in_use.size();
+    if ((queue.unit_mask >> processor * gpu.model.units_per_processor() % 32 & 1) == 0) continue;
     if (!fits(dispatch.footprint, gpu.in_use[processor], gpu.capacity())) continue;
     account(gpu.in_use[processor], dispatch.footprint, 1);
     if (spare_.empty()) spare_.push_back(std::make_unique<Workgroup>());

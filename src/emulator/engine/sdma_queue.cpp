@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <utility>
 
 #include "emulator/statistics.h"
 #include "support/log.h"
@@ -58,6 +59,7 @@ size_t SdmaQueue::packet_words() const {
 
 bool SdmaQueue::advance(Tlb& tlb) {
   const u64 written = std::atomic_ref(doorbell_).load(std::memory_order_acquire);
+  if (std::exchange(written_, written) != written && timing::is_on()) track_.note_submission(written);
   if (read_ >= written || is_hung_ || gpu_.faulted_queues != 0) return false;
   const AddressSpace::Pin pin(gpu_.memory);
   tlb.refresh(gpu_.memory);
@@ -86,8 +88,8 @@ bool SdmaQueue::execute(Tlb& tlb) {
     case kCopyWindow: return copy_window(tlb);
     case kPoll: return poll(tlb);
     case kFence: std::atomic_ref(tlb.object<u32>(pair(1))).store(word(3)); break;
-    case kAtomic: std::atomic_ref(tlb.object<u64>(pair(1))) += pair(3); break;
-    case kGlobalTimestamp: tlb.object<u64>(pair(1)) = realtime_ticks(); break;
+    case kAtomic: return add(tlb);
+    case kGlobalTimestamp: tlb.object<u64>(pair(1)) = timing::is_on() ? timing::ticks_at(track_.reach(read_)) : realtime_ticks(); break;
     case kTrap: events_.set(word(1)); break;
     default: break;
   }
@@ -95,9 +97,23 @@ bool SdmaQueue::execute(Tlb& tlb) {
 }
 
 // Polling a register is how ROCr flushes the host's writes to VRAM.
-bool SdmaQueue::poll(Tlb& tlb) const {
+bool SdmaQueue::poll(Tlb& tlb) {
   if (field(0, 31, 1) == 0) return true;
-  return (std::atomic_ref(tlb.object<u32>(pair(1))).load() & word(4)) == word(3);
+  if ((std::atomic_ref(tlb.object<u32>(pair(1))).load() & word(4)) != word(3)) return false;
+  if (timing::is_on()) track_.wait_for(pair(1));
+  return true;
+}
+
+// This is how a copy completes its signal. An interrupt may follow it, but no other copy is so short.
+bool SdmaQueue::add(Tlb& tlb) {
+  constexpr u64 kMostClosingBytes = (8 + 4 + 2 + 6) * sizeof(u32);
+  if (timing::is_on()) {
+    const bool is_awaited = written_ - read_ <= kMostClosingBytes;
+    if (is_awaited && !timing::Track::is_host_silent()) return false;
+    track_.note_signal(pair(1), gpu_.model, is_awaited);
+  }
+  std::atomic_ref(tlb.object<u64>(pair(1))) += pair(3);
+  return true;
 }
 
 bool SdmaQueue::copy_linear(Tlb& tlb) {
@@ -142,6 +158,7 @@ void SdmaQueue::move(Tlb& tlb, u64 to, u64 from, u64 bytes) {
     }
     std::memmove(target, source, part);
     record_bus_traffic(gpu_.model, BusTraffic::kCopyEngines, crossings * part);
+    if (timing::is_on()) track_.run_copy(read_, gpu_.model, part, crossings != 0);
     from += part;
     to += part;
   }

@@ -4,6 +4,7 @@
 
 #include "emulator/engine/gpu.h"
 #include "emulator/events.h"
+#include "emulator/timing/timeline.h"
 
 namespace transom::emulator {
 
@@ -29,7 +30,8 @@ class SdmaQueue {
   bool execute(Tlb& tlb);
   bool copy_linear(Tlb& tlb);
   bool copy_window(Tlb& tlb);
-  bool poll(Tlb& tlb) const;
+  bool poll(Tlb& tlb);
+  bool add(Tlb& tlb);
   void move(Tlb& tlb, u64 to, u64 from, u64 bytes);
 
   Gpu& gpu_;
@@ -37,10 +39,12 @@ class SdmaQueue {
   std::span<const u32> ring_;
   u64& read_pointer_;
   u64& doorbell_;
+  u64 written_ = 0;
   u64 read_ = 0;
   u64 done_ = 0;  // The bytes or rows of the present packet.
   u64 moved_in_turn_ = 0;
   bool is_hung_ = false;
+  timing::Track track_;
 };
 
 }  // namespace transom::emulator

@@ -158,6 +158,8 @@ void Workgroup::start() {
   if (waves_.size() < wave_count_) waves_.resize(wave_count_);
   u32* next = &storage_[-reinterpret_cast<uintptr_t>(storage_.data()) % kStorageAlignment / sizeof(u32)];
   started_ = true;
+  observer_ = dispatch_->samples ? dispatch_->samples->timer_for(batch_.first) : nullptr;
+  state_.observer = observer_.get();
   if (entry_ == nullptr) entry_ = state_.program->at(dispatch_->kernel->entry, *state_.tlb);
   for (unsigned index = 0; index < wave_count_; ++index) {
     Wave& wave = waves_[index];

@@ -41,6 +41,7 @@ struct Dispatch {
   u64 start_time = 0;
   u64 deadline = 0;  // Zero if it has none, or has not begun.
   InstructionCounts counts{};
+  std::unique_ptr<timing::GridSamples> samples;  // Only for an estimate.
 
   Extent grid() const { return {packet.grid_size_x, packet.grid_size_y, packet.grid_size_z}; }
   Extent group_size() const {
@@ -105,6 +106,7 @@ class Workgroup {
   Wave* current_ = nullptr;
   bool started_ = false;
   WorkgroupState state_;
+  std::unique_ptr<Observer> observer_;
   std::vector<Wave> waves_;
   size_t wave_count_ = 0;
   std::vector<u32> storage_;

@@ -27,6 +27,8 @@ struct Access {
     return part;
   }
   void apply(u8* base, const u32* offsets) const {
+    if (wave.group->observer != nullptr && mask != 0)
+      wave.group->observer->touch(wave, instruction, {base, offsets, mask, bytes});
     transfer(instruction, registers, mask, base, offsets, wave.mode);
   }
   void apply_to_lane(unsigned lane, u8* place) const {
@@ -48,7 +50,7 @@ void run_each_half(Wave& wave, const Instruction& instruction) {
   unsigned half = 0;
   do {
     const u32 mask = wave.scalars[kExec + half];
-    if (mask != 0 && !Try(wave, instruction, wave.halves[half], mask)) [[unlikely]]
+    if (mask != 0 && (wave.group->observer != nullptr || !Try(wave, instruction, wave.halves[half], mask))) [[unlikely]]
       run_half<Run>(wave, instruction, half);
   } while (++half < wave.half_count);
 }

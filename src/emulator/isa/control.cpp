@@ -368,6 +368,7 @@ bool bind_control(const Syntax& syntax, Instruction& instruction) {
   instruction.control = row.control;
   instruction.ends_trace = row.ends_trace;
   instruction.counters = row.counters;
+  instruction.invalidates_cache = syntax.mnemonic().find("inv") != std::string::npos;
   instruction.offset = static_cast<i16>(syntax.immediate());
   for (size_t index = 0; index < row.operands.size(); ++index) {
     const char role = row.operands[index];

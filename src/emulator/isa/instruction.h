@@ -133,6 +133,9 @@ using Combiner = u64 (*)(u64 old, u64 data, u64 second, u32 mode);
 // How far from the GPU's cache an atomic can be carried out. See HostLink.
 enum AtomicClass : u8 { kNotAtomic, kPcieAtomic, kIntegerAtomic, kFloatAtomic };
 
+// Vector instructions, by how fast they issue.
+enum Rate : u8 { kFullRate, kWideShift, kIntegerProduct, kTranscendental, kDoublePrecision, kRates };
+
 // An instruction, as ScalarHazards sees it.
 struct ScalarUse {
   using Registers = std::bitset<128>;
@@ -157,7 +160,10 @@ struct Instruction {
   bool ignores_mode : 1 = false;  // Rounds to nearest, and flushes single-precision denormals.
   bool writes_exec : 1 = false;
   bool writes_memory : 1 = false;
+  bool skips_first_cache : 1 = false;
+  bool invalidates_cache : 1 = false;
   AtomicClass atomic = kNotAtomic;
+  Rate rate = kFullRate;
   u8 output_scale = 0;  // 0: none; 1: times 2; 2: times 4; 3: halved.
   u8 bytes = 0;         // Accessed by each lane.
   i32 offset = 0;
@@ -181,6 +187,12 @@ struct Instruction {
   u64 jump_address() const { return following() + i64{offset} * 4; }
   bool is_relative() const { return destination.relative || sources[0].relative; }
 };
+
+struct MatrixWork {
+  unsigned products;
+  unsigned bits;  // Of a factor.
+};
+MatrixWork matrix_work(const Instruction& instruction);
 
 // Thrown to stop a kernel.
 struct WaveError {

@@ -278,6 +278,9 @@ bool bind_memory(const Syntax& syntax, Instruction& instruction) {
                                .count = static_cast<u8>((access_bytes(syntax) + 3) / 4)};
   }
   if (returns_value(syntax) || !syntax.model().has(kStoreCounter)) instruction.counters |= kVectorCounter;
+  const std::string_view scope = syntax.modifier("scope").value_or("");
+  instruction.skips_first_cache = syntax.has_part("atomic") || syntax.has("glc") || syntax.has("sc1") ||
+                                  scope == "SCOPE_DEV" || scope == "SCOPE_SYS";
   return bind_transfer(syntax, instruction);
 }
 

@@ -38,9 +38,7 @@ void run_scalar_load(Wave& wave, const Instruction& instruction) {
 
 template <unsigned Bytes>
 void run_scalar_dwords(Wave& wave, const Instruction& instruction) {
-  const u64 address = (wave.read<u64>(instruction.sources[kBase]) + instruction.offset +
-                       wave.read<u32>(instruction.sources[kSecond])) &
-                      ~u64{3};
+  const u64 address = scalar_load_address(wave, instruction) & ~u64{3};
   const Mapping& mapping = wave.group->tlb->find(address, instruction.address);
   if (mapping.holds_start(address, Bytes)) [[likely]] {
     std::memcpy(&wave.scalars[instruction.destination.reg], mapping.at(address), Bytes);
@@ -63,6 +61,11 @@ Handler scalar_load_handler(const Syntax& syntax) {
 }
 
 }  // namespace
+
+u64 scalar_load_address(const Wave& wave, const Instruction& instruction) {
+  return wave.read<u64>(instruction.sources[kBase]) + instruction.offset +
+         wave.read<u32>(instruction.sources[kSecond]);
+}
 
 bool bind_scalar_load(const Syntax& syntax, Instruction& instruction) {
   const std::string& name = syntax.mnemonic();

@@ -31,6 +31,9 @@ bool bind_atomic(const Syntax& syntax, Instruction& instruction);
 unsigned access_bytes(const Syntax& syntax);
 bool is_signed_access(const Syntax& syntax);
 
+// Only for a load that does not go through a buffer descriptor.
+u64 scalar_load_address(const Wave& wave, const Instruction& instruction);
+
 Transfer dword_transfer(bool write);
 // Carries out an atomic as a load and then a store.
 Transfer unlocked_atomic(unsigned bytes);

@@ -204,10 +204,21 @@ void apply_clamp(const Syntax& syntax, const VectorOperation& operation, Instruc
   }
 }
 
+Rate rate_of(const Syntax& syntax) {
+  if (syntax.has_any_part({"rcp", "rsq", "sqrt", "exp", "log", "sin", "cos"}) && !syntax.has_any_part({"frexp"}))
+    return syntax.has_part("f64") && syntax.model().has(kWave32) ? kDoublePrecision : kTranscendental;
+  if (syntax.has_part("f64")) return kDoublePrecision;
+  if (syntax.is_any({"v_mul_lo_u32", "v_mul_hi_u32", "v_mul_hi_i32"}) ||
+      (syntax.has_part("mad") && syntax.has_any_part({"u64", "i64"})))
+    return kIntegerProduct;
+  return syntax.has_any_part({"b64", "u64", "i64"}) ? kWideShift : kFullRate;
+}
+
 Instruction read_instruction(const Syntax& syntax, const VectorOperation& operation) {
   Instruction instruction;
   instruction.compute = operation.compute;
   instruction.ignores_mode = operation.ignores_mode;
+  instruction.rate = rate_of(syntax);
   instruction.category = syntax.mnemonic()[0] == 's' ? kScalarAlu : kVectorAlu;
   read_operands(syntax, operation.signature, instruction);
   if (!is_packed(syntax)) apply_selections(syntax, instruction);

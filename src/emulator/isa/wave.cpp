@@ -12,6 +12,8 @@ namespace transom::emulator {
 namespace {
 
 constexpr i64 kInstructionsPerTurn = 2000;
+// So that the waves of a workgroup meet one another's lines in a cache.
+constexpr i64 kInstructionsPerObservedTurn = 64;
 // Compiling an instruction takes about as long as interpreting it this many times.
 constexpr u32 kVisitsBeforeCompiling = 64;
 
@@ -32,13 +34,16 @@ const CompiledEntry* entry_at(const Instruction& instruction, const Wave& wave) 
 }
 
 // Goes on until an instruction jumps, unless the waves keep pace.
+template <bool IsObserved>
 void interpret(Wave& wave, Turn& turn) {
   const Strictness strictness = wave.group->program->shape().strictness;
   for (;; ++wave.next) {
     ++turn.counts[wave.next->category];
     --turn.budget;
     if (strictness.checks != 0) wave.scoreboard.issue(*wave.next);
+    if constexpr (IsObserved) wave.group->observer->before(wave, *wave.next);
     wave.next->run(wave, *wave.next);
+    if constexpr (IsObserved) wave.group->observer->after(wave, *wave.next);
     if (wave.jump == nullptr && strictness.keeps_pace) wave.jump = wave.next + 1;
     if (wave.jump != nullptr) return;
   }
@@ -61,14 +66,17 @@ void count_up(u32* first, unsigned count, u32 start) {
 
 void run_wave(Wave& wave, Turn& turn) {
   const bool keeps_pace = wave.group->program->shape().strictness.keeps_pace;
-  turn.budget = keeps_pace ? 1 : kInstructionsPerTurn;
+  const bool is_observed = wave.group->observer != nullptr;
+  turn.budget = keeps_pace ? 1 : (is_observed ? kInstructionsPerObservedTurn : kInstructionsPerTurn);
   wave.state = Wave::kRunning;
   while (turn.budget > 0 && wave.state == Wave::kRunning) {
-    if (const CompiledEntry* entry = keeps_pace ? nullptr : entry_at(*wave.next, wave)) {
+    if (is_observed) {
+      interpret<true>(wave, turn);
+    } else if (const CompiledEntry* entry = keeps_pace ? nullptr : entry_at(*wave.next, wave)) {
       wave.next = entry->run(wave, turn);
       while (wave.state == Wave::kFailed && --wave.next != wave.jump) --turn.counts[wave.next->category];
     } else {
-      interpret(wave, turn);
+      interpret<false>(wave, turn);
     }
     if (wave.jump != nullptr) wave.next = std::exchange(wave.jump, nullptr);
   }

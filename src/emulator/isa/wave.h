@@ -5,7 +5,7 @@
 #include <exception>
 
 #include "emulator/address_space.h"
-#include "emulator/isa/instruction.h"
+#include "emulator/isa/observer.h"
 #include "emulator/isa/scoreboard.h"
 
 namespace transom::emulator {
@@ -18,6 +18,7 @@ struct WorkgroupState {
   Program* program = nullptr;
   Events* events = nullptr;
   Tlb* tlb = nullptr;
+  Observer* observer = nullptr;
   u8* lds = nullptr;
   u32 lds_bytes = 0;
   unsigned processor = 0;

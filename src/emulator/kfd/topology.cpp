@@ -65,18 +65,20 @@ void add_node(TopologyFiles& files, const Nodes& nodes, size_t node, u64 id, Hea
 
 std::string gpu_properties(const GpuModel& model, size_t index) {
   constexpr u64 kWideDoorbells = 0x2000, kSvm = 1 << 27;
-  const u64 units = kProcessors * model.units_per_processor();
+  constexpr u64 kMostScratchSlots = 4095;  // For one shader engine, which is all that we report.
+  const u64 processors = timing::processors_of(model);
+  const u64 units = processors * model.units_per_processor();
   return properties({
       {"cpu_cores_count", 0},
       {"caches_count", 2},
-      {"simd_count", kProcessors * kSimdsPerProcessor},
+      {"simd_count", processors * kSimdsPerProcessor},
       {"simd_id_base", 0x80001000 + 0x1000 * index},
       {"simd_per_cu", kSimdsPerProcessor / model.units_per_processor()},
       {"array_count", 1},
       {"simd_arrays_per_engine", 1},
       {"cu_per_simd_array", units},
       {"max_waves_per_simd", model.waves_per_simd},
-      {"max_slots_scratch_cu", 32},
+      {"max_slots_scratch_cu", std::min<u64>(32, kMostScratchSlots / units)},
       {"lds_size_in_kb", model.lds_bytes >> 10},
       {"wave_front_size", model.native_lanes()},
       {"gfx_target_version", model.version},
