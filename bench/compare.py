@@ -16,6 +16,7 @@ import problems_science  # noqa: F401
 import report
 import scaling
 from builds import FOLDER, Builds
+from chain import chain_table, measure_chain
 from launch_cost import launch_table, measure_launches
 from measure import SIDES, Results, Runner
 from problem import BENCHMARKS, make_problem
@@ -23,6 +24,7 @@ from problem import BENCHMARKS, make_problem
 EMULATED_GPUS = ["gfx1100", "gfx942"]
 COUNTS = FOLDER / "counts.tsv"
 RESULTS_VERSION = 1
+ESTIMATED_SCALE = 64
 
 
 def real_gpu(builds: Builds) -> str | None:
@@ -92,8 +94,26 @@ def write_reports(
     title += ", relative to native HIP"
     (builds.folder / "results.md").write_text("\n".join(tables))
     (builds.folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
-    (builds.folder / "results.svg").write_text(report.chart(all_results, title))
+    (builds.folder / "results.svg").write_text(
+        report.chart({gpu: report.bars_of(results) for gpu, results in all_results.items()}, title)
+    )
     print(f"Wrote results.md, results.json and results.svg in {builds.folder}")
+
+
+def estimate(builds: Builds, options: argparse.Namespace) -> None:
+    sides = [side for side in SIDES if side not in options.skip]
+    problems = {
+        name: make_problem(name, options.scale or ESTIMATED_SCALE) for name in options.kernels or BENCHMARKS
+    }
+    document = {}
+    for gpu in options.emulate.split(",") if options.emulate else EMULATED_GPUS:
+        results = Runner(builds, gpu, is_emulated=True, is_estimated=True).measure(sides, problems)
+        chain = measure_chain(builds, gpu)
+        print(report.estimates(gpu, results), chain_table(gpu, chain), sep="\n", flush=True)
+        document[gpu] = {"kernels": results, "chain_microseconds": chain}
+    (builds.folder / "estimates.json").write_text(
+        json.dumps({"version": RESULTS_VERSION, "gpus": document}, indent=1) + "\n"
+    )
 
 
 def compare(builds: Builds, options: argparse.Namespace) -> None:
@@ -125,7 +145,10 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--time", action="store_true", help="time emulated GPUs too, which only tries the method"
     )
-    parser.add_argument("--scale", type=int, help="of the timed problems: 1024 on a real GPU, else 1")
+    parser.add_argument("--estimate", action="store_true", help="only estimate times on full-size GPUs")
+    parser.add_argument(
+        "--scale", type=int, help="of the problems: 1024 on a real GPU, 64 for estimates, else 1"
+    )
     parser.add_argument(
         "--skip", action="append", default=[], choices=["specialised", "compile-time", "launch-cost"]
     )
@@ -150,6 +173,8 @@ def main() -> None:
         COUNTS.write_text(count_table(builds))
     elif options.scaling:
         print(scaling.table(builds, options.scaling))
+    elif options.estimate:
+        estimate(builds, options)
     else:
         compare(builds, options)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from estimates import take_statistics
 from problem import Argument, Launch, buffers_of
 
 HIP_NAMES = {"MemAlloc_v2": "Malloc", "MemFree_v2": "Free", "LaunchKernel": "ModuleLaunchKernel"}
@@ -29,6 +30,7 @@ class Outcome:
     registers: int
     scratch_bytes: int
     milliseconds: float  # Of the fastest round.
+    counts: dict[str, Any]  # The emulator's, of the last round.
 
 
 class Api:
@@ -46,6 +48,7 @@ class Api:
             str(job.libraries / ("rocm/libamdhip64.so.6" if job.is_native else "libcuda.so.1"))
         )
         self.call("Init", 0)
+        self.emulator = ctypes.CDLL(str(job.libraries / "libtransom-emulator.so")) if job.emulated else None
         if not job.is_native:
             self.call("CtxSetCurrent", self.create("DevicePrimaryCtxRetain", 0))
 
@@ -73,11 +76,13 @@ def argument_value(argument: Argument, addresses: dict[int, Any]) -> Any:
     return ctypes.c_float(argument) if isinstance(argument, float) else argument
 
 
-def launch_kernel(api: Api, function: ctypes.c_void_p, launch: Launch, addresses: dict[int, Any]) -> None:
+def launch_kernel(
+    api: Api, function: ctypes.c_void_p, launch: Launch, addresses: dict[int, Any], stream: Any = None
+) -> None:
     values = [argument_value(argument, addresses) for argument in launch.arguments]
     pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
     shape = (*launch.grid, 1, 1)[:3] + (*launch.block, 1, 1)[:3]
-    api.call("LaunchKernel", function, *shape, launch.shared_bytes, None, pointers, None)
+    api.call("LaunchKernel", function, *shape, launch.shared_bytes, stream, pointers, None)
 
 
 def run_kernel(api: Api, function: ctypes.c_void_p, launches: list[Launch], rounds: int) -> Outcome:
@@ -85,6 +90,7 @@ def run_kernel(api: Api, function: ctypes.c_void_p, launches: list[Launch], roun
     addresses = {id(buffer): api.create("MemAlloc_v2", size_of(buffer)) for buffer in buffers}
     start, end = (api.create("EventCreate", 0) for _ in range(2))
     times = []
+    counts = {}
     for _ in range(rounds):
         for buffer in buffers:
             api.call("MemcpyHtoD_v2", addresses[id(buffer)], buffer.tobytes(), size_of(buffer))
@@ -94,6 +100,8 @@ def run_kernel(api: Api, function: ctypes.c_void_p, launches: list[Launch], roun
         api.call("EventRecord", end, None)
         api.call("EventSynchronize", end)
         times.append(api.create("EventElapsedTime", start, end, kind=ctypes.c_float).value)
+        if api.emulator:
+            (counts,) = take_statistics(api.emulator)["kernels"]
     for buffer in buffers:
         api.call(
             "MemcpyDtoH_v2", ctypes.c_void_p(buffer.buffer_info()[0]), addresses[id(buffer)], size_of(buffer)
@@ -103,7 +111,7 @@ def run_kernel(api: Api, function: ctypes.c_void_p, launches: list[Launch], roun
         api.create("FuncGetAttribute", which, function, kind=ctypes.c_int).value
         for which in (NUM_REGS, LOCAL_SIZE_BYTES)
     )
-    return Outcome([buffer.tobytes() for buffer in buffers], registers, scratch, min(times))
+    return Outcome([buffer.tobytes() for buffer in buffers], registers, scratch, min(times), counts)
 
 
 def main() -> None:

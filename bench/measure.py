@@ -1,12 +1,12 @@
 """Runs each side of the comparison, checks its results, and gathers its figures."""
 
-import json
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from builds import FOLDER, Builds
 from gpu import Job, Outcome
@@ -35,7 +35,7 @@ def waves_per_simd(gpu: str, registers: int) -> int:
 
 def run_job(
     builds: Builds, module: str, job: Job, variables: dict[str, str], cores: int | None = None
-) -> dict[str, Outcome]:
+) -> dict[str, Any]:
     """Gives the job to the module's `main`, in a process of its own, on some cores or on all."""
     environment = {"TRANSOM_CACHE_DIR": str(builds.folder / "cache"), **os.environ, **variables}
     with tempfile.TemporaryDirectory() as folder:
@@ -48,18 +48,25 @@ def run_job(
             preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores]),
             check=True,
         )
-        outcomes: dict[str, Outcome] = pickle.loads(outcome_file.read_bytes())
+        outcomes: dict[str, Any] = pickle.loads(outcome_file.read_bytes())
     return outcomes
 
 
-class Runner:
-    def __init__(self, builds: Builds, gpu: str, is_emulated: bool, is_timed: bool = False) -> None:
-        self.builds, self.gpu, self.is_emulated, self.is_timed = builds, gpu, is_emulated, is_timed
+def figures_in(outcome: Outcome) -> Figures:
+    figures = {key: value for key, value in outcome.counts.items() if key not in ("name", "estimate")}
+    if estimate := outcome.counts.get("estimate"):
+        figures["estimated_microseconds"] = estimate["nanoseconds"] / 1000
+    return figures
 
-    def run(
-        self, side: str, problems: dict[str, Problem], rounds: int
-    ) -> tuple[dict[str, Outcome], dict[str, Figures]]:
-        """Returns what the process saw, and what the emulator counted in all its rounds."""
+
+class Runner:
+    def __init__(
+        self, builds: Builds, gpu: str, is_emulated: bool, is_timed: bool = False, is_estimated: bool = False
+    ) -> None:
+        self.builds, self.gpu, self.is_emulated = builds, gpu, is_emulated
+        self.is_timed, self.is_estimated = is_timed, is_estimated
+
+    def run(self, side: str, problems: dict[str, Problem]) -> dict[str, Outcome]:
         is_native = side == "native"
         kernels = {
             name: (
@@ -68,45 +75,38 @@ class Runner:
             )
             for name, p in problems.items()
         }
+        # An estimate finds the caches warm on every side.
+        rounds = (
+            TIMED_ROUNDS
+            if self.is_timed
+            else WARM_ROUNDS + 1
+            if side == "specialised"
+            else 1 + self.is_estimated
+        )
         job = Job(self.builds.libraries, is_native, self.gpu if self.is_emulated else None, rounds, kernels)
         with tempfile.TemporaryDirectory() as folder:
-            statistics = Path(folder, "statistics")
             variables = {
-                "TRANSOM_STATS": str(statistics) if job.emulated else "",
+                "TRANSOM_STATS": str(Path(folder, "statistics")) if job.emulated else "",
+                "TRANSOM_PROFILE": str(int(self.is_estimated)),
                 "TRANSOM_SPECIALISE": "wait" if side == "specialised" else "off",
                 "TRANSOM_SPECIALISE_AFTER": str(HOT_AFTER),
             }
-            outcomes = run_job(self.builds, "gpu", job, variables)
-            rows = json.loads(statistics.read_text())["kernels"] if job.emulated else []
-            return outcomes, {row.pop("name"): row for row in rows}
-
-    def last_round(
-        self, side: str, problems: dict[str, Problem]
-    ) -> tuple[dict[str, Outcome], dict[str, Figures]]:
-        if self.is_timed:
-            outcomes, _ = self.run(side, problems, TIMED_ROUNDS)
-            return outcomes, {name: {"milliseconds": o.milliseconds} for name, o in outcomes.items()}
-        if side != "specialised":
-            return self.run(side, problems, 1)
-        # The emulator reports totals, so a round in the hot state is the difference between two runs.
-        _, before = self.run(side, problems, WARM_ROUNDS)
-        outcomes, after = self.run(side, problems, WARM_ROUNDS + 1)
-        return outcomes, {
-            name: {k: n - before[name][k] for k, n in row.items()} for name, row in after.items()
-        }
+            return run_job(self.builds, "gpu", job, variables)
 
     def measure(self, sides: list[str], problems: dict[str, Problem]) -> Results:
         results: Results = {name: {} for name in problems}
         general: dict[str, Outcome] = {}
         for side in sides:
-            outcomes, figures = self.last_round(side, problems)
+            outcomes = self.run(side, problems)
             for name, outcome in outcomes.items():
                 error = problems[name].first_error(outcome.buffers)
                 if side == "specialised" and outcome.buffers != general[name].buffers:
                     error = "its results differ from the general kernel's"
                 if error:
                     sys.exit(f"{name}, {side}, on {self.gpu}: {error}")
-                results[name][side] = figures[name]
+                results[name][side] = (
+                    {"milliseconds": outcome.milliseconds} if self.is_timed else figures_in(outcome)
+                )
                 if side != "specialised":  # The API describes only the general kernel.
                     results[name][side] |= {
                         "registers": outcome.registers,

@@ -18,7 +18,7 @@ Usage: ./dev rocm [SUITE[/GPU]...]  Build, and run suites: by default, all of th
   bridge       The bridge on a GPU that rocBLAS lacks, and after a fault.
   llama        llama.cpp's HIP back end, against its CPU back end.
 
-The first use installs Debian sid into .toolchain-rocm (7.4 GB), which takes mmdebstrap and root's rights.
+The first use installs Debian sid into .toolchain-rocm (8 GB), which takes mmdebstrap and root's rights.
 END
 }
 
@@ -36,6 +36,19 @@ set_up() {
   mapfile -t options < <(apt-config dump --no-empty Acquire | grep -E '^Acquire::(https?::|Check-)')
   mmdebstrap --variant=apt --include="$packages" "${options[@]/#/--aptopt=}" sid "$system" >&2
   echo "$packages" >"$system/installed.txt"
+}
+
+# llama.cpp's CUDA back end, of the same release as the HIP one. Installing it would bring NVIDIA's libraries.
+add_cuda_backend() {
+  [[ ! -d $system/opt/ggml-cuda ]] || return 0
+  # shellcheck disable=SC2016
+  chroot "$system" env --chdir=/var/tmp PATH=/usr/bin:/usr/sbin sh -ec '
+    sed -i "s/ main$/ main contrib/" /etc/apt/sources.list
+    apt-get -qq update
+    apt-get -qq download "libggml0-backend-cuda=$(dpkg-query -Wf "\${Version}" libggml0-backend-hip)"
+    dpkg-deb -x libggml0-backend-cuda_*.deb ggml-cuda
+    mv ggml-cuda /opt/
+    rm libggml0-backend-cuda_*.deb' >&2
 }
 
 # The project, its toolchains and the current folder keep their paths there.
@@ -63,10 +76,12 @@ case ${1:-} in
   --help) usage ;;
   run)
     set_up
+    add_cuda_backend
     inside "${@:2}"
     ;;
   *)
     set_up
+    add_cuda_backend
     "$project/dev" setup
     "$project/dev" build all tests
     inside python3 -B "$project/tests/rocm/suites.py" "$@"

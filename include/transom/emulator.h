@@ -13,6 +13,9 @@ extern "C" {
 [[gnu::visibility("default")]] void transom_emulator_note_allocation(uint64_t address, uint64_t size,
                                                                      bool is_live);
 
+// Adds what has run so far to the file of TRANSOM_STATS, without waiting for the process to exit.
+[[gnu::visibility("default")]] void transom_emulator_write_statistics();
+
 // Whether TRANSOM_MEMCHECK has stopped a kernel.
 [[gnu::visibility("default")]] bool transom_emulator_has_memory_error();
 

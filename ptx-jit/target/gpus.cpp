@@ -22,7 +22,8 @@ constexpr Gpu cdna(MatrixUnit unit, uint32_t shared_kib, uint32_t shared_granule
           .has_packed_floats = true,
           .has_wide_cycle_counter = true,
           .has_round_mode_instruction = false,
-          .counts_write_backs_as_loads = true};
+          .counts_write_backs_as_loads = true,
+          .has_several_dies = unit != MatrixUnit::kCdna2};
 }
 
 constexpr Gpu kRdna2{.global_offset_bits = 12, .has_wide_cycle_counter = true};
@@ -30,7 +31,8 @@ constexpr Gpu kRdna3{.matrix_unit = MatrixUnit::kRdna3, .has_mixed_sign_dot = tr
 constexpr Gpu kRdna4{.matrix_unit = MatrixUnit::kRdna4,
                      .has_mixed_sign_dot = true,
                      .has_scalar_read_hazard = true,
-                     .has_short_double_encodings = true};
+                     .has_short_double_encodings = true,
+                     .caches_host_memory = true};
 
 constexpr Gpu with_more_registers(Gpu gpu) {
   gpu.registers_per_simd = 1536;

@@ -1,5 +1,5 @@
 add_executable(transom cache.cpp cdi.cpp check.cpp compile.cpp environment.cpp info.cpp main.cpp manual.cpp
-               precompile.cpp relay.cpp run.cpp selftest.cpp supervised.cpp)
+               precompile.cpp profile.cpp relay.cpp run.cpp selftest.cpp supervised.cpp)
 set_target_properties(transom PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib/transom/rocm)
 target_compile_options(transom PRIVATE -O0)

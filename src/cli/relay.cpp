@@ -7,7 +7,9 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <iostream>
 
+#include "cli/profile.h"
 #include "support/recording.h"
 #include "support/settings.h"
 #include "support/text.h"
@@ -45,12 +47,15 @@ int run_and_pass_on_signals(const std::function<int()>& start) {
 
 }  // namespace
 
-Relay::Relay() : checks_memory_(is_switched_on("TRANSOM_MEMCHECK")) {
+Relay::Relay()
+    : checks_memory_(is_switched_on("TRANSOM_MEMCHECK")), profiles_(is_switched_on("TRANSOM_PROFILE")) {
   for (const char* variable : {"TRANSOM_STATS", "TRANSOM_REPORT", "TRANSOM_TRACE"}) {
     const auto path = environment(variable);
     if (path && is_stream(*path)) collect(variable, open_stream(*path), *path);
   }
   if (checks_memory_ && !setting("TRANSOM_REPORT")) collect("TRANSOM_REPORT", FileDescriptor(), "the report");
+  if (profiles_ && !setting("TRANSOM_STATS")) collect("TRANSOM_STATS", FileDescriptor(), "the statistics");
+  if (profiles_ && !setting("TRANSOM_TRACE")) collect("TRANSOM_TRACE", FileDescriptor(), "the trace");
 }
 
 void Relay::collect(const char* variable, FileDescriptor destination, const std::string& name) {
@@ -66,6 +71,9 @@ int Relay::run(const std::function<int()>& start) const {
     if (record.destination)
       write_all(record.destination.get(), read_all(record.collected.get(), record.name), record.name);
   }
+  if (profiles_ && WIFEXITED(status))
+    std::cerr << profile_table(read_file(setting("TRANSOM_STATS").value()),
+                               read_file(setting("TRANSOM_TRACE").value()));
   if (WIFSIGNALED(status)) {
     const rlimit no_core{};
     setrlimit(RLIMIT_CORE, &no_core);

@@ -1,5 +1,6 @@
 // `transom run` usually becomes the program. It stays behind only if it has something to do once the program
-// has ended: to pass a record on to a pipe, or to give a run with a memory error its status.
+// has ended: to pass a record on to a pipe, to show a profile, or to give a run with a memory error its
+// status.
 #pragma once
 #include <functional>
 #include <vector>
@@ -13,7 +14,7 @@ class Relay {
   // Points the settings that name a pipe at files in memory, which all of the run's processes can add to.
   Relay();
 
-  bool is_needed() const { return !records_.empty() || checks_memory_; }
+  bool is_needed() const { return !records_.empty() || checks_memory_ || profiles_; }
   // `start` becomes the program, or returns a status. Returns the run's status, or dies of the program's
   // signal.
   int run(const std::function<int()>& start) const;
@@ -28,6 +29,7 @@ class Relay {
   void collect(const char* variable, FileDescriptor destination, const std::string& name);
 
   const bool checks_memory_;
+  const bool profiles_;
   std::vector<Record> records_;
 };
 

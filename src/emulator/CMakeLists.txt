@@ -25,7 +25,7 @@ target_link_options(transom-emulator-isa INTERFACE LINKER:--gc-sections)
 
 find_path(DRM_INCLUDE_DIR libdrm/amdgpu.h REQUIRED)
 transom_add_injected_library(transom-emulator
-  install.cpp statistics.cpp
+  install.cpp statistics.cpp caches/stale_reads.cpp
   engine/kernel.cpp engine/queue.cpp engine/reports.cpp engine/scheduler.cpp engine/sdma_queue.cpp
   engine/workgroup.cpp
   kfd/buffers.cpp kfd/driver.cpp kfd/interception.cpp kfd/svm.cpp kfd/topology.cpp

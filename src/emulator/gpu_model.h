@@ -58,6 +58,7 @@ enum Feature : u32 {
   kScalarReadHazards = 1 << 19,   // See isa/scalar_hazards.h.
   kSoftwareWaitStates = 1 << 20,  // See isa/wait_states.h.
   kCdna3Pipeline = 1 << 21,       // A faster matrix unit, and more wait states elsewhere.
+  kSeveralDies = 1 << 22,         // Each has a second-level cache that the others do not see.
 };
 
 // What a SIMD shares out among its waves, in whole granules.

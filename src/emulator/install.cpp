@@ -29,7 +29,8 @@ void install(void* rocr, const char* gpus) {
     throw std::runtime_error(text("cannot emulate {} GPUs; name from 1 to {}", models.size(), kMaxGpus));
   }
   for (const GpuModel* model : models) timing::processors_of(*model);
-  if (timing::runs_samples_only()) log::warning("TRANSOM_EMULATOR_SAMPLES_ONLY leaves most of each grid unrun, so results are wrong");
+  if (timing::runs_samples_only())
+    log::warning("TRANSOM_EMULATOR_SAMPLES_ONLY leaves most of each grid unrun, so results are wrong");
   time_limit();
   default_strictness();
   intercept(rocr, models);
@@ -51,6 +52,8 @@ const char* transom_emulator_install(void* rocr, const char* gpus) {
 void transom_emulator_note_allocation(uint64_t address, uint64_t size, bool is_live) {
   transom::emulator::memcheck::note_allocation(address, size, is_live);
 }
+
+void transom_emulator_write_statistics() { transom::emulator::write_statistics(); }
 
 bool transom_emulator_has_memory_error() { return transom::emulator::memcheck::has_finding; }
 

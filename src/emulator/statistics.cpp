@@ -23,8 +23,8 @@ constexpr std::array<const char*, kUncounted> kCategoryNames{
 constexpr std::array kTrafficNames{"kernels", "copy_engines", "migrations"};
 
 constexpr std::array<const char*, kBounds> kBoundNames{
-    "vector_alu", "transcendentals", "matrix_unit", "scalar_alu", "lds", "first_cache", "second_cache",
-    "infinity_cache", "dram", "bus", "latency"};
+    "vector_alu",   "transcendentals", "matrix_unit", "scalar_alu", "lds",    "first_cache",
+    "second_cache", "infinity_cache",  "dram",        "bus",        "latency"};
 constexpr std::array kStretchNames{"kernels", "packets", "copies", "round_trips"};
 
 struct KernelTotals {
@@ -99,7 +99,11 @@ std::string merged(const std::string& before, const Totals& all) {
 }
 
 // Runs after the application's static destructors, which may still launch kernels.
-[[gnu::destructor]] void write_statistics() {
+[[gnu::destructor]] void finish_statistics() { write_statistics(); }
+
+}  // namespace
+
+void write_statistics() {
   Totals* all = totals;
   if (all == nullptr || all->process != getpid()) return;
   const std::lock_guard lock(all->mutex);
@@ -108,9 +112,11 @@ std::string merged(const std::string& before, const Totals& all) {
   } catch (const std::exception& error) {
     log::error("cannot add statistics to " + all->path + ": " + error.what());
   }
+  all->kernels.clear();
+  all->timeline.reset();
+  all->memory_calls = 0;
+  for (auto& bytes : all->bus_bytes) bytes = 0;
 }
-
-}  // namespace
 
 bool belongs_to_runtime(const std::string& kernel) {
   return kernel == kBuiltinKernelName || kernel.starts_with("__transom_") ||

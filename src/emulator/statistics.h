@@ -69,4 +69,7 @@ void record_bus_traffic(const GpuModel& gpu, BusTraffic cause, u64 bytes);
 // A call to the kernel driver that allocates, maps, frees or asks about memory.
 void record_memory_call();
 
+// Adds the counts to the file, and starts them again from zero.
+void write_statistics();
+
 }  // namespace transom::emulator

@@ -20,6 +20,7 @@ constexpr NamedChecks kNames[] = {
     {"load-waits", kLoadWaits},
     {"scalar-waits", kScalarWaits},
     {"wait-states", kWaitStates},
+    {"stale-reads", kStaleReads},
 };
 
 u8 wanted_checks() {
@@ -27,10 +28,10 @@ u8 wanted_checks() {
   for (const std::string& name : split(setting("TRANSOM_EMULATOR_CHECKS").value(), ',')) {
     const auto* found = std::ranges::find(kNames, name, &NamedChecks::name);
     if (found == std::end(kNames)) {
-      throw std::runtime_error(
-          text("TRANSOM_EMULATOR_CHECKS names '{}'; give 1 for all, or some of load-waits, scalar-waits and "
-               "wait-states",
-               name));
+      throw std::runtime_error(text(
+          "TRANSOM_EMULATOR_CHECKS names '{}'; give some of load-waits, scalar-waits and wait-states, or 1 "
+          "for those three, and stale-reads",
+          name));
     }
     checks |= found->checks;
   }

@@ -9,6 +9,7 @@ enum Check : u8 {
   kLoadWaits = 1,
   kScalarWaits = 2,
   kWaitStates = 4,
+  kStaleReads = 8,
 };
 
 struct Strictness {

@@ -58,6 +58,16 @@ Memory Memory::for_kernel_arguments(const Gpu& gpu, size_t size) {
   return shared_with_every_gpu({gpu.host->kernarg_memory, size, "host"});
 }
 
+std::optional<Memory> Memory::on_gpu_for_host(const Gpu& gpu, size_t size) {
+  hsa_amd_memory_pool_access_t access{};
+  ROCR_CHECKED(hsa_amd_agent_memory_pool_get_info, gpu.host->agent, gpu.memory,
+               HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS, &access);
+  if (access == HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED) return std::nullopt;
+  Memory memory = on_gpu(gpu, size);
+  allow_access(memory.address(), std::array{gpu.agent, gpu.host->agent});
+  return memory;
+}
+
 void Memory::Free::operator()(std::byte* bytes) const {
   ++frees;
   ROCR(hsa_amd_memory_pool_free)(bytes);

@@ -1,6 +1,7 @@
 #pragma once
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "hsa/system.h"
@@ -22,6 +23,8 @@ class Memory {
   static Memory on_gpu(const Gpu& gpu, size_t size);
   // Coherent between the host and every GPU, at one address.
   static Memory on_host(const HostNode& node, size_t size);
+  // Nothing unless the host can reach the GPU's memory.
+  static std::optional<Memory> on_gpu_for_host(const Gpu& gpu, size_t size);
   static Memory for_kernel_arguments(const Gpu& gpu, size_t size);
 
   std::byte* data() const { return bytes_.get(); }

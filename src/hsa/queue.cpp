@@ -39,6 +39,8 @@ void on_queue_error(hsa_status_t status, hsa_queue_t* /*queue*/, void* data) {
   if (lease.on_error) lease.on_error(status);
 }
 
+hsa_signal_t handle_of(const Signal* signal) { return signal != nullptr ? signal->handle() : hsa_signal_t{}; }
+
 Lease& take_lease(const Gpu& gpu, QueueKind kind) {
   auto& leases = immortal<Leases>();
   const std::lock_guard lock(leases.mutex);
@@ -123,11 +125,11 @@ void Queue::ring() {
 }
 
 template <class Packet>
-void Queue::publish(const Packet& packet, hsa_packet_type_t type, uint16_t setup) {
-  // System scope throughout: the host may read or write pinned memory between any two packets.
-  const uint32_t header = type << HSA_PACKET_HEADER_TYPE | 1 << HSA_PACKET_HEADER_BARRIER |
-                          HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
-                          HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
+void Queue::publish(const Packet& packet, hsa_packet_type_t type, Ordering ordering, uint16_t setup) {
+  const uint32_t header = type << HSA_PACKET_HEADER_TYPE |
+                          int{ordering.waits_for_earlier} << HSA_PACKET_HEADER_BARRIER |
+                          ordering.acquire << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
+                          ordering.release << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
   auto* packets = static_cast<Packet*>(fixed_.base_address);
   const uint64_t last = fixed_.size - 1;  // Sizes are powers of two.
   auto* slot = reinterpret_cast<uint32_t*>(packets + (write_index_++ & last));
@@ -137,7 +139,7 @@ void Queue::publish(const Packet& packet, hsa_packet_type_t type, uint16_t setup
   std::atomic_ref(*slot).store(header | uint32_t{setup} << 16, std::memory_order_release);
 }
 
-void Queue::dispatch(const DispatchShape& shape, void* arguments, const Signal& done) {
+void Queue::dispatch(const DispatchShape& shape, void* arguments, Ordering ordering, const Signal* done) {
   const hsa_kernel_dispatch_packet_t packet{
       .workgroup_size_x = shape.workgroup[0],
       .workgroup_size_y = shape.workgroup[1],
@@ -149,15 +151,16 @@ void Queue::dispatch(const DispatchShape& shape, void* arguments, const Signal& 
       .group_segment_size = shape.group_bytes,
       .kernel_object = shape.kernel_object,
       .kernarg_address = arguments,
-      .completion_signal = done.handle(),
+      .completion_signal = handle_of(done),
   };
-  publish(packet, HSA_PACKET_TYPE_KERNEL_DISPATCH, 3 << HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS);
+  publish(packet, HSA_PACKET_TYPE_KERNEL_DISPATCH, ordering,
+          3 << HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS);
 }
 
-void Queue::barrier(const Signal* until_zero, const Signal& done) {
-  hsa_barrier_and_packet_t packet{.completion_signal = done.handle()};
-  if (until_zero != nullptr) packet.dep_signal[0] = until_zero->handle();
-  publish(packet, HSA_PACKET_TYPE_BARRIER_AND, 0);
+void Queue::barrier(const Signal* until_zero, Ordering ordering, const Signal* done) {
+  hsa_barrier_and_packet_t packet{.completion_signal = handle_of(done)};
+  packet.dep_signal[0] = handle_of(until_zero);
+  publish(packet, HSA_PACKET_TYPE_BARRIER_AND, ordering, 0);
 }
 
 }  // namespace transom::hsa

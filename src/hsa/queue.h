@@ -18,9 +18,15 @@ struct DispatchShape {
 // ROCr may run fewer waves at once to make their scratch fit, except in a cooperative queue, which fails.
 enum class QueueKind { kNormal, kHighPriority, kCooperative };
 
+struct Ordering {
+  bool waits_for_earlier = true;
+  hsa_fence_scope_t acquire = HSA_FENCE_SCOPE_SYSTEM;
+  hsa_fence_scope_t release = HSA_FENCE_SCOPE_SYSTEM;
+};
+
 struct Lease;
 
-// An AQL queue whose packets run strictly one after another. One thread at a time may use it.
+// An AQL queue. One thread at a time may use it.
 class Queue {
  public:
   static constexpr uint32_t kPackets = 4096;
@@ -42,15 +48,15 @@ class Queue {
   // One bit for each compute unit.
   void confine_to(std::span<const uint32_t> unit_mask);
 
-  // Each packet needs room, starts only after `ring`, and decrements `done` when it has finished.
+  // Each packet needs room, starts only after `ring`, and decrements any `done` when it has finished.
   bool has_room(uint32_t packets);
-  void dispatch(const DispatchShape& shape, void* arguments, const Signal& done);
-  void barrier(const Signal* until_zero, const Signal& done);
+  void dispatch(const DispatchShape& shape, void* arguments, Ordering ordering, const Signal* done);
+  void barrier(const Signal* until_zero, Ordering ordering, const Signal* done);
   void ring();
 
  private:
   template <class Packet>
-  void publish(const Packet& packet, hsa_packet_type_t type, uint16_t setup);
+  void publish(const Packet& packet, hsa_packet_type_t type, Ordering ordering, uint16_t setup);
 
   Lease* lease_;
   hsa_queue_t* queue_;

@@ -12,10 +12,10 @@ Signal::~Signal() { ROCR(hsa_signal_destroy)(handle_); }
 
 hsa_signal_value_t Signal::load() const { return ROCR(hsa_signal_load_scacquire)(handle_); }
 
-uint64_t Signal::completion_time(const Gpu& gpu) const {
+hsa_amd_profiling_dispatch_time_t Signal::times(const Gpu& gpu) const {
   hsa_amd_profiling_dispatch_time_t time{};
   ROCR_CHECKED(hsa_amd_profiling_get_dispatch_time, gpu.agent, handle_, &time);
-  return time.end;
+  return time;
 }
 
 uint64_t ticks_now() {

@@ -15,7 +15,7 @@ class Signal {
   hsa_signal_value_t load() const;
 
   // When the packet that completed this signal ended, in System::ticks_per_second.
-  uint64_t completion_time(const Gpu& gpu) const;
+  hsa_amd_profiling_dispatch_time_t times(const Gpu& gpu) const;
 
  private:
   hsa_signal_t handle_{};

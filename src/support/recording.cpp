@@ -55,9 +55,11 @@ class Recorder {
     };
     events_ += text(
         ",\n"
-        R"({{"ph": "X", "cat": "{}", "name": {}, "ts": {:.3f}, "dur": {:.3f}, "pid": {}, "tid": {}}})",
+        R"({{"ph": "X", "cat": "{}", "name": {}, "ts": {:.3f}, "dur": {:.3f}, "pid": {}, "tid": {}{}}})",
         kListNames.at(size_t(kind)), json_text(name), microseconds(start.time_since_epoch()),
-        microseconds(end - start), process_, track != 0 ? track : uint64_t(syscall(SYS_gettid)));
+        microseconds(end - start), process_, track != 0 ? track : uint64_t(syscall(SYS_gettid)),
+        kind == Kind::kKernel && is_profiling_ && is_emulated_ == true ? R"(, "args": {"time": "estimated"})"
+                                                                       : "");
     if (events_.size() > kMaxUnwrittenBytes && !has_stream_) write();
   }
 
@@ -132,6 +134,7 @@ class Recorder {
 
   const std::optional<std::string> report_ = setting("TRANSOM_REPORT");
   const std::optional<std::string> trace_ = setting("TRANSOM_TRACE");
+  const bool is_profiling_ = is_switched_on("TRANSOM_PROFILE");
   // A stream cannot be added to, so it gets one document at the end.
   const bool has_stream_ = (report_ && is_stream(*report_)) || (trace_ && is_stream(*trace_));
   std::mutex mutex_;

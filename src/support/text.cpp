@@ -1,5 +1,8 @@
 #include "support/text.h"
 
+#include <cxxabi.h>
+
+#include <memory>
 #include <ranges>
 
 namespace transom {
@@ -21,6 +24,12 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     joined += part;
   }
   return joined;
+}
+
+std::string demangled(const std::string& symbol) {
+  const std::unique_ptr<char, void (*)(void*)> name(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), free);
+  return name && symbol.starts_with("_Z") ? name.get() : symbol;
 }
 
 }  // namespace transom

@@ -18,4 +18,7 @@ std::string text(std::format_string<Arguments...> pattern, Arguments&&... argume
 std::vector<std::string> split(std::string_view input, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+// A C++ symbol as its source names it. Any other stays as it is.
+std::string demangled(const std::string& symbol);
+
 }  // namespace transom

@@ -5,6 +5,9 @@
 
 namespace transom::core {
 
+// CUDA's scheduling policies. The first yields for a moment, and then sleeps.
+enum class Waiting { kAuto, kSpin, kYield, kSleep };
+
 // Paces a polling loop. Sleeping for a fraction of the time waited so far bounds both the added latency
 // and the CPU that a long wait takes.
 class Backoff {
@@ -13,11 +16,14 @@ class Backoff {
     return std::min<std::chrono::nanoseconds>(waited() / 16, std::chrono::milliseconds(1));
   }
 
-  void pause() const {
-    if (waited() < std::chrono::microseconds(200)) {
+  void pause(Waiting waiting = Waiting::kAuto) const {
+    if (waiting == Waiting::kSpin) {
+      __builtin_ia32_pause();
+    } else if (waiting == Waiting::kYield ||
+               (waiting == Waiting::kAuto && waited() < std::chrono::microseconds(200))) {
       std::this_thread::yield();
     } else {
-      std::this_thread::sleep_for(next_sleep());
+      std::this_thread::sleep_for(std::max(next_sleep(), std::chrono::nanoseconds(1000)));
     }
   }
 
@@ -28,9 +34,9 @@ class Backoff {
 };
 
 template <class Condition>
-void wait_until(const Condition& condition) {
+void wait_until(const Condition& condition, Waiting waiting = Waiting::kAuto) {
   if (condition()) return;
-  for (const Backoff backoff; !condition();) backoff.pause();
+  for (const Backoff backoff; !condition();) backoff.pause(waiting);
 }
 
 }  // namespace transom::core

@@ -76,7 +76,7 @@ void validate(const MemoryOperations& batch) {
   }
 }
 
-// Barriers need no step: every packet has system-scope fences.
+// A marker's packet releases to the whole system: first what the stream has written, and then the word.
 void run(Stream& stream, const MemoryOperations& batch) {
   for (const CUstreamBatchMemOpParams& operation : batch.operations) {
     if (is_wait(operation.operation)) {
@@ -87,7 +87,12 @@ void run(Stream& stream, const MemoryOperations& batch) {
       const Word word = word_of(operation);
       require(share_with(*word.allocation, stream.context->device),
               "the memory is on a GPU that this one cannot reach");
+      if ((operation.writeValue.flags & CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER) == 0)
+        stream.mark_with_signal();
       dispatch_fill(stream, {word.allocation->gpu_address + word.offset}, word.value, {word.size}, nullptr);
+      stream.mark_with_signal();
+    } else {
+      stream.mark_with_signal();
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "core/graph/plan.h"
 
 #include <queue>
+#include <set>
 
 #include "core/launch/transfer_kernel.h"
 #include "core/stream/nested_work.h"
@@ -71,6 +72,26 @@ Plan::Plan(const Graph& graph) : user_objects_(graph.user_objects()), conditions
       if (steps_[dependency].lane != step.lane) steps_[dependency].is_awaited = step.awaits = true;
     }
   }
+  if (lanes_.size() > 1) find_layers();
+}
+
+// Only if a barrier between layers orders nothing that the edges do not.
+void Plan::find_layers() {
+  std::vector<size_t> depths(steps_.size());
+  for (const size_t index : order_) {
+    for (const size_t dependency : steps_[index].dependencies)
+      depths[index] = std::max(depths[index], depths[dependency] + 1);
+    layers_.resize(std::max(layers_.size(), depths[index] + 1));
+    layers_[depths[index]].push_back(index);
+  }
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    if (depths[index] == 0) continue;
+    std::set<size_t> just_before;
+    for (const size_t dependency : steps_[index].dependencies) {
+      if (depths[dependency] + 1 == depths[index]) just_before.insert(dependency);
+    }
+    if (just_before.size() != layers_[depths[index] - 1].size()) return layers_.clear();
+  }
 }
 
 // Among the steps that are ready, the one created first goes first, as it did in the captured streams.
@@ -118,6 +139,34 @@ void Plan::run(Stream& stream) {
     if (const auto value = condition->launch_value)
       dispatch_fill(stream, {condition->id()}, *value * 0x100000001, {sizeof *value}, condition);
   }
+  can_run_in_layers(stream) ? run_in_layers(stream) : run_in_lanes(stream);
+  if (!user_objects_.empty())
+    keep_until(stream.mark(), std::make_shared<std::vector<Resource>>(user_objects_));
+}
+
+bool Plan::can_run_in_layers(const Stream& stream) const {
+  return !layers_.empty() && std::ranges::all_of(steps_, [&](const Step& step) {
+    return std::holds_alternative<EmptyTask>(step.task) ||
+           (step.prebuilt && std::get<KernelTask>(step.task).launch.function->context == stream.context);
+  });
+}
+
+void Plan::run_in_layers(Stream& stream) {
+  Batch batch;
+  for (const auto& layer : layers_) {
+    bool has_begun = false;
+    for (const size_t index : layer) {
+      Step& step = steps_[index];
+      if (!step.is_enabled || !step.prebuilt) continue;
+      Dispatch dispatch = step.prebuilt->next_dispatch(stream, std::get<KernelTask>(step.task).launch);
+      dispatch.may_overlap = std::exchange(has_begun, true);
+      batch.add(stream, std::move(dispatch));
+    }
+  }
+  batch.submit();
+}
+
+void Plan::run_in_lanes(Stream& stream) {
   std::vector<std::shared_ptr<Stream>> streams;
   MarkerPointer start;
   for (const Lane& lane : lanes_) {
@@ -148,7 +197,7 @@ void Plan::run(Stream& stream) {
     } else if (!step.children.empty()) {
       step.children[0]->run(lane);
     } else if (step.is_enabled && step.prebuilt) {
-      batch.add(lane, step.prebuilt->next_dispatch(*lane.context, std::get<KernelTask>(step.task).launch));
+      batch.add(lane, step.prebuilt->next_dispatch(lane, std::get<KernelTask>(step.task).launch));
     } else if (step.is_enabled) {
       core::run(lane, step.task);
     }
@@ -161,8 +210,6 @@ void Plan::run(Stream& stream) {
   for (const auto& lane : streams) {
     if (lane.get() != &stream) stream.wait_for(lane->mark());
   }
-  if (!user_objects_.empty())
-    keep_until(stream.mark(), std::make_shared<std::vector<Resource>>(user_objects_));
 }
 
 Plan::Step* Plan::find_step(uint64_t node_id) {

@@ -4,7 +4,8 @@
 namespace transom::core {
 
 // A snapshot of a graph, laid out on lanes: a chain of nodes is a run of steps in one stream, and only
-// branches need other streams and waits between them.
+// branches need other streams and waits between them. Kernels that fork and join together need none: they
+// run in layers, with no barrier inside each.
 class Plan {
  public:
   struct Step {
@@ -42,11 +43,16 @@ class Plan {
 
   void sort_steps();
   size_t choose_lane(const Step& step);
+  void find_layers();
+  bool can_run_in_layers(const Stream& stream) const;
+  void run_in_layers(Stream& stream);
+  void run_in_lanes(Stream& stream);
 
   std::vector<Step> steps_;  // In the graph's order of creation.
   std::vector<size_t> order_;
   std::unordered_map<uint64_t, size_t> step_of_node_;
   std::vector<Lane> lanes_;
+  std::vector<std::vector<size_t>> layers_;
   std::vector<Resource> user_objects_;
   std::vector<std::shared_ptr<Condition>> conditions_;
 };

@@ -14,8 +14,8 @@ using recording::Clock;
 struct TimedKernel {
   std::string name;
   const hsa::Gpu& gpu;
-  MarkerPointer start;
-  MarkerPointer end;
+  std::shared_ptr<const hsa::Signal> timer;
+  std::shared_ptr<StickyError> sticky_error;
 };
 
 struct Unfinished {
@@ -23,40 +23,36 @@ struct Unfinished {
   std::map<uint64_t, std::list<TimedKernel>> by_stream;
 };
 
-Clock::time_point time_of(const Marker& marker, const hsa::Gpu& gpu) {
+Clock::time_point time_of(uint64_t timestamp) {
   static const auto origin = std::pair(Clock::now(), hsa::ticks_now());
-  const auto ticks = static_cast<int64_t>(marker.signal->completion_time(gpu) - origin.second);
+  const auto ticks = static_cast<int64_t>(timestamp - origin.second);
   return origin.first + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(
                             double(ticks) / double(hsa::system().ticks_per_second)));
 }
 
 // Returns false if it is still running. One that failed has no end, and is shown where we noticed.
 bool record_if_over(const TimedKernel& kernel, uint64_t stream) {
-  const bool has_ended = kernel.end->is_reached();
-  if (!has_ended && kernel.end->sticky_error->code() == 0) return false;
+  const bool has_ended = kernel.timer->load() == 0;
+  if (!has_ended && kernel.sticky_error->code() == 0) return false;
   constexpr uint64_t kFirstStreamTrack = 1 << 30;  // Above every thread's id.
   const Clock::time_point now = Clock::now();
-  recording::add(recording::Kind::kKernel, kernel.name, has_ended ? time_of(*kernel.start, kernel.gpu) : now,
-                 has_ended ? time_of(*kernel.end, kernel.gpu) : now,
+  recording::add(recording::Kind::kKernel, kernel.name,
+                 has_ended ? time_of(kernel.timer->times(kernel.gpu).start) : now,
+                 has_ended ? time_of(kernel.timer->times(kernel.gpu).end) : now,
                  kFirstStreamTrack + stream % kFirstStreamTrack);
   return true;
 }
 
 }  // namespace
 
-void record_kernel(Stream& stream, const std::string& name, const std::function<void()>& dispatch) {
-  if (!recording::is_tracing()) {
-    dispatch();
-    return recording::add(recording::Kind::kKernel, name, {}, {});
-  }
+void record_kernel(Stream& stream, const std::string& name, Dispatch& dispatch) {
+  if (!recording::is_tracing()) return recording::add(recording::Kind::kKernel, name, {}, {});
   record_finished_kernels();
-  MarkerPointer start = stream.mark_with_signal();
-  dispatch();
-  MarkerPointer end = stream.mark_with_signal();
+  dispatch.timer = std::make_shared<hsa::Signal>(1);
   auto& unfinished = immortal<Unfinished>();
   const std::lock_guard lock(unfinished.mutex);
-  unfinished.by_stream[stream.id()].emplace_back(name, stream.context->device.gpu, std::move(start),
-                                                 std::move(end));
+  unfinished.by_stream[stream.id()].emplace_back(name, stream.context->device.gpu, dispatch.timer,
+                                                 stream.context->sticky_error);
 }
 
 void record_finished_kernels() {

@@ -4,8 +4,8 @@
 
 namespace transom::core {
 
-// Calls `dispatch`, which puts one kernel into the stream.
-void record_kernel(Stream& stream, const std::string& name, const std::function<void()>& dispatch);
+// Call it only while recording. In a trace, it gives the dispatch a timer.
+void record_kernel(Stream& stream, const std::string& name, Dispatch& dispatch);
 void record_finished_kernels();
 
 }  // namespace transom::core

@@ -71,9 +71,12 @@ hsa::DispatchShape shape_of(const KernelLaunch& launch, const Shape& grid, const
 
 void dispatch_native(Stream& stream, const KernelLaunch& launch, const KernelCode& code) {
   require(launch.grid[0] <= UINT32_MAX / launch.block[0], "native code cannot have 2^32 threads along x");
-  stream.dispatch({.shape = shape_of(launch, launch.grid, code.symbol, SharedIn::kLds),
-                   .arguments = build_segment(*code.native, launch),
-                   .is_cooperative = launch.is_cooperative});
+  const auto& segment = build_segment(*code.native, launch);
+  Dispatch dispatch{.shape = shape_of(launch, launch.grid, code.symbol, SharedIn::kLds),
+                    .arguments = segment,
+                    .is_cooperative = launch.is_cooperative};
+  if (recording::is_on()) record_kernel(stream, launch.function->kernel->interface.name, dispatch);
+  stream.dispatch(dispatch);
 }
 
 // Those that do not depend on the stream.
@@ -167,6 +170,7 @@ std::shared_ptr<const hsa::Memory> dispatch_translated(Stream& stream, const Ker
     const KernelCode* variant = may_specialise ? variant_for(launch, segment) : nullptr;
     dispatch.shape = shape_of(launch, size, (variant != nullptr ? *variant : code).symbol, place);
     if (needs.uses_alloca) dispatch.shape.private_bytes = arguments.alloca_end * abi::kAllocaUnit;
+    if (recording::is_on()) record_kernel(stream, kernel.interface.name, dispatch);
     stream.dispatch(dispatch);
   });
   return children;
@@ -210,13 +214,9 @@ std::shared_ptr<const hsa::Memory> run_without_children(Stream& stream, const Ke
   Kernel& kernel = *launch.function->kernel;
   const SharedIn place = kernel.shared_place(stream.context->device, launch.dynamic_shared_bytes);
   const KernelCode& code = kernel.code_for_block(stream.context->device, place, launch.block, launch.grid);
-  std::shared_ptr<const hsa::Memory> children;
-  const auto dispatch = [&] {
-    if (code.native != nullptr) return dispatch_native(stream, launch, code);
-    children = dispatch_translated(stream, launch, code, place);
-  };
-  recording::is_on() ? record_kernel(stream, kernel.interface.name, dispatch) : dispatch();
-  return children;
+  if (code.native == nullptr) return dispatch_translated(stream, launch, code, place);
+  dispatch_native(stream, launch, code);
+  return nullptr;
 }
 
 void run(Stream& stream, const KernelLaunch& launch) {
@@ -227,7 +227,7 @@ void run(Stream& stream, const KernelLaunch& launch) {
 std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) {
   Kernel& kernel = *launch.function->kernel;
   const Device& device = launch.function->context->device;
-  if (launch.is_cooperative || launch.grid[0] > UINT32_MAX / launch.block[0] || recording::is_on() ||
+  if (launch.is_cooperative || launch.grid[0] > UINT32_MAX / launch.block[0] ||
       kernel.shared_place(device, launch.dynamic_shared_bytes) != SharedIn::kLds)
     return std::nullopt;
   const KernelCode& code = kernel.code_for_block(device, SharedIn::kLds, launch.block, launch.grid);
@@ -244,13 +244,15 @@ std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) 
   return built;
 }
 
-Dispatch PrebuiltLaunch::next_dispatch(Context& context, const KernelLaunch& launch) {
-  set_grid_id(segment_, ++context.launches);
+Dispatch PrebuiltLaunch::next_dispatch(Stream& stream, const KernelLaunch& launch) {
+  set_grid_id(segment_, ++stream.context->launches);
   if (const KernelCode* variant = is_specialised_ ? nullptr : variant_for(launch, segment_)) {
     shape_ = shape_of(launch, launch.grid, variant->symbol, SharedIn::kLds);
     is_specialised_ = true;
   }
-  return {.shape = shape_, .arguments = std::as_bytes(std::span(segment_))};
+  Dispatch dispatch{.shape = shape_, .arguments = std::as_bytes(std::span(segment_))};
+  if (recording::is_on()) record_kernel(stream, launch.function->kernel->interface.name, dispatch);
+  return dispatch;
 }
 
 CUevent apply_attribute(const CUlaunchAttribute& attribute, KernelLaunch& request) {

@@ -28,7 +28,7 @@ class PrebuiltLaunch {
   static std::optional<PrebuiltLaunch> build(const KernelLaunch& launch);
 
   // `launch` is what it was built from. The result lasts until the next call.
-  Dispatch next_dispatch(Context& context, const KernelLaunch& launch);
+  Dispatch next_dispatch(Stream& stream, const KernelLaunch& launch);
 
  private:
   hsa::DispatchShape shape_;

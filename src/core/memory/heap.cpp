@@ -96,7 +96,9 @@ bool Heap::wait_for_streams(uint64_t wanted) {
   if (bytes < wanted) return false;
   const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
   wait_until([&] {
-    return std::ranges::all_of(markers, &Marker::is_over) || std::chrono::steady_clock::now() > deadline;
+    return std::ranges::all_of(markers,
+                               [](const auto& marker) { return marker->poll() || marker->is_over(); }) ||
+           std::chrono::steady_clock::now() > deadline;
   });
   return true;
 }

@@ -1,6 +1,5 @@
 #include "core/stream/context.h"
 
-#include "core/base/backoff.h"
 #include "core/base/host_threads.h"
 #include "core/device/emulator_checks.h"
 #include "core/stream/faults.h"
@@ -11,6 +10,18 @@
 #include "support/text.h"
 
 namespace transom::core {
+namespace {
+
+Waiting waiting_for_flags(unsigned flags) {
+  switch (flags & CU_CTX_SCHED_MASK) {
+    case CU_CTX_SCHED_SPIN: return Waiting::kSpin;
+    case CU_CTX_SCHED_YIELD: return Waiting::kYield;
+    case CU_CTX_SCHED_BLOCKING_SYNC: return Waiting::kSleep;
+    default: return Waiting::kAuto;
+  }
+}
+
+}  // namespace
 
 Context::Context(Device& device, Kind kind, uint64_t id)
     : Object(id),
@@ -87,15 +98,18 @@ void Context::check() {
   sticky_error->check();
 }
 
-void Context::wait_for(const Marker& marker) {
+void Context::wait_for(const Marker& marker, Waiting waiting) {
   require(!is_background_thread() || marker.is_reached(), "a host function may not wait for the GPU",
           CUDA_ERROR_NOT_PERMITTED);
   // A thread that is waiting anyway passes on held steps sooner than the poller would.
   const auto holder = marker.held_in.lock();
-  wait_until([&] {
-    if (holder && !marker.is_placed()) holder->advance();
-    return sticky_error->code() != 0 || marker.is_over();
-  });
+  if (waiting == Waiting::kAuto) waiting = waiting_for_flags(flags);
+  wait_until(
+      [&] {
+        if (holder && !marker.is_placed()) holder->advance();
+        return sticky_error->code() != 0 || marker.poll() || marker.is_over();
+      },
+      waiting);
   services.print_messages();
   sticky_error->check();
   if (!marker.is_reached()) marker.sticky_error->check();

@@ -1,6 +1,7 @@
 #pragma once
 #include <map>
 
+#include "core/base/backoff.h"
 #include "core/device/device.h"
 #include "core/stream/device_services.h"
 #include "core/stream/staging.h"
@@ -34,7 +35,7 @@ class Context : public Object, public std::enable_shared_from_this<Context> {
   // Throws the sticky error, if there is one.
   void check();
   // Every wait of the application ends here, where its kernels' messages are printed.
-  void wait_for(const Marker& marker);
+  void wait_for(const Marker& marker, Waiting waiting = Waiting::kAuto);
   void synchronize();
 
   // For work that fails after its call has returned, and leaves the context sound. The next synchronisation

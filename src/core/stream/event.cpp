@@ -58,13 +58,14 @@ bool Event::is_complete() const {
 void Event::synchronize() const {
   if (shared) wait_until(shared->latest_record());
   context->check();
-  if (const auto recorded = marker()) context->wait_for(*recorded);
+  if (const auto recorded = marker())
+    context->wait_for(*recorded, (flags & CU_EVENT_BLOCKING_SYNC) != 0 ? Waiting::kSleep : Waiting::kAuto);
 }
 
 uint64_t Event::ticks() const {
   const std::lock_guard lock(mutex_);
   if (!marker_->is_reached()) fail(CUDA_ERROR_NOT_READY);
-  if (!ticks_) ticks_ = marker_->signal->completion_time(context->device.gpu);
+  if (!ticks_) ticks_ = marker_->signal->times(context->device.gpu).end;
   return *ticks_;
 }
 

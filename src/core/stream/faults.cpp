@@ -35,9 +35,9 @@ void halt(hsa_agent_t gpu, const std::string& cause) {
 bool has_fallen_silent(const hsa::Gpu& gpu) {
   HardwareQueue probe(gpu, hsa::QueueKind::kNormal, std::make_shared<StickyError>(), [](hsa_status_t) {});
   const uint64_t sequence = probe.raise(std::make_shared<hsa::Signal>(1));
-  for (int naps = 0; naps < kMaxNaps && probe.completed() < sequence && is_running(); ++naps)
+  for (int naps = 0; naps < kMaxNaps && !probe.has_completed(sequence) && is_running(); ++naps)
     std::this_thread::sleep_for(kNap);
-  const bool is_silent = probe.completed() < sequence && is_running();
+  const bool is_silent = !probe.has_completed(sequence) && is_running();
   probe.stop();
   return is_silent;
 }

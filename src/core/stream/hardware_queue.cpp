@@ -3,15 +3,18 @@
 #include <algorithm>
 
 #include "core/base/backoff.h"
+#include "core/base/host_threads.h"
+#include "core/base/phase.h"
+#include "ptx-jit/target/gpus.h"
 #include "support/arithmetic.h"
 #include "support/settings.h"
 
 namespace transom::core {
 namespace {
 
-constexpr size_t kArgumentRingBytes = 1 << 20;
-// A whole cache line, so that the GPU never holds a line that the host is still writing.
-constexpr size_t kArgumentAlignment = 128;
+// Checkpoints come at least this often, so that the host never waits for a whole queue to drain.
+constexpr uint64_t kMostBetweenCheckpoints = 128;
+constexpr auto kEndOfBurst = std::chrono::milliseconds(1);
 
 // ROCr holds back enough scratch for smaller frames.
 constexpr uint32_t kLargeFrameBytes = 512;
@@ -40,97 +43,145 @@ bool exceeds_fair_share(const hsa::Gpu& gpu, hsa::QueueKind kind) {
 
 }  // namespace
 
+// The first cache writes through, and a packet ends only when its stores have. So with one L2, the next
+// kernel needs an acquire alone.
 HardwareQueue::HardwareQueue(const hsa::Gpu& gpu, hsa::QueueKind kind,
                              std::shared_ptr<StickyError> sticky_error, hsa::Queue::ErrorHandler on_error,
                              std::span<const uint32_t> unit_mask)
     : kind(kind),
       sticky_error_(std::move(sticky_error)),
-      argument_ring_(hsa::Memory::for_kernel_arguments(gpu, kArgumentRingBytes)),
+      inner_acquire_(jit::find_gpu(gpu.isa)->caches_host_memory ? HSA_FENCE_SCOPE_SYSTEM
+                                                                : HSA_FENCE_SCOPE_AGENT),
+      inner_release_(jit::find_gpu(gpu.isa)->has_several_dies ? HSA_FENCE_SCOPE_AGENT : HSA_FENCE_SCOPE_NONE),
+      arguments_(gpu),
       queue_(std::in_place, gpu, kind, std::move(on_error)) {
   if (!unit_mask.empty()) queue_->confine_to(unit_mask);
 }
 
-uint64_t HardwareQueue::backlog() const {
+uint64_t HardwareQueue::backlog() {
   const uint64_t sent = submitted();
-  return sent - std::min(sent, completed());
+  return sent - std::min(sent, progress_.completed());
 }
 
+// There is always room left for a checkpoint.
 void HardwareQueue::wait_for_room(uint64_t arguments_end) {
   const auto has_room = [&] {
     sticky_error_->check();
     return submitted_ - seen_completed_ + 1 < kMaxInFlight && queue_->has_room(2) &&
-           arguments_end - arguments_end_after_[seen_completed_ % kMaxInFlight] <= kArgumentRingBytes;
+           arguments_end - arguments_end_after_[seen_completed_ % kMaxInFlight] <= ArgumentRing::kBytes;
   };
   if (has_room()) return;
-  queue_->ring();
+  ring();
   wait_until([&] {
-    seen_completed_ = completed();
-    return has_room();
+    seen_completed_ = progress_.completed();
+    if (has_room()) return true;
+    if (seen_completed_ == progress_.last_checkpoint()) add_checkpoint();
+    return false;
   });
 }
 
 uint64_t HardwareQueue::commit(Resource resource) {
   const uint64_t sequence = submitted_ + 1;
   submitted_.store(sequence, std::memory_order_release);
-  arguments_end_after_[sequence % kMaxInFlight] = arguments_end_;
+  arguments_end_after_[sequence % kMaxInFlight] = arguments_.end();
   if (!resources_.empty()) {
-    const uint64_t done = completed();
+    const uint64_t done = progress_.completed();
     while (!resources_.empty() && resources_.front().first <= done) resources_.pop_front();
   }
   if (resource) resources_.emplace_back(sequence, std::move(resource));
   return sequence;
 }
 
-std::byte* HardwareQueue::reserve_arguments(size_t bytes) {
-  const uint64_t size = align_up(bytes, kArgumentAlignment);
-  uint64_t start = arguments_end_;
-  if (start % kArgumentRingBytes + size > kArgumentRingBytes) start = align_up(start, kArgumentRingBytes);
-  wait_for_room(start + size);
-  arguments_end_ = start + size;
-  for (size_t line = 0; line < 2 * kArgumentAlignment; line += 64)
-    hsa::prefetch_for_writing(argument_ring_.data() + (arguments_end_ + size + line) % kArgumentRingBytes);
-  return argument_ring_.data() + start % kArgumentRingBytes;
+void HardwareQueue::ring() {
+  arguments_.settle();
+  queue_->ring();
+}
+
+void HardwareQueue::add_checkpoint() {
+  if (!queue_ || progress_.last_checkpoint() == submitted_) return;
+  queue_->barrier(nullptr, {.acquire = HSA_FENCE_SCOPE_NONE}, &progress_.add_checkpoint(submitted_));
+  ring();
+}
+
+void HardwareQueue::hasten(uint64_t sequence) {
+  if (progress_.last_checkpoint() >= sequence) return;
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) add_checkpoint();
+}
+
+void HardwareQueue::watch() {
+  if (is_watched_ || progress_.last_checkpoint() == submitted_) return;
+  is_watched_ = run_after(kEndOfBurst, [weak = weak_from_this(), before = submitted()] {
+    if (const auto self = weak.lock()) self->check_on_burst(before);
+  });
+  if (!is_watched_) add_checkpoint();
+}
+
+// Whoever holds the lock may be waiting for room, and so for a step that this thread has yet to run.
+void HardwareQueue::check_on_burst(uint64_t submitted_before) {
+  const auto running = hold_off_exit();
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) {
+    run_after(kEndOfBurst, [self = shared_from_this()] { self->check_on_burst(0); });
+    return;
+  }
+  is_watched_ = false;
+  if (queue_) submitted_ == submitted_before ? add_checkpoint() : watch();
+}
+
+// The host, a copy engine or another GPU may have written memory before any batch, but not within one.
+void HardwareQueue::write_packet(const Dispatch& dispatch, bool is_first) {
+  if (dispatch.shape.private_bytes > max_private_bytes_) [[unlikely]] {
+    // ROCr will allocate more scratch, and cannot ask us for idle memory.
+    max_private_bytes_ = dispatch.shape.private_bytes;
+    if (dispatch.shape.private_bytes >= kLargeFrameBytes) hsa::free_some_memory();
+  }
+  wait_for_room(arguments_.end_after(dispatch.arguments.size()));
+  hsa::Ordering ordering{!dispatch.may_overlap, is_first ? HSA_FENCE_SCOPE_SYSTEM : inner_acquire_,
+                         inner_release_};
+  const hsa::Signal* done = dispatch.timer.get();
+  const bool is_due =
+      dispatch.is_published || submitted_ >= progress_.last_checkpoint() + kMostBetweenCheckpoints;
+  if (is_due && done == nullptr && !dispatch.may_overlap) {
+    ordering.release = HSA_FENCE_SCOPE_SYSTEM;
+    done = &progress_.add_checkpoint(submitted_ + 1);
+  }
+  queue_->dispatch(dispatch.shape, arguments_.write(dispatch.arguments), ordering, done);
+  if (dispatch.timer) resources_.emplace_back(submitted_ + 1, dispatch.timer);
+  commit(dispatch.resource);
 }
 
 uint64_t HardwareQueue::dispatch(std::span<const Dispatch> dispatches) {
   const std::lock_guard lock(mutex_);
-  for (const Dispatch& dispatch : dispatches) {
-    if (dispatch.shape.private_bytes > max_private_bytes_) [[unlikely]] {
-      // ROCr will allocate more scratch, and cannot ask us for idle memory.
-      max_private_bytes_ = dispatch.shape.private_bytes;
-      if (dispatch.shape.private_bytes >= kLargeFrameBytes) hsa::free_some_memory();
-    }
-    std::byte* arguments = reserve_arguments(dispatch.arguments.size());
-    std::ranges::copy(dispatch.arguments, arguments);
-    queue_->dispatch(dispatch.shape, arguments, countdown_);
-    commit(dispatch.resource);
-  }
-  queue_->ring();
+  for (const Dispatch& dispatch : dispatches) write_packet(dispatch, &dispatch == dispatches.data());
+  ring();
+  watch();
   return submitted_;
 }
 
 uint64_t HardwareQueue::raise(std::shared_ptr<const hsa::Signal> signal) {
   const std::lock_guard lock(mutex_);
-  wait_for_room(arguments_end_);
-  queue_->barrier(nullptr, *signal);
-  queue_->barrier(nullptr, countdown_);
+  wait_for_room(arguments_.end());
+  queue_->barrier(nullptr, {.acquire = HSA_FENCE_SCOPE_NONE},
+                  &progress_.add_checkpoint(submitted_ + 1, std::move(signal)));
   queue_->ring();
-  return commit(std::move(signal));
+  return commit(nullptr);
 }
 
 uint64_t HardwareQueue::wait_for(std::shared_ptr<const hsa::Signal> signal) {
   const std::lock_guard lock(mutex_);
-  wait_for_room(arguments_end_);
-  queue_->barrier(signal.get(), countdown_);
+  wait_for_room(arguments_.end());
+  queue_->barrier(signal.get(), {.acquire = HSA_FENCE_SCOPE_NONE, .release = HSA_FENCE_SCOPE_NONE}, nullptr);
   queue_->ring();
-  return commit(std::move(signal));
+  const uint64_t sequence = commit(std::move(signal));
+  watch();
+  return sequence;
 }
 
 void HardwareQueue::release_finished() {
   // Whoever holds the lock is submitting, and releases them itself.
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return;
-  while (!resources_.empty() && resources_.front().first <= completed()) resources_.pop_front();
+  while (!resources_.empty() && has_completed(resources_.front().first)) resources_.pop_front();
 }
 
 void HardwareQueue::stop() {
@@ -138,7 +189,7 @@ void HardwareQueue::stop() {
   if (queue_ && backlog() != 0) queue_->abort();
   queue_.reset();
   resources_.clear();
-  argument_ring_ = {};
+  arguments_.release();
 }
 
 QueuePool::QueuePool(const hsa::Gpu& gpu, std::shared_ptr<StickyError> sticky_error,
@@ -155,6 +206,9 @@ std::shared_ptr<HardwareQueue> QueuePool::least_busy(hsa::QueueKind kind, std::c
     if (queue->backlog() == 0) return queue;
     if (!best || queue->backlog() < best->backlog()) best = queue;
     ++count;
+  }
+  if (best && exceeds_fair_share(gpu_, kind)) {
+    for (const auto& queue : queues_) queue->hasten(queue->submitted());
   }
   if (count == max_queues(kind)) return best;
   if (best && waited < kPatience && exceeds_fair_share(gpu_, kind)) return nullptr;

@@ -8,7 +8,8 @@
 #include <span>
 
 #include "core/base/sticky_error.h"
-#include "hsa/memory.h"
+#include "core/stream/argument_ring.h"
+#include "core/stream/progress.h"
 #include "hsa/queue.h"
 
 namespace transom::core {
@@ -21,11 +22,14 @@ struct Dispatch {
   std::span<const std::byte> arguments;
   Resource resource;
   bool is_cooperative = false;
+  bool may_overlap = false;   // With the dispatches since the last that may not.
+  bool is_published = false;  // Others may look for its results without waiting for the stream.
+  std::shared_ptr<const hsa::Signal> timer;  // Goes from 1 to 0, and takes its start and end.
 };
 
-// Numbers its submissions from 1. They finish in order and all count down one signal, so the host can tell
-// exactly how far the queue has come without adding packets of its own.
-class HardwareQueue {
+// Numbers its submissions from 1. The host learns that one has finished only at a checkpoint. There is one
+// soon after any burst of them, and at once for whoever calls `hasten`.
+class HardwareQueue : public std::enable_shared_from_this<HardwareQueue> {
  public:
   HardwareQueue(const hsa::Gpu& gpu, hsa::QueueKind kind, std::shared_ptr<StickyError> sticky_error,
                 hsa::Queue::ErrorHandler on_error, std::span<const uint32_t> unit_mask = {});
@@ -37,8 +41,10 @@ class HardwareQueue {
   uint64_t wait_for(std::shared_ptr<const hsa::Signal> signal);
 
   uint64_t submitted() const { return submitted_; }
-  uint64_t completed() const { return kCountdownStart - countdown_.load(); }
-  uint64_t backlog() const;
+  bool has_completed(uint64_t sequence) { return progress_.has_completed(sequence); }
+  uint64_t backlog();
+  // It never blocks, and so may do nothing: call it again for as long as you wait.
+  void hasten(uint64_t sequence);
 
   void release_finished();
   // Abandons whatever is still running. Nothing may be submitted afterwards.
@@ -47,22 +53,27 @@ class HardwareQueue {
   const hsa::QueueKind kind;
 
  private:
-  static constexpr hsa_signal_value_t kCountdownStart = INT64_MAX;
-  static constexpr uint32_t kMaxInFlight = hsa::Queue::kPackets / 2;
+  static constexpr uint32_t kMaxInFlight = hsa::Queue::kPackets / 4;
 
   void wait_for_room(uint64_t arguments_end);
-  std::byte* reserve_arguments(size_t bytes);
+  void write_packet(const Dispatch& dispatch, bool is_first);
   uint64_t commit(Resource resource);
+  void ring();
+  void add_checkpoint();
+  void watch();
+  void check_on_burst(uint64_t submitted_before);
 
   const std::shared_ptr<StickyError> sticky_error_;
-  const hsa::Signal countdown_{kCountdownStart};
+  const hsa_fence_scope_t inner_acquire_;
+  const hsa_fence_scope_t inner_release_;
+  Progress progress_;
   std::atomic<uint64_t> submitted_ = 0;
 
   std::mutex mutex_;
-  uint64_t seen_completed_ = 0;  // Reading the signal costs a cache miss, so we do so only when out of room.
-  hsa::Memory argument_ring_;
+  uint64_t seen_completed_ = 0;  // Reading a signal costs a cache miss, so we do so only when out of room.
+  ArgumentRing arguments_;
   uint32_t max_private_bytes_ = 0;
-  uint64_t arguments_end_ = 0;  // Counts bytes without wrapping.
+  bool is_watched_ = false;
   std::array<uint64_t, kMaxInFlight> arguments_end_after_{};
   std::deque<std::pair<uint64_t, Resource>> resources_;
   std::optional<hsa::Queue> queue_;
@@ -74,7 +85,12 @@ struct Position {
   uint64_t sequence = 0;
   std::shared_ptr<const hsa::Signal> signal;  // Only without a queue.
 
-  bool is_reached() const { return queue ? queue->completed() >= sequence : !signal || signal->load() == 0; }
+  bool is_reached() const { return queue ? queue->has_completed(sequence) : !signal || signal->load() == 0; }
+  // The same, for a caller who waits for it.
+  bool poll() const {
+    if (queue) queue->hasten(sequence);
+    return is_reached();
+  }
 };
 
 class QueuePool {

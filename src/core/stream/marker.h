@@ -19,6 +19,8 @@ class Marker {
   bool is_placed() const { return is_placed_; }
   const Position& position() const { return position_; }
   bool is_reached() const { return is_placed_ && position_.is_reached(); }
+  // The same, for a caller who waits for it.
+  bool poll() const { return is_placed_ && position_.poll(); }
   // The work before it will do no more, whether it has finished or failed.
   bool is_over() const { return is_reached() || sticky_error->code() != 0; }
 

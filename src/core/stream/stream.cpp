@@ -144,10 +144,14 @@ void Stream::offload(EngineWork work) {
         return true;
       }
     } else if (!work.is_small || ends_in_wait_) {
+      position_.poll();
       return false;
     }
     if (!choose_queue()) return false;
-    work.as_kernels([&](const Dispatch& one) { position_.sequence = position_.queue->dispatch({&one, 1}); });
+    work.as_kernels([&](Dispatch one) {
+      one.is_published = true;
+      position_.sequence = position_.queue->dispatch({&one, 1});
+    });
     ends_in_wait_ = false;
     return true;
   });
@@ -159,7 +163,7 @@ void Stream::wait_for(MarkerPointer marker) {
   submit([this, marker = std::move(marker)] {
     if (sticky_error_->code() != 0 || marker->sticky_error->code() != 0) return true;
     // Another context may fail and never raise its signal, so no queue of ours waits for it.
-    if (marker->sticky_error != sticky_error_) return marker->is_reached();
+    if (marker->sticky_error != sticky_error_) return marker->poll();
     if (!marker->is_placed()) return false;
     if (marker->is_reached()) return true;
     if (!choose_queue()) return false;
@@ -172,7 +176,7 @@ void Stream::wait_for(MarkerPointer marker) {
 void Stream::call_on_host(std::function<void(int error)> function) {
   enum class State { kWaiting, kRunning, kDone };
   submit([this, function = std::move(function), state = std::make_shared<std::atomic<State>>()]() mutable {
-    if (*state == State::kWaiting && (sticky_error_->code() != 0 || position_.is_reached())) {
+    if (*state == State::kWaiting && (sticky_error_->code() != 0 || position_.poll())) {
       *state = State::kRunning;
       run_in_background([self = shared_from_this(), function = std::move(function), state] {
         self->context->services.print_messages();
@@ -188,7 +192,7 @@ void Stream::call_on_host(std::function<void(int error)> function) {
 
 void Stream::wait_on_host(std::function<bool()> condition) {
   submit([this, condition = std::move(condition)] {
-    return sticky_error_->code() != 0 || (position_.is_reached() && condition());
+    return sticky_error_->code() != 0 || (position_.poll() && condition());
   });
   count_step();
 }
@@ -221,10 +225,16 @@ MarkerPointer Stream::mark_with_signal() {
 
 bool Stream::is_idle() {
   const std::lock_guard lock(mutex_);
-  return held_.empty() && position_.is_reached();
+  return held_.empty() && position_.poll();
 }
 
-void Stream::synchronize() { context->wait_for(*mark()); }
+void Stream::synchronize() {
+  const auto policy = attribute(CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY).syncPolicy;
+  context->wait_for(*mark(), policy == CU_SYNC_POLICY_SPIN            ? Waiting::kSpin
+                             : policy == CU_SYNC_POLICY_YIELD         ? Waiting::kYield
+                             : policy == CU_SYNC_POLICY_BLOCKING_SYNC ? Waiting::kSleep
+                                                                      : Waiting::kAuto);
+}
 
 std::shared_ptr<const hsa::Memory> Stream::scratch(Scratch use, size_t bytes,
                                                    const std::function<hsa::Memory(size_t)>& make) {

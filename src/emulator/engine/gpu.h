@@ -1,5 +1,6 @@
 #pragma once
 #include "emulator/address_space.h"
+#include "emulator/caches/stale_reads.h"
 #include "emulator/engine/kernel.h"
 #include "emulator/timing/kernel_estimate.h"
 
@@ -17,7 +18,8 @@ struct Footprint {
 struct Gpu {
   static constexpr u32 kFirstId = 0x5a00;
 
-  Gpu(const GpuModel& gpu_model, unsigned position) : model(gpu_model), index(position), in_use(timing::processors_of(model)) {}
+  Gpu(const GpuModel& gpu_model, unsigned position)
+      : model(gpu_model), index(position), in_use(timing::processors_of(model)) {}
 
   u32 id() const { return kFirstId + index; }
   Footprint capacity() const {
@@ -28,6 +30,8 @@ struct Gpu {
   const GpuModel& model;
   const unsigned index;
   AddressSpace memory;
+  const std::unique_ptr<CacheShadow> cache_shadow =
+      (default_strictness().checks & kStaleReads) != 0 ? std::make_unique<CacheShadow>(model) : nullptr;
   // The rest belongs to the scheduler.
   KernelCache kernels;
   std::vector<Footprint> in_use;  // Of each processor.

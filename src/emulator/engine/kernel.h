@@ -24,6 +24,7 @@ struct KernelDescriptor {
   bool operator==(const KernelDescriptor&) const = default;
   // Where they come from a file of limited size. Elsewhere the field is reserved.
   unsigned scalar_registers() const { return ((resources1 >> 6 & 15) + 1) * 8; }
+  bool is_in_wgp_mode() const { return (resources1 >> 29 & 1) != 0; }
   bool uses_scratch() const { return (resources2 & 1) != 0; }
 };
 static_assert(sizeof(KernelDescriptor) == 64);

@@ -105,14 +105,17 @@ std::vector<hsa_signal_t> dependencies_of(const hsa_kernel_dispatch_packet_t& pa
 void choose_samples(Dispatch& dispatch, const Gpu& gpu, u64 groups, Tlb& tlb) {
   const Footprint &room = gpu.capacity(), &taken = dispatch.footprint;
   const auto arguments = reinterpret_cast<u64>(dispatch.packet.kernarg_address);
-  const unsigned resident = std::min({room.simd_share / taken.simd_share, room.lds_bytes / std::max(taken.lds_bytes, 1U),
-                                      taken.barriers != 0 ? room.barriers : ~0U});
+  const unsigned resident =
+      std::min({room.simd_share / taken.simd_share, room.lds_bytes / std::max(taken.lds_bytes, 1U),
+                taken.barriers != 0 ? room.barriers : ~0U});
   dispatch.samples = std::make_unique<timing::GridSamples>(
-      gpu.model, timing::GridShape{groups, dispatch.waves_per_group, resident, static_cast<unsigned>(gpu.in_use.size()), arguments,
-                                   tlb.find(arguments).local});
+      gpu.model,
+      timing::GridShape{groups, dispatch.waves_per_group, resident, static_cast<unsigned>(gpu.in_use.size()),
+                        arguments, tlb.find(arguments).local, dispatch.kernel->descriptor.is_in_wgp_mode()});
   if (!timing::runs_samples_only() || belongs_to_runtime(dispatch.kernel->name)) return;
   dispatch.unstarted.clear();
-  for (const u64 group : dispatch.samples->groups()) dispatch.unstarted.insert(dispatch.unstarted.begin(), {group, group + 1});
+  for (const u64 group : dispatch.samples->groups())
+    dispatch.unstarted.insert(dispatch.unstarted.begin(), {group, group + 1});
 }
 
 // Works out what each workgroup needs, and refuses one that no processor could host.
@@ -189,10 +192,12 @@ bool Queue::retire(Tlb& tlb) {
   const Dispatch& done = in_flight_.front();
   std::optional<timing::Interval> estimated;
   if (timing::is_on()) {
-    const bool is_awaited = done.packet.completion_signal.handle != 0 && done.packet_index + 1 == rung_packets_;
+    const bool is_awaited =
+        done.packet.completion_signal.handle != 0 && done.packet_index + 1 == rung_packets_;
     if (is_awaited && !timing::Track::is_host_silent()) return false;
     estimated = estimate(done, is_awaited);
   }
+  if (gpu_.cache_shadow) gpu_.cache_shadow->end(done.shadowed_packet, done.packet.header);
   if (done.kernel) record_launch(done.kernel->name, done.counts);
   shared(*reinterpret_cast<u16*>(done.packet_address))
       .store(HSA_PACKET_TYPE_INVALID, std::memory_order_relaxed);
@@ -252,6 +257,8 @@ bool Queue::start_packet(Tlb& tlb) {
     default: throw Failure{kInvalidPacket};
   }
   if (!started) return false;
+  dispatch.cache_shadow = gpu_.cache_shadow.get();
+  if (gpu_.cache_shadow) dispatch.shadowed_packet = gpu_.cache_shadow->begin(header);
   if ((shared(descriptor_.queue_properties) & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING) != 0)
     dispatch.start_time = realtime_ticks();
   in_flight_.push_back(std::move(dispatch));

@@ -1,5 +1,4 @@
 // What a workgroup says when it is stopped.
-#include <cxxabi.h>
 
 #include <algorithm>
 
@@ -11,12 +10,6 @@
 
 namespace transom::emulator {
 namespace {
-
-std::string readable_name(const std::string& symbol) {
-  const std::unique_ptr<char, void (*)(void*)> name(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), free);
-  return name && symbol.starts_with("_Z") ? name.get() : symbol;
-}
 
 // For TRANSOM_MEMCHECK, the translator puts a marker before each access: s_ttracedata, and a branch over
 // the distance to a string.
@@ -68,7 +61,7 @@ Failure Workgroup::failure_of(const Wave& wave, const PageFault& fault) const {
       access.combine != nullptr ? "atomic update" : (access.writes_memory ? "write" : "read");
   std::string message =
       text("memcheck: {} {} of {} bytes in kernel {}, by {}{}: {}", finding.kind, action, access.bytes,
-           readable_name(dispatch_->kernel->name), thread_name(wave, lane), source_line(wave), finding.place);
+           demangled(dispatch_->kernel->name), thread_name(wave, lane), source_line(wave), finding.place);
   constexpr int kIllegalAddress = 700;
   memcheck::has_finding = true;
   recording::add_failure(recording::kMemoryChecker, kIllegalAddress, message);
@@ -78,7 +71,7 @@ Failure Workgroup::failure_of(const Wave& wave, const PageFault& fault) const {
 Failure Workgroup::overdue() const {
   const auto waves = std::span(waves_).first(wave_count_);
   const auto wave = std::ranges::min_element(waves, {}, &Wave::state);  // One that is running, if any is.
-  const std::string name = readable_name(dispatch_->kernel->name);
+  const std::string name = demangled(dispatch_->kernel->name);
   std::string message = text("timeout: kernel {} has not ended after {} s", name, time_limit());
   if (wave->state != Wave::kEnded) {
     message += text("; {} is at `{}` (offset {:#x})", thread_name(*wave, std::countr_zero(wave->exec()) % 64),

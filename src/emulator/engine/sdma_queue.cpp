@@ -89,7 +89,9 @@ bool SdmaQueue::execute(Tlb& tlb) {
     case kPoll: return poll(tlb);
     case kFence: std::atomic_ref(tlb.object<u32>(pair(1))).store(word(3)); break;
     case kAtomic: return add(tlb);
-    case kGlobalTimestamp: tlb.object<u64>(pair(1)) = timing::is_on() ? timing::ticks_at(track_.reach(read_)) : realtime_ticks(); break;
+    case kGlobalTimestamp:
+      tlb.object<u64>(pair(1)) = timing::is_on() ? timing::ticks_at(track_.reach(read_)) : realtime_ticks();
+      break;
     case kTrap: events_.set(word(1)); break;
     default: break;
   }
@@ -155,6 +157,10 @@ void SdmaQueue::move(Tlb& tlb, u64 to, u64 from, u64 bytes) {
       const Mapping& mapping = tlb.find(address);
       part = std::min(part, mapping.address + mapping.size - address);
       crossings += mapping.local ? 0 : 1;
+    }
+    if (gpu_.cache_shadow && gpu_.cache_shadow->is_unreleased({source, part})) {
+      log::error("stale-reads: a copy engine could read an old value, for want of a release of system scope");
+      throw PageFault{from, false};
     }
     std::memmove(target, source, part);
     record_bus_traffic(gpu_.model, BusTraffic::kCopyEngines, crossings * part);

@@ -159,6 +159,8 @@ void Workgroup::start() {
   u32* next = &storage_[-reinterpret_cast<uintptr_t>(storage_.data()) % kStorageAlignment / sizeof(u32)];
   started_ = true;
   observer_ = dispatch_->samples ? dispatch_->samples->timer_for(batch_.first) : nullptr;
+  if (!observer_ && dispatch_->cache_shadow != nullptr)
+    observer_ = dispatch_->cache_shadow->watcher(dispatch_->shadowed_packet);
   state_.observer = observer_.get();
   if (entry_ == nullptr) entry_ = state_.program->at(dispatch_->kernel->entry, *state_.tlb);
   for (unsigned index = 0; index < wave_count_; ++index) {

@@ -42,6 +42,8 @@ struct Dispatch {
   u64 deadline = 0;  // Zero if it has none, or has not begun.
   InstructionCounts counts{};
   std::unique_ptr<timing::GridSamples> samples;  // Only for an estimate.
+  CacheShadow* cache_shadow = nullptr;
+  u64 shadowed_packet = 0;
 
   Extent grid() const { return {packet.grid_size_x, packet.grid_size_y, packet.grid_size_z}; }
   Extent group_size() const {

@@ -50,7 +50,8 @@ void run_each_half(Wave& wave, const Instruction& instruction) {
   unsigned half = 0;
   do {
     const u32 mask = wave.scalars[kExec + half];
-    if (mask != 0 && (wave.group->observer != nullptr || !Try(wave, instruction, wave.halves[half], mask))) [[unlikely]]
+    if (mask != 0 && (wave.group->observer != nullptr || !Try(wave, instruction, wave.halves[half], mask)))
+        [[unlikely]]
       run_half<Run>(wave, instruction, half);
   } while (++half < wave.half_count);
 }

@@ -335,7 +335,8 @@ void read_shape(const Syntax& syntax, MatrixLayout& layout) {
 MatrixWork matrix_work(const Instruction& instruction) {
   const MatrixLayout& layout = *instruction.matrix;
   const Element factor = layout.elements[0];
-  return {layout.size * layout.size * layout.depth * layout.blocks, factor == Element::kXf32 ? 19 : bits_of(factor)};
+  return {layout.size * layout.size * layout.depth * layout.blocks,
+          factor == Element::kXf32 ? 19 : bits_of(factor)};
 }
 
 bool bind_matrix(const Syntax& syntax, Instruction& instruction) {

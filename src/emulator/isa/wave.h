@@ -18,13 +18,13 @@ struct WorkgroupState {
   Program* program = nullptr;
   Events* events = nullptr;
   Tlb* tlb = nullptr;
-  Observer* observer = nullptr;
   u8* lds = nullptr;
   u32 lds_bytes = 0;
   unsigned processor = 0;
   unsigned live_waves = 0;
   unsigned arrived_waves = 0;
   u64 barriers_passed = 0;
+  Observer* observer = nullptr;
 };
 
 // Fields of the MODE register. Rounding and denormals have two bits for single precision, then two for

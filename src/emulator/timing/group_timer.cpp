@@ -164,7 +164,8 @@ void GroupTimer::after(const Wave& wave, const Instruction& instruction) {
     if (instruction.control >> 16 == 0) clock.now = later(clock.now, clock.scalar_loads);
   }
   // RDNA's hints take no cycle of their own.
-  if (instruction.form != kHint || hardware_.issue_interval > 1) clock.now += double(hardware_.issue_interval);
+  if (instruction.form != kHint || hardware_.issue_interval > 1)
+    clock.now += double(hardware_.issue_interval);
   if (instruction.category == kBranch && wave.jump != nullptr) clock.now += kTakenBranchCycles;
   if (wave.awaited_barrier > clock.barriers_reached) {
     clock.barriers_reached = wave.awaited_barrier;

@@ -61,8 +61,8 @@ const Hardware& hardware_of(const GpuModel& model) {
   if (found != std::end(kHardware)) return *found;
   std::vector<std::string> names;
   for (const Hardware& hardware : kHardware) names.emplace_back(hardware.name);
-  throw std::runtime_error(
-      text("there are no figures to estimate {}'s times from; profile one of {}", model.name, join(names, ", ")));
+  throw std::runtime_error(text("there are no figures to estimate {}'s times from; profile one of {}",
+                                model.name, join(names, ", ")));
 }
 
 unsigned processors_of(const GpuModel& model) {

@@ -46,7 +46,8 @@ std::vector<Traffic> arrays_of(const std::vector<GroupSample>& samples, double s
            sum.missed_bytes + weight * more.missed_bytes, sum.new_bytes + weight * more.new_bytes};
   };
   for (const GroupSample& sample : samples) {
-    for (const auto& [instruction, traffic] : sample.traffic) add(by_instruction[instruction], traffic, scale);
+    for (const auto& [instruction, traffic] : sample.traffic)
+      add(by_instruction[instruction], traffic, scale);
   }
   std::vector<Traffic> parts;
   parts.reserve(by_instruction.size());
@@ -76,11 +77,13 @@ Passing passing_bytes(const Hardware& hardware, const std::vector<Traffic>& arra
     const double size = std::min(double(array.end - array.first), array.new_bytes);
     const double age = history.use(array.first, array.end, size);
     const bool stays = size <= hardware.second_cache.bytes;
-    const double fetched = std::min(array.missed_bytes, size * std::sqrt(hardware.dies * (stays ? 1 : rounds)));
+    const double fetched =
+        std::min(array.missed_bytes, size * std::sqrt(hardware.dies * (stays ? 1 : rounds)));
     passing.second_cache += array.missed_bytes;
     if (hardware.dies == 1 && age <= hardware.second_cache.bytes) continue;
     passing.infinity_cache += fetched;
-    if (age > hardware.infinity_cache.bytes) passing.dram += size > hardware.infinity_cache.bytes ? fetched : size;
+    if (age > hardware.infinity_cache.bytes)
+      passing.dram += size > hardware.infinity_cache.bytes ? fetched : size;
   }
   return passing;
 }
@@ -122,7 +125,8 @@ GridSamples::GridSamples(const GpuModel& model, const GridShape& shape)
 std::unique_ptr<Observer> GridSamples::timer_for(u64 group) {
   const auto found = std::ranges::find(groups_, group);
   if (found == groups_.end()) return nullptr;
-  const u64 neighbours = std::min<u64>(shape_.groups_per_processor, (shape_.groups - 1) / shape_.processors + 1);
+  const u64 neighbours =
+      std::min<u64>(shape_.groups_per_processor, (shape_.groups - 1) / shape_.processors + 1);
   return std::make_unique<GroupTimer>(model_, shape_.waves_per_group, neighbours, shape_.arguments,
                                       samples_[found - groups_.begin()]);
 }
@@ -160,6 +164,7 @@ KernelEstimate GridSamples::estimate(CacheHistory& history) const {
   // How many of a unit one processor has; zero if the whole GPU shares it.
   const auto per_processor = [&](size_t unit) {
     if (unit < kByLds) return kSimdsPerProcessor;
+    if (unit == kByLds && shape_.has_whole_lds) return 1U;
     return unit < kBySecondCache ? model_.units_per_processor() : 0;
   };
   const auto round_of = [&](double resident) {
@@ -182,8 +187,8 @@ KernelEstimate GridSamples::estimate(CacheHistory& history) const {
     loads[unit] = busy[unit] / std::max(per_processor(unit) * shape_.processors, 1U) / cycles;
   // Where matrix instructions run on the vector ALU, they are named only if they are most of its work.
   const auto busiest = static_cast<Bound>(std::ranges::max_element(loads) - loads.begin());
-  const bool is_matrix = busiest == kByVectorAlu && !hardware.has_matrix_unit &&
-                         2 * loads[kByMatrixUnit] > loads[kByVectorAlu];
+  const bool is_matrix =
+      busiest == kByVectorAlu && !hardware.has_matrix_unit && 2 * loads[kByMatrixUnit] > loads[kByVectorAlu];
   estimate.load = loads[busiest];
   estimate.bound = estimate.load < 0.5 ? kByLatency : (is_matrix ? kByMatrixUnit : busiest);
   estimate.nanoseconds = cycles / hardware.gigahertz;

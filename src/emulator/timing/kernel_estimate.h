@@ -13,12 +13,15 @@ struct GridShape {
   unsigned processors = 0;
   u64 arguments = 0;
   bool has_local_arguments = false;
+  bool has_whole_lds =
+      false;  // In RDNA's WGP mode, the halves of a processor's LDS do not work side by side.
 };
 
 // What earlier kernels have left in the large caches.
 class CacheHistory {
  public:
-  // Returns the bytes that were touched from the range's last use on, its own included; infinite if it is new.
+  // Returns the bytes that were touched from the range's last use on, its own included; infinite if it is
+  // new.
   double use(u64 first, u64 end, double bytes);
 
  private:

@@ -53,7 +53,8 @@ Interval Track::run_packet(u64 position, u16 header, const GpuModel& model, cons
     gpu_free = std::max(gpu_free, interval.start) + kernel->nanoseconds * kernel->load;
     interval.end = std::max(interval.start + kernel->nanoseconds, gpu_free);
   }
-  end_ = std::max(end_, interval.end + packet * kReleaseShares[header >> HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE & 3]);
+  end_ = std::max(
+      end_, interval.end + packet * kReleaseShares[header >> HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE & 3]);
   const double added = immortal<Host>().extend(end_);
   record_timeline(Stretch::kKernels, std::min(added, interval.end - interval.start));
   record_timeline(Stretch::kPackets, std::max(added - (interval.end - interval.start), 0.0));
@@ -64,7 +65,8 @@ double Track::reach(u64 position) { return std::max({end_, next_start_, submitte
 
 void Track::run_copy(u64 position, const GpuModel& model, u64 bytes, bool crosses_bus) {
   const Hardware& hardware = hardware_of(model);
-  const double rate = crosses_bus ? hardware.bus_gigabytes_per_second : hardware.dram.gigabytes_per_second / 2;
+  const double rate =
+      crosses_bus ? hardware.bus_gigabytes_per_second : hardware.dram.gigabytes_per_second / 2;
   end_ = reach(position) + double(bytes) / rate;
   record_timeline(Stretch::kCopies, immortal<Host>().extend(end_));
 }

@@ -6,6 +6,7 @@ __device__ unsigned position() {
 }
 
 KERNEL store_value(unsigned* out, unsigned value) { out[position()] = value + position(); }
+KERNEL copy_up(unsigned* words, unsigned distance) { words[position() + distance] = words[position()]; }
 KERNEL increment(unsigned* counter, unsigned amount) {
   __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
 }

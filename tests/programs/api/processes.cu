@@ -12,6 +12,7 @@ __global__ void append(int* cell, int digit) { *cell = *cell * 16 + digit; }
 
 struct Shared {
   cudaIpcMemHandle_t memory;
+  cudaIpcMemHandle_t old_memory;
   cudaIpcEventHandle_t event;
   cudaMemPoolPtrExportData pooled;
 };
@@ -38,6 +39,7 @@ void exchange(int socket, Shared& shared, int& descriptor, bool sends) {
 }
 
 constexpr size_t kPageBytes = 2 << 20;
+constexpr size_t kLargeInts = 16 << 20;  // Enough for a chunk of their own.
 
 int* map_page(CUmemGenericAllocationHandle page) {
   const CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
@@ -46,6 +48,14 @@ int* map_page(CUmemGenericAllocationHandle page) {
   EXPECT(cuMemMap(address, kPageBytes, 0, page, 0) == CUDA_SUCCESS);
   EXPECT(cuMemSetAccess(address, kPageBytes, &access, 1) == CUDA_SUCCESS);
   return reinterpret_cast<int*>(address);
+}
+
+// Version 1 stood for a whole allocation of ROCr's, and had the rest of the UUID where the chunk now is.
+void turn_into_version_1(cudaIpcMemHandle_t& handle) {
+  cudaDeviceProp properties;
+  OK(cudaGetDeviceProperties(&properties, 0));
+  handle.reserved[3] = 1;
+  std::memcpy(handle.reserved + 16, &properties.uuid, sizeof properties.uuid);
 }
 
 void be_child(int socket) {
@@ -58,6 +68,9 @@ void be_child(int socket) {
   OK(cudaIpcOpenMemHandle(reinterpret_cast<void**>(&cell), shared.memory, cudaIpcMemLazyEnablePeerAccess));
   OK(cudaIpcOpenMemHandle(reinterpret_cast<void**>(&again), shared.memory, cudaIpcMemLazyEnablePeerAccess));
   EXPECT(again == cell);
+  OK(cudaIpcOpenMemHandle(reinterpret_cast<void**>(&again), shared.old_memory,
+                          cudaIpcMemLazyEnablePeerAccess));
+  append<<<1, 1>>>(again + kLargeInts - 1, 9);
   OK(cudaIpcOpenEventHandle(&event, shared.event));
   OK(cudaMemPoolImportFromShareableHandle(&pool, reinterpret_cast<void*>(intptr_t{descriptor}),
                                           cudaMemHandleTypePosixFileDescriptor, 0));
@@ -103,6 +116,9 @@ int main() {
   Shared shared;
   int descriptor = -1;
   OK(cudaIpcGetMemHandle(&shared.memory, cell));
+  int* large = upload(std::vector<int>(kLargeInts));
+  OK(cudaIpcGetMemHandle(&shared.old_memory, large));
+  turn_into_version_1(shared.old_memory);
   OK(cudaIpcGetEventHandle(&shared.event, event));
   OK(cudaMemPoolExportToShareableHandle(&descriptor, pool, cudaMemHandleTypePosixFileDescriptor, 0));
   OK(cudaMemPoolExportPointer(&shared.pooled, pooled));
@@ -133,6 +149,7 @@ int main() {
   expect_success(child);
   EXPECT(download(mapped, 1)[0] == 0x45);
   EXPECT(download(cell, 1)[0] == 0x12);
+  EXPECT(download(large + kLargeInts - 1, 1)[0] == 9);
   EXPECT(download(pooled, 1)[0] == 7);
 
   // A child of a process that has used CUDA cannot, and leaves its parent unharmed.
