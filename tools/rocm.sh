@@ -17,6 +17,7 @@ Usage: ./dev rocm [SUITE[/GPU]...]  Build, and run suites: by default, all of th
   lapack       The LAPACK tests, through rocSOLVER.
   bridge       The bridge on a GPU that rocBLAS lacks, and after a fault.
   llama        llama.cpp's HIP back end, against its CPU back end.
+  llama_cuda   The same for its CUDA back end, under Transom.
 
 The first use installs Debian sid into .toolchain-rocm (8 GB), which takes mmdebstrap and root's rights.
 END

@@ -1,5 +1,6 @@
 #include "ptx-jit/ir/wave.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
 namespace transom::jit::inline ir {
@@ -14,7 +15,37 @@ Expr word_by_word(const Expr& value, llvm::function_ref<Expr(const Expr&)> move)
   return value.with(moved.as(value.type()).ir());
 }
 
+// A move within a row of 16 lanes needs no trip through LDS. Only RDNA has one for every mask.
+std::optional<uint32_t> dpp_for_exchange(uint32_t flipped, unsigned wave_size) {
+  constexpr uint32_t kQuadInOrder = 0b11'10'01'00, kRotateByEight = 0x128, kRowExchange = 0x160;
+  if (flipped < 4) return kQuadInOrder ^ flipped * 0b01'01'01'01;
+  if (flipped < 16 && wave_size == 32) return kRowExchange | flipped;
+  return flipped == 8 ? std::optional(kRotateByEight) : std::nullopt;
+}
+
 }  // namespace
+
+void issue_together(llvm::MutableArrayRef<Expr> words) {
+  if (words.size() < 2) return;
+  llvm::SmallVector<llvm::Value*> operands;
+  llvm::SmallVector<llvm::Type*> types;
+  std::string results;
+  std::string ties;
+  for (const auto [index, word] : llvm::enumerate(words)) {
+    operands.push_back(word.ir());
+    types.push_back(word.type());
+    results += "=v,";
+    ties += (index == 0 ? "" : ",") + std::to_string(index);
+  }
+  llvm::IRBuilderBase& builder = words[0].builder();
+  auto* type = llvm::FunctionType::get(llvm::StructType::get(builder.getContext(), types), types, false);
+  llvm::CallInst* all = builder.CreateCall(llvm::InlineAsm::get(type, "", results + ties, false), operands);
+  all->setDoesNotAccessMemory();
+  all->setDoesNotThrow();
+  all->addFnAttr(llvm::Attribute::WillReturn);
+  for (const auto [index, word] : llvm::enumerate(words))
+    word = word.with(builder.CreateExtractValue(all, index));
+}
 
 Expr Wave::call(intrinsic::ID id, llvm::ArrayRef<llvm::Value*> operands,
                 llvm::ArrayRef<llvm::Type*> overloads) const {
@@ -58,6 +89,14 @@ Expr Wave::broadcast(const Expr& value, const Expr& lane) const {
 }
 
 Expr Wave::exchange(const Expr& value, uint32_t flipped) const {
+  if (const auto control = dpp_for_exchange(flipped, size_)) {
+    constexpr uint32_t kEvery = 0xf;
+    return value.with(call(intrinsic::amdgcn_update_dpp,
+                           {llvm::PoisonValue::get(value.type()), value.ir(), u32(*control).ir(),
+                            u32(kEvery).ir(), u32(kEvery).ir(), builder_.getTrue()},
+                           {value.type()})
+                          .ir());
+  }
   constexpr uint32_t kKeepEveryBit = 0x1f;
   constexpr uint32_t kXorShift = 10;
   return call(intrinsic::amdgcn_ds_swizzle,

@@ -38,4 +38,8 @@ class Wave {
   unsigned size_;
 };
 
+// Keeps any of them from being used before all are made. Short of registers, LLVM would otherwise wait for
+// each of several gathers in turn.
+void issue_together(llvm::MutableArrayRef<Expr> words);
+
 }  // namespace transom::jit::inline ir

@@ -371,7 +371,6 @@ void multiply_on_unit(Context& c, ProductInputs inputs, Elements elements) {
     std::swap(inputs.a, inputs.b);
     std::swap(types.a, types.b);
   }
-  c.ignore_subnormals();
   if (types.c.bits() < types.d.bits()) inputs.c = pack_elements(widen_words(c, inputs.c, types.c));
   const ProductKind kind{.elements = elements,
                          .row_blocks = static_cast<uint8_t>(std::min(shape.rows / 8, 2U)),
@@ -414,6 +413,7 @@ Exprs read_scales(Context& c, size_t first) {
 void lower_product(Context& c) {
   const MatrixShape shape(c);
   const ProductTypes types(c);
+  c.ignore_subnormals();  // PTX leaves their treatment open.
   Factor a = shape.is_transposed ? shape.right(types.a) : shape.left(types.a);
   const Factor b = shape.is_transposed ? shape.left(types.b) : shape.right(types.b);
   Exprs sparsity;

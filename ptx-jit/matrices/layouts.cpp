@@ -129,6 +129,8 @@ Exprs change_layout(const Wave& wave, llvm::ArrayRef<Expr> words, const Layout& 
                  : wave.gather(offered[held], lane, step & ~traded_lanes);
     }));
   }
+  if (llvm::none_of(changed, [](const Expr& word) { return llvm::isa<llvm::Constant>(word.ir()); }))
+    issue_together(changed);
   for (const auto [rising, falling] : llvm::zip(into_lanes, into_registers)) {
     changed = swap_registers(wave, changed, to, rising, falling);
   }

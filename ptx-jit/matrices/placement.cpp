@@ -94,28 +94,6 @@ void forgo_accumulation_registers(llvm::Function& function) {
   function.addFnAttr("amdgpu-waves-per-eu", "2");
 }
 
-// The registers that stay in use all through a product's innermost loop, or without a loop, its block.
-size_t lasting_registers(const ControlFlow& flow, const BasicBlock* block) {
-  const llvm::Cycle* loop = flow.cycle_of(block);
-  const auto is_inside = [&](const BasicBlock* other) {
-    return loop != nullptr ? loop->contains(other) : other == block;
-  };
-  size_t bits = 0;
-  for (const Instruction& value : llvm::instructions(*block->getParent())) {
-    const auto is_later = [&](const llvm::User* user) {
-      const BasicBlock* place = llvm::cast<Instruction>(user)->getParent();
-      return is_inside(place) || !flow.dominators().dominates(place, block);
-    };
-    const bool lasts =
-        is_inside(value.getParent())
-            ? llvm::isa<llvm::PHINode>(value) || (loop == nullptr && is_result(value))
-            : flow.dominators().dominates(value.getParent(), block) && llvm::any_of(value.users(), is_later);
-    if (lasts && value.getType()->isSized())
-      bits += block->getDataLayout().getTypeSizeInBits(value.getType());
-  }
-  return bits / 32;
-}
-
 // The parts take turns, in runs of this length.
 Words words_of_part(const Words& words, unsigned part, unsigned parts, unsigned run) {
   Words own;
@@ -175,7 +153,6 @@ class Placement {
         if (const auto product = product_of(instruction)) products.emplace_back(&instruction, *product);
       }
     }
-    if (gpu_.has_accumulation_registers) choose_registers(products);
     for (const auto& [call, product] : products) {
       if (sites_.is_whole_at(*call)) results_.emplace(form_of(product, Part::kSums), results_of(*call));
     }
@@ -200,17 +177,6 @@ class Placement {
   }
 
  private:
-  // Sums in accumulation registers need a copy for every other use, and both kinds count against occupancy.
-  void choose_registers(llvm::ArrayRef<std::pair<Instruction*, Product>> products) {
-    constexpr size_t kMaxLasting = 160;  // Of 256; the rest are for factors and addresses.
-    llvm::SetVector<const BasicBlock*> blocks;
-    for (const auto& [call, product] : products) blocks.insert(call->getParent());
-    const auto is_light = [&](const BasicBlock* block) {
-      return lasting_registers(sites_.flow(), block) <= kMaxLasting;
-    };
-    if (!blocks.empty() && llvm::all_of(blocks, is_light)) forgo_accumulation_registers(function_);
-  }
-
   OperandForm form_of(const Product& product, Part part) const {
     return {*find_unit(gpu_, product.kind.elements), product.kind, part};
   }

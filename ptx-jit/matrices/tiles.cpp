@@ -46,6 +46,15 @@ struct AddressSum {
   int64_t constant = 0;
 };
 
+// Such addresses do not differ by constants, so each row's would take a register of its own.
+bool is_swizzled(const llvm::Value* term) {
+  const auto* operation = llvm::dyn_cast<Instruction>(term);
+  if (operation == nullptr) return false;
+  const bool scales = operation->isCast() || operation->getOpcode() == Instruction::Shl ||
+                      operation->getOpcode() == Instruction::Mul;
+  return operation->getOpcode() == Instruction::Xor || (scales && is_swizzled(operation->getOperand(0)));
+}
+
 class TileLoader {
  public:
   TileLoader(const Wave& wave, const Sites& sites, llvm::ArrayRef<llvm::Value*> words, const Bits& registers,
@@ -64,27 +73,72 @@ class TileLoader {
 
   Exprs load() {
     const Tile& tile = tiles_[0];
+    if (const auto bits = tile_bits_of_lanes();
+        bits && (gathers_in_place() || llvm::any_of(sums_[0].terms, is_swizzled)))
+      return load_and_transpose(*bits);
     const unsigned run = tile.part_bits != 0 ? 1 : 1U << llvm::count_if(layout_.registers, [](Bit bit) {
                                                      return bit == kWord0 || bit == kWord1;
                                                    });
-    Exprs words;
+    const unsigned parts = tile.part_bits != 0 ? tile.word_bits / tile.part_bits : 1;
+    Exprs addresses;
     for (unsigned number = 0; number < 1U << layout_.registers.size(); number += run) {
-      const Position position(wave_, layout_, number);
+      for (unsigned part = 0; part < parts; ++part)
+        addresses.push_back(address({wave_, layout_, number}, part));
+    }
+    if (gathers_in_place()) issue_together(addresses);
+    Exprs words;
+    for (llvm::ArrayRef<Expr> rest = addresses; !rest.empty(); rest = rest.drop_front(parts)) {
       if (tile.part_bits == 0) {
-        const Expr loaded = read(address(position, 0), tile.word_bits, run);
+        const Expr loaded = read(rest[0], tile.word_bits, run);
         for (unsigned index = 0; index < run; ++index) words.push_back(loaded.lane(index));
         continue;
       }
-      Exprs parts;
-      for (unsigned part = 0; part < tile.word_bits / tile.part_bits; ++part) {
-        parts.push_back(read(address(position, part), tile.part_bits, 1));
-      }
-      words.push_back(make_vector(parts).as(builder_.getIntNTy(tile.word_bits)));
+      Exprs loaded;
+      for (const Expr& place : rest.take_front(parts)) loaded.push_back(read(place, tile.part_bits, 1));
+      words.push_back(make_vector(loaded).as(builder_.getIntNTy(tile.word_bits)));
     }
     return words;
   }
 
  private:
+  // Whether addresses have to be exchanged in every round of a loop.
+  bool gathers_in_place() const {
+    const BasicBlock* block = site_->getParent();
+    return tiles_[0].stride == nullptr && llvm::any_of(sums_[0].terms, [&](const llvm::Value* term) {
+             return !sites_.is_invariant(term, block) && !sites_.is_uniform(term, block);
+           });
+  }
+
+  // For the four tiles of one transposing ldmatrix: what the lanes' bits 3 and 4, which choose a tile, stand
+  // for.
+  std::optional<Bits> tile_bits_of_lanes() const {
+    const auto is_like_first = [&](const Tile& tile) {
+      return tile.pointer == tiles_[0].pointer && tile.part_bits == 16 && tile.word_bits == 32;
+    };
+    if (tiles_.size() != 4 || !llvm::all_of(tiles_, is_like_first) || tiles_[0].first_row != 0 ||
+        tiles_[3].first_row != 24)
+      return std::nullopt;
+    if (tiles_[1].first_row == 8 && tiles_[2].first_row == 16) return registers_;
+    if (tiles_[1].first_row == 16 && tiles_[2].first_row == 8) return Bits{registers_[1], registers_[0]};
+    return std::nullopt;
+  }
+
+  // Each lane reads its own row, and trades halves with its neighbour. The rest is a change of layout.
+  Exprs load_and_transpose(const Bits& tile_bits) {
+    builder_.SetInsertPoint(site_);
+    const Expr row = read(total(sums_[0].terms) + number(sums_[0].constant), 32, 4);
+    const Expr halves = select((wave_.lane() & 1) == 0, wave_.u32(0x05040100), wave_.u32(0x03020706));
+    Exprs words;
+    for (unsigned index = 0; index < 4; ++index) {
+      const Expr own = row.lane(index);
+      words.push_back(own.with(builder_.CreateIntrinsic(
+          llvm::Intrinsic::amdgcn_perm, {}, {wave_.exchange(own, 1).ir(), own.ir(), halves.ir()})));
+    }
+    Layout loaded{{kLine0, kWord0, kWord1, tile_bits[0], tile_bits[1]}, {kLine1, kLine2}};
+    if (wave_.size() == 64) loaded.lanes.push_back(kWarp);
+    return change_layout(wave_, words, loaded, layout_);
+  }
+
   Expr read(const Expr& address, unsigned bits, unsigned count) {
     llvm::Type* type = builder_.getIntNTy(bits);
     return {builder_, builder_.CreateAlignedLoad(count == 1 ? type : llvm::FixedVectorType::get(type, count),

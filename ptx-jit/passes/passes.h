@@ -40,6 +40,7 @@ void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
 // A small kernel reads all its arguments at its start, in a few wide loads, and so waits for them once.
 void gather_argument_reads(llvm::Function& kernel);
 void shorten_addresses(llvm::Function& function, const Target& target);
+void batch_copies(llvm::Function& function);
 void expose_local_arrays(llvm::Function& function);
 
 // Links the functions that the module calls and whose names start with `prefix`.

@@ -83,6 +83,25 @@ TEST_CASE("GEMM with mixed types", "[blas][typed]") {
   }
 }
 
+TEST_CASE("GEMM on the matrix units, with each tile, each layout and ragged edges", "[matrix-units]") {
+  for (const char in : chosen("hbi")) {
+    const char out = in == 'i' ? 'w' : 's';
+    for (const auto [m, n, k] : {std::array{48, 16, 400}, {496, 48, 80}, {240, 240, 48}, {144, 80, 16}}) {
+      for (const char* operations : {"NN", "NT", "TN", "TT"}) {
+        INFO(in << ' ' << operations << ' ' << m << ' ' << n << ' ' << k);
+        const Buffer a(in, m * k), b(in, k * n), c(out, m * n), scalars(out, Numbers{2, -1});
+        const Numbers expected = batch_product(2, a, b, -1, c.read(), m, n, k, 1, operations);
+        const bool plain_a = operations[0] == 'N', plain_b = operations[1] == 'N';
+        REQUIRE(cublasGemmEx(blas_handle(), plain_a ? kN : kT, plain_b ? kN : kT, m, n, k, scalars.at(0),
+                             a.at(), data_type(in), plain_a ? m : k, b.at(), data_type(in), plain_b ? k : n,
+                             scalars.at(1), c.at(), data_type(out), m,
+                             in == 'i' ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT) == 0);
+        check_close(out, c.read(), expected);
+      }
+    }
+  }
+}
+
 TEST_CASE("A batch that is large enough for the large tiles, with beta 0 over NaN") {
   const int m = 130, n = 129, k = 9, count = 16;
   const Buffer a('s', m * k * count), b('s', k * n * count), c('s', Numbers(m * n * count, NAN)),

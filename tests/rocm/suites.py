@@ -16,11 +16,12 @@ LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 # The tests' RPATH would otherwise bring in the toolchain's HIP and ROCr.
 HIP = f"{LIBRARIES}/libhsa-runtime64.so.1:{LIBRARIES}/libamdhip64.so.6"
 BACKEND_TESTS = Path("/usr/libexec/x86_64-linux-gnu/llama.cpp-tests/test-backend-ops")
+CUDA_BACKEND = f"/opt/ggml-cuda{LIBRARIES}/ggml/backends0/libggml-cuda.so"
 LAPACK_CASES = "LU\\, Cholesky*,The 64-bit interface*"
 # The operations of a llama model, each with a pattern that keeps its smaller cases.
 LLAMA_OPERATIONS = {
     "MUL_MAT": r"type_a=(f32|f16|q8_0|q4_K|q6_K),type_b=f32,m=16,n=(1|8|9|16),k=256,",
-    "FLASH_ATTN_EXT": r"hsk=64,hsv=64,nh=4,nr23=\[1,1\],kv=512,nb=(1|32),"
+    "FLASH_ATTN_EXT": r"hsk=(64|128),hsv=\1,nh=4,nr23=\[1,1\],kv=512,nb=(1|32),"
     r"mask=1,sinks=0,max_bias=0.*=0\.0+,.*type_K.*=f16",
     "RMS_NORM": r"ne=\[64,",
     "SOFT_MAX": r"ne=\[16,16,",
@@ -117,20 +118,29 @@ def bridge(gpu):
     return summary(output)
 
 
+def llama_operations(backend, start):
+    total = 0
+    for operation, sizes in LLAMA_OPERATIONS.items():
+        output, kernels = start(BACKEND_TESTS, "-b", backend, "-p", sizes, "-o", operation)
+        counts = re.search(r"(\d+)/\1 tests passed", output)
+        if not counts or counts[1] == "0" or not kernels:
+            raise Failure(f"{operation}: nothing ran on the GPU\n{output[-4000:]}")
+        total += int(counts[1])
+    return f"{total} cases of {len(LLAMA_OPERATIONS)} operations match the CPU's"
+
+
 def llama(gpu):
     settings = {
         "TRANSOM_EMULATE": gpu,
         "TRANSOM_EMULATOR_CHECKS": 0,
         "LD_PRELOAD": TESTS / "libinstall-emulator.so",
     }
-    total = 0
-    for operation, sizes in LLAMA_OPERATIONS.items():
-        output, kernels = run(BACKEND_TESTS, "-b", "ROCm0", "-p", sizes, "-o", operation, **settings)
-        counts = re.search(r"(\d+)/\1 tests passed", output)
-        if not counts or counts[1] == "0" or not kernels:
-            raise Failure(f"{operation}: nothing ran on the GPU\n{output[-4000:]}")
-        total += int(counts[1])
-    return f"{total} cases of {len(LLAMA_OPERATIONS)} operations match the CPU's"
+    return llama_operations("ROCm0", lambda *command: run(*command, **settings))
+
+
+def llama_cuda(gpu):
+    settings = {"GGML_BACKEND_PATH": CUDA_BACKEND, "HIP_VISIBLE_DEVICES": -1}
+    return llama_operations("CUDA0", lambda *command: under_transom(gpu, *command, **settings))
 
 
 SUITES = {
@@ -141,6 +151,7 @@ SUITES = {
     lapack: ["gfx90a", "gfx1100"],
     bridge: ["gfx942"],
     llama: ["gfx90a", "gfx1100"],
+    llama_cuda: ["gfx90a", "gfx1100"],
 }
 
 

@@ -41,6 +41,15 @@ Shape cover(int64_t count) {
   return {{static_cast<unsigned>(std::min(divide_up(std::max<int64_t>(count, 0), kBlockSize), kMaxBlocks))}};
 }
 
+int count_multiprocessors() {
+  stubs::require_context();
+  CUdevice device = 0;
+  int count = 0;
+  cu::CtxGetDevice(&device);
+  cu::DeviceGetAttribute(&count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
+  return count;
+}
+
 CUkernel find_kernel(const std::type_info& kernel) {
   stubs::require_context();
   static const auto& kernels = *new KernelsByName(load_kernels());

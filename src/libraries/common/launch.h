@@ -22,6 +22,9 @@ struct Shape {
 // A thread for each of `count` items, up to a limit beyond which the kernel's loop takes over.
 Shape cover(int64_t count);
 
+// Of the current context's GPU.
+int count_multiprocessors();
+
 CUkernel find_kernel(const std::type_info& kernel);
 void launch_kernel(CUstream stream, const Shape& shape, CUkernel kernel, const void* arguments);
 

@@ -1,2 +1,2 @@
 add_library(transom-dense OBJECT)
-transom_add_kernels(transom-dense kernels.cu gemm.cu)
+transom_add_kernels(transom-dense kernels.cu gemm.cu matrix_gemm.cu)

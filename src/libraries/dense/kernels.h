@@ -34,6 +34,16 @@ struct Gemm {
   TRANSOM_DEVICE void run() const;
 };
 
+// The same on the matrix units, for aligned operands of 8 or 16 bits. A block computes kRows by kColumns.
+template <class In, class Out, int kRows, int kColumns>
+struct MatrixGemm {
+  Factor<Sum<Out>> alpha, beta;
+  Matrix<In> a, b;
+  Matrix<Out> c;
+  int64_t first_member = 0;
+  TRANSOM_DEVICE void run() const;
+};
+
 // b = inverse(a) b for a triangular a, with a block for each column.
 template <class T>
 struct Substitute {

@@ -52,11 +52,55 @@ void multiply(CUstream stream, Factor<T> alpha, const Matrix<T>& a, const Matrix
   launch_batch(stream, cover(c.rows * c.columns * lanes), c.count, Multiply<T>{alpha, beta, a, b, c, lanes});
 }
 
-// The same, much faster, for a and b without structure.
+// Whether it can be accessed in aligned runs of `run` elements, with offsets of 31 bits within a tile. The
+// GPUs also take a run that is not aligned, as one of an array of pointers could be.
+template <class T>
+bool lies_in_runs(const Matrix<T>& matrix, int64_t run) {
+  constexpr int64_t kLongestStride = 1 << 21;
+  const Matrix<T> m = matrix.column_stride == 1 ? matrix.transposed() : matrix;
+  return m.row_stride == 1 && m.column_stride > 1 && m.column_stride <= kLongestStride &&
+         (m.rows | m.column_stride | m.offset | m.batch_stride) % run == 0 &&
+         reinterpret_cast<uintptr_t>(m.data) % (run * sizeof(T)) == 0;
+}
+
+// Returns false unless the operands suit. Small tiles spread better over the GPU, but move more data.
+template <class In, class Out>
+bool gemm_on_matrix_units(CUstream stream, Factor<Sum<Out>> alpha, const Matrix<In>& a, const Matrix<In>& b,
+                          Factor<Sum<Out>> beta, const Matrix<Out>& c) {
+  if (a.columns <= 0 || a.columns > INT32_MAX || !lies_in_runs(a, 16 / sizeof(In)) ||
+      !lies_in_runs(b, 16 / sizeof(In)) || c.row_stride != 1 || !lies_in_runs(c, 4) ||
+      smaller(c.below, c.above) != kUnlimited)
+    return false;
+  const int64_t multiprocessors = count_multiprocessors();
+  const auto tiles = [&](int rows, int columns) {
+    return divide_up(c.rows, rows) * divide_up(c.columns, columns);
+  };
+  const auto cost = [&](int rows, int columns) {
+    return divide_up(tiles(rows, columns) * c.count, multiprocessors) *
+           (rows * columns + 48 * (rows + columns));
+  };
+  const auto launch_with = [&]<int kRows, int kColumns>() {
+    launch_batch(stream, blocks(tiles(kRows, kColumns), kBlockSize), c.count,
+                 MatrixGemm<In, Out, kRows, kColumns>{alpha, beta, a, b, c});
+  };
+  if (cost(32, 16) < smaller(cost(128, 64), cost(128, 128))) {
+    launch_with.template operator()<32, 16>();
+  } else if (cost(128, 64) < cost(128, 128)) {
+    launch_with.template operator()<128, 64>();
+  } else {
+    launch_with.template operator()<128, 128>();
+  }
+  return true;
+}
+
+// The same as multiply(), much faster, for a and b without structure.
 template <class In, class Out>
 void gemm(CUstream stream, Factor<Sum<Out>> alpha, const Matrix<In>& a, const Matrix<In>& b,
           Factor<Sum<Out>> beta, const Matrix<Out>& c) {
   if (c.empty()) return;
+  if constexpr (sizeof(In) <= 2) {
+    if (gemm_on_matrix_units(stream, alpha, a, b, beta, c)) return;
+  }
   const auto tiles = [&](int side) { return divide_up(c.rows, side) * divide_up(c.columns, side); };
   if constexpr (std::is_same_v<In, float>) {
     // Large tiles halve the traffic, but there must be enough of them to fill the GPU.

@@ -187,6 +187,35 @@ __global__ void with_mma(Result* out, int depth, int stride) {
   for (int i = 0; i < 12; ++i) place_of(out, i) = sums[i];
 }
 
+// Both factors are transposed as they load, from addresses with an XOR, here by zero. B's tiles come in
+// either order.
+template <bool by_columns>
+__global__ void with_swizzles(Result* out, int depth, int stride) {
+  alignas(16) __shared__ half a_by_k[kMaxWarps][kDepth][16];
+  const Factors<half>& factors = own_factors<half>();
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, swizzle = (stride - kDepth) * lane;
+  for (int i = lane; i < 16 * kDepth; i += 32) a_by_k[warp][i / 16][i % 16] = factors.a[i % 16][i / 16];
+  __syncwarp();
+  const auto load = [&](unsigned (&words)[4], const half* row, int column) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(shared(row + (column ^ swizzle)))
+                 : "memory");
+  };
+  float sums[8];
+  for (int i = 0; i < 8; ++i) sums[i] = place_of(out, i);
+  const int low = lane / 8 % 2 * 8, high = lane / 16 * 8;
+#pragma unroll 1
+  for (int k = 0; k < depth; k += 16) {
+    unsigned a[4], b[4];
+    load(a, a_by_k[warp][k + high + lane % 8], low);
+    load(b, factors.b_by_row[k + (by_columns ? high : low) + lane % 8], by_columns ? low : high);
+    multiply(sums, a, b[0], b[by_columns ? 2 : 1]);
+    multiply(sums + 4, a, b[by_columns ? 1 : 2], b[3]);
+  }
+  for (int i = 0; i < 8; ++i) place_of(out, i) = sums[i];
+}
+
 struct Expectation {
   int columns;
   bool is_apart = false;
@@ -230,6 +259,9 @@ int main() {
     run("bounds before", with_bounds<true>, 4, {16, false, false, busy});
     run("bounds within", with_bounds<false>, 4, {16, false, false, busy});
   }
+  run("swizzles", with_swizzles<false>, 4, {16});
+  run("swizzles by columns", with_swizzles<true>, 3, {16});
+  run("swizzles by columns", with_swizzles<true>, 2, {16});
   run("mma", with_mma<Twist::kNone>, 4, {24});
   run("scaling", with_mma<Twist::kScaling>, 2, {24, false, true});
   run("overwriting", with_mma<Twist::kOverwriting>, 2, {24});

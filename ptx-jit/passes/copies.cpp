@@ -1,0 +1,115 @@
+// Short of registers, LLVM waits for each load of a copy into shared memory before it starts the next:
+//
+//   a = load p; store a, s; b = load q; store b, t   =>   a = load p; b = load q; together(a, b); store ...
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/Support/AMDGPUAddrSpace.h>
+
+#include "ptx-jit/ir/wave.h"
+#include "ptx-jit/passes/passes.h"
+
+namespace transom::jit::passes {
+namespace {
+
+using llvm::Instruction;
+
+constexpr unsigned kMostWords = 32;
+// LLVM does well enough with fewer.
+constexpr unsigned kFewestWords = 12;
+
+bool is_global_load(const Instruction& instruction) {
+  const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+  return load != nullptr && load->isSimple() &&
+         load->getPointerAddressSpace() == llvm::AMDGPUAS::GLOBAL_ADDRESS;
+}
+
+bool is_shared_store(const Instruction& instruction) {
+  const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+  return store != nullptr && store->isSimple() &&
+         store->getPointerAddressSpace() == llvm::AMDGPUAS::LOCAL_ADDRESS;
+}
+
+// Zero unless it fills one, two or four registers.
+unsigned words_of(const Instruction& load) {
+  const unsigned bits = load.getType()->getPrimitiveSizeInBits();
+  return load.getType()->getScalarSizeInBits() == 32 && llvm::is_contained({32U, 64U, 128U}, bits) ? bits / 32
+                                                                                                   : 0;
+}
+
+// Adds the arithmetic that has to move with a value for it to come before `place`. False if there is more.
+bool collect_operands(llvm::Value* value, const Instruction& place, llvm::SetVector<Instruction*>& moved,
+                      int depth = 0) {
+  auto* made = llvm::dyn_cast<Instruction>(value);
+  if (made == nullptr || made->getParent() != place.getParent() || made->comesBefore(&place) ||
+      moved.contains(made))
+    return true;
+  if (depth > 12 || made->mayReadOrWriteMemory() || llvm::isa<llvm::CallInst>(made)) return false;
+  for (llvm::Value* operand : made->operands()) {
+    if (!collect_operands(operand, place, moved, depth + 1)) return false;
+  }
+  moved.insert(made);
+  return true;
+}
+
+class Batch {
+ public:
+  void add(Instruction& load) {
+    llvm::SetVector<Instruction*> moved = moved_;
+    if (words_ + words_of(load) > kMostWords ||
+        (!loads_.empty() && !collect_operands(load.getOperand(0), *loads_[0], moved))) {
+      finish();
+    } else {
+      moved_ = std::move(moved);
+    }
+    spans_store_ = has_store_;
+    loads_.push_back(&load);
+    words_ += words_of(load);
+  }
+
+  void note_store() { has_store_ = !loads_.empty(); }
+
+  void finish() {
+    if (spans_store_ && words_ >= kFewestWords) load_together();
+    *this = {};
+  }
+
+ private:
+  void load_together() {
+    for (Instruction* operand : moved_) operand->moveBefore(loads_[0]->getIterator());
+    for (size_t index = 1; index < loads_.size(); ++index) loads_[index]->moveAfter(loads_[index - 1]);
+    llvm::IRBuilder<> builder(loads_.back()->getNextNode());
+    llvm::SmallVector<Expr> values;
+    for (Instruction* load : loads_) values.emplace_back(builder, load);
+    issue_together(values);
+    for (const auto [load, value] : llvm::zip(loads_, values)) {
+      const llvm::Value* statement = llvm::cast<Instruction>(value.ir())->getOperand(0);
+      load->replaceUsesWithIf(value.ir(), [&](const llvm::Use& use) { return use.getUser() != statement; });
+    }
+  }
+
+  llvm::SmallVector<Instruction*> loads_;
+  llvm::SetVector<Instruction*> moved_;
+  unsigned words_ = 0;
+  bool has_store_ = false;
+  bool spans_store_ = false;
+};
+
+}  // namespace
+
+void batch_copies(llvm::Function& function) {
+  for (llvm::BasicBlock& block : function) {
+    Batch batch;
+    for (Instruction& instruction : block) {
+      if (is_global_load(instruction)) {
+        if (words_of(instruction) != 0) batch.add(instruction);
+      } else if (is_shared_store(instruction)) {
+        batch.note_store();
+      } else if (instruction.mayReadOrWriteMemory() || instruction.mayHaveSideEffects() ||
+                 instruction.isTerminator()) {
+        batch.finish();
+      }
+    }
+  }
+}
+
+}  // namespace transom::jit::passes

@@ -1,0 +1,244 @@
+// GEMM on the matrix units. Both operands lie in shared memory with k along their lines, from where ldmatrix
+// loads straight into the hardware's layout. mma's rows are c's columns, so that a thread's sums are
+// neighbours in memory.
+#include "libraries/common/device.cuh"
+#include "libraries/dense/kernels.h"
+
+namespace transom::dense {
+
+using Quad = uint32_t __attribute__((ext_vector_type(4)));
+
+// kLines of an operand by kWords along k, on their way from global to shared memory.
+template <class T, int kLines, int kWords>
+class Stage {
+ public:
+  static constexpr int kPitch = kWords + 4, kSharedWords = kLines * kPitch;
+  static constexpr int kPack = 4 / sizeof(T), kRun = 4 * kPack;
+
+  // The operand's columns are the steps of k. Lines beyond its end repeat the last, and their sums are
+  // dropped.
+  TRANSOM_DEVICE Stage(const Matrix<T>& operand, int64_t first_line)
+      : corner_(&operand(first_line, 0)),
+        is_along_k_(operand.column_stride == 1),
+        stride_(is_along_k_ ? operand.row_stride : operand.column_stride) {
+    const int lines = smaller<int64_t>(operand.rows - first_line, kLines);
+#pragma unroll
+    for (int index = 0; index < kQuads; ++index) {
+      const int along = smaller(line_along(index), lines - 1) * stride_ + step_along();
+      const int across = smaller(line_across(), lines - kRun) + step_across(index) * stride_;
+      offsets_[index] = (is_along_k_ ? along : across) * sizeof(T);
+    }
+  }
+
+  // What lies beyond the end of k reads as zero.
+  TRANSOM_DEVICE void fetch(int depth_left) {
+#pragma unroll
+    for (int index = 0; index < kQuads; ++index) {
+      const bool is_mine = is_along_k_ ? is_along(index) : is_across(index);
+      quads_[index] = 0;
+      if (is_mine && (is_along_k_ ? step_along() : step_across(index)) < depth_left) {
+        __builtin_assume(offsets_[index] < 1U << 31);
+        quads_[index] =
+            *reinterpret_cast<const Quad*>(reinterpret_cast<const char*>(corner_) + offsets_[index]);
+      }
+    }
+    corner_ += int64_t{kWords * kPack} * (is_along_k_ ? 1 : stride_);
+  }
+
+  // `place` gives a line's place in shared memory.
+  template <class Place>
+  TRANSOM_DEVICE void put(uint32_t* shared, Place place) const {
+    if (is_along_k_) {
+#pragma unroll
+      for (int index = 0; index < kQuads; ++index) {
+        if (is_along(index))
+          *reinterpret_cast<Quad*>(shared + place(line_along(index)) * kPitch + step_along() / kPack) =
+              quads_[index];
+      }
+    } else if (is_across(0)) {
+#pragma unroll
+      for (int line = 0; line < kRun; ++line)
+        shared[place(line_across() + line) * kPitch + threadIdx.x % kWords] = transposed(line);
+    }
+  }
+
+ private:
+  // Along k, a thread has 16 bytes of some lines. Across k, it has one word of 16 bytes' worth of lines.
+  static constexpr int kPerLine = kWords / 4, kAlong = kLines * kPerLine, kAcross = kLines / kRun * kWords;
+  static constexpr int kQuads = larger<int>(kAlong / kBlockSize, kPack);
+  static_assert(kAcross <= kBlockSize);
+
+  TRANSOM_DEVICE static bool is_along(int index) {
+    return index * kBlockSize + threadIdx.x % kBlockSize < kAlong;
+  }
+  TRANSOM_DEVICE static int line_along(int index) { return (index * kBlockSize + threadIdx.x) / kPerLine; }
+  TRANSOM_DEVICE static int step_along() { return threadIdx.x % kPerLine * kRun; }
+  TRANSOM_DEVICE static bool is_across(int index) {
+    return index < kPack && threadIdx.x % kBlockSize < kAcross;
+  }
+  TRANSOM_DEVICE static int line_across() { return threadIdx.x / kWords * kRun; }
+  TRANSOM_DEVICE static int step_across(int index) { return threadIdx.x % kWords * kPack + index; }
+
+  TRANSOM_DEVICE uint32_t transposed(int line) const {
+    const auto word = [&](int step) { return quads_[step][line / kPack]; };
+    if constexpr (kPack == 2) {
+      return __nvvm_prmt(word(0), word(1), line % 2 == 0 ? 0x5410 : 0x7632);
+    } else {
+      const int bytes = line % 4 < 2 ? 0x5140 : 0x7362;
+      return __nvvm_prmt(__nvvm_prmt(word(0), word(1), bytes), __nvvm_prmt(word(2), word(3), bytes),
+                         line % 2 == 0 ? 0x5410 : 0x7632);
+    }
+  }
+
+  const T* corner_;
+  const bool is_along_k_;
+  const int stride_;
+  uint32_t offsets_[kQuads];
+  Quad quads_[kQuads];
+};
+
+// Sixteen lines of eight words. The lane gives the place of four words of one line.
+TRANSOM_DEVICE inline Quad load_fragment(const uint32_t* place) {
+  uint32_t words[4];
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "l"(place)
+               : "memory");
+  return {words[0], words[1], words[2], words[3]};
+}
+
+template <class In, class S>
+TRANSOM_DEVICE void multiply_fragments(S (&sums)[4], Quad left, uint32_t low, uint32_t high) {
+#define TRANSOM_MMA(form, sum)                                                                             \
+  asm volatile("mma.sync.aligned." form " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : sum(sums[0]), sum(sums[1]), sum(sums[2]), sum(sums[3])                                    \
+               : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(low), "r"(high))
+  if constexpr (sizeof(In) == 1) {
+    TRANSOM_MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r");
+  } else if constexpr (std::is_same_v<In, Half>) {
+    TRANSOM_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");
+  } else {
+    TRANSOM_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
+  }
+}
+
+template <class T>
+struct alignas(4 * sizeof(T)) Four {
+  T values[4];
+};
+
+template <class In, class Out, int kRows, int kColumns>
+TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
+  using S = std::conditional_t<sizeof(In) == 1, int32_t, float>;
+  // In the smallest tile, the warps share out k as well.
+  constexpr int kWarpRows = kColumns / 2 < 16 ? 16 : kColumns / 2, kWarpColumns = smaller(kColumns, 32);
+  constexpr int kDown = kRows / kWarpRows, kAcross = kColumns / kWarpColumns, kParts = 8 / (kDown * kAcross);
+  constexpr int kBlocks = kWarpRows / 8, kFragments = kWarpColumns / 16, kWords = 16 * kParts;
+  using StageA = Stage<In, kRows, kWords>;
+  using StageB = Stage<In, kColumns, kWords>;
+  constexpr int kPitch = StageA::kPitch;
+  TRANSOM_SHARED Quad shared[(StageA::kSharedWords + StageB::kSharedWords) / 4];
+  auto* const shared_a = reinterpret_cast<uint32_t*>(shared);
+  auto* const shared_b = shared_a + StageA::kSharedWords;
+
+  const int64_t member = first_member + blockIdx.y;
+  const auto row_tiles = static_cast<unsigned>((c.rows + kRows - 1) / kRows);
+  const int64_t top = int64_t{blockIdx.x % row_tiles} * kRows,
+                left = int64_t{blockIdx.x / row_tiles} * kColumns;
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  const int first_row = warp % kDown * kWarpRows, first_column = warp / kDown % kAcross * kWarpColumns;
+  const int part = kParts == 1 ? 0 : warp / (kDown * kAcross);
+  const auto of_product = alpha.get(), of_c = beta.get();
+  // mma gives each of four threads two lines in every eight. So that theirs are consecutive, they are dealt
+  // out.
+  const auto dealt = [](unsigned row) {
+    return row / kWarpRows * kWarpRows + row / 2 % kBlocks * 8 + row % kWarpRows / (2 * kBlocks) * 2 +
+           row % 2;
+  };
+
+  S sums[kFragments][kBlocks][4] = {};
+  StageA stage_a(a.member(member), top);
+  StageB stage_b(b.member(member).transposed(), left);
+  const int own = lane % 16 * kPitch + lane / 16 * 4 + part * 16;
+  int depth_left = of_product != 0 ? a.columns : 0;
+  stage_a.fetch(depth_left);
+  stage_b.fetch(depth_left);
+  do {
+    stage_a.put(shared_a, dealt);
+    stage_b.put(shared_b, [](int column) { return column; });
+    __syncthreads();
+    depth_left -= kWords * StageA::kPack;
+    stage_a.fetch(depth_left);
+    stage_b.fetch(depth_left);
+#pragma unroll
+    for (int word = 0; word < 16; word += 8) {
+      Quad columns[kFragments], rows[kBlocks / 2];
+#pragma unroll
+      for (int j = 0; j < kFragments; ++j)
+        columns[j] = load_fragment(shared_b + own + first_column * kPitch + (16 * j * kPitch + word));
+#pragma unroll
+      for (int i = 0; i < kBlocks / 2; ++i)
+        rows[i] = load_fragment(shared_a + own + first_row * kPitch + (16 * i * kPitch + word));
+#pragma unroll
+      for (int i = 0; i < kBlocks / 2; ++i) {
+#pragma unroll
+        for (int j = 0; j < kFragments; ++j) {
+          multiply_fragments<In>(sums[j][2 * i], columns[j], rows[i].x, rows[i].z);
+          multiply_fragments<In>(sums[j][2 * i + 1], columns[j], rows[i].y, rows[i].w);
+        }
+      }
+    }
+    __syncthreads();
+  } while (depth_left > 0);
+
+  if constexpr (kParts > 1) {
+    static_assert(sizeof sums * kBlockSize <= sizeof shared && kFragments == 1);
+    auto* const parts = reinterpret_cast<S*>(shared) + threadIdx.x;
+#pragma unroll
+    for (int index = 0; index < 4 * kBlocks; ++index)
+      parts[index * kBlockSize] = sums[0][index / 4][index % 4];
+    __syncthreads();
+    if (part != 0) return;
+#pragma unroll
+    for (int index = 0; index < 4 * kBlocks; ++index) {
+#pragma unroll
+      for (int other = 1; other < kParts; ++other)
+        sums[0][index / 4][index % 4] += parts[index * kBlockSize + other * (kBlockSize / kParts)];
+    }
+  }
+
+  const int64_t row = top + first_row + lane % 4 * 2 * kBlocks, column = left + first_column + lane / 4;
+  const int height = smaller<int64_t>(c.rows - row, kRows),
+            width = smaller<int64_t>(c.columns - column, kColumns);
+  Out* const corner = c.member(member).data + row + column * c.column_stride;
+#pragma unroll
+  for (int j = 0; j < 2 * kFragments; ++j) {
+#pragma unroll
+    for (int i = 0; i < kBlocks / 2; ++i) {
+      if (8 * j >= width || 4 * i >= height) continue;
+      auto& place = *reinterpret_cast<Four<Out>*>(corner + 8 * j * c.column_stride + 4 * i);
+      Four<Out> four{};
+      if (of_c != 0) four = place;
+#pragma unroll
+      for (int index = 0; index < 4; ++index) {
+        const Sum<Out> sum = sums[j / 2][2 * i + index / 2][j % 2 * 2 + index % 2];
+        four.values[index] = Out(of_product * sum + of_c * Sum<Out>(four.values[index]));
+      }
+      place = four;
+    }
+  }
+}
+
+}  // namespace transom::dense
+
+using namespace transom::dense;
+#define TRANSOM_MATRIX_GEMM(In, Out)             \
+  TRANSOM_KERNEL(MatrixGemm<In, Out, 128, 128>); \
+  TRANSOM_KERNEL(MatrixGemm<In, Out, 128, 64>);  \
+  TRANSOM_KERNEL(MatrixGemm<In, Out, 32, 16>)
+TRANSOM_MATRIX_GEMM(Half, Half);
+TRANSOM_MATRIX_GEMM(Half, float);
+TRANSOM_MATRIX_GEMM(Bfloat16, Bfloat16);
+TRANSOM_MATRIX_GEMM(Bfloat16, float);
+TRANSOM_MATRIX_GEMM(int8_t, int32_t);
+TRANSOM_MATRIX_GEMM(int8_t, float);
