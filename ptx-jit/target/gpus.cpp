@@ -23,7 +23,8 @@ constexpr Gpu cdna(MatrixUnit unit, uint32_t shared_kib, uint32_t shared_granule
           .has_wide_cycle_counter = true,
           .has_round_mode_instruction = false,
           .counts_write_backs_as_loads = true,
-          .has_several_dies = unit != MatrixUnit::kCdna2};
+          .has_several_dies = unit != MatrixUnit::kCdna2,
+          .takes_arguments_in_own_memory = true};
 }
 
 constexpr Gpu kRdna2{.global_offset_bits = 12, .has_wide_cycle_counter = true};

@@ -33,8 +33,9 @@ struct Gpu {
   bool counts_write_backs_as_loads = false;  // Of L2, in vmcnt.
   bool has_scalar_read_hazard = false;       // A scalar register's write may need an s_wait_alu.
   bool has_short_double_encodings = false;
-  bool has_several_dies = false;    // Each with an L2 of its own.
-  bool caches_host_memory = false;  // In L2, although it is fine-grained.
+  bool has_several_dies = false;               // Each with an L2 of its own.
+  bool takes_arguments_in_own_memory = false;  // Where HIP knows that a read flushes the host's writes.
+  bool caches_host_memory = false;             // In L2, although it is fine-grained.
 
   // As far as registers limit them.
   uint32_t waves_per_simd(uint32_t vector_registers, uint32_t scalar_registers) const;

@@ -3,6 +3,7 @@
 #include <emmintrin.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "hsa/queue.h"
 #include "ptx-jit/target/gpus.h"
@@ -16,10 +17,10 @@ constexpr size_t kArgumentAlignment = 128;
 
 }  // namespace
 
-// Where each of several dies would fetch them over the bus, HIP puts them in the GPU's own memory.
 ArgumentRing::ArgumentRing(const hsa::Gpu& gpu) {
-  auto near =
-      jit::find_gpu(gpu.isa)->has_several_dies ? hsa::Memory::on_gpu_for_host(gpu, kBytes) : std::nullopt;
+  auto near = jit::find_gpu(gpu.isa)->takes_arguments_in_own_memory
+                  ? hsa::Memory::on_gpu_for_host(gpu, kBytes)
+                  : std::nullopt;
   is_on_gpu_ = near.has_value();
   memory_ = near ? std::move(*near) : hsa::Memory::for_kernel_arguments(gpu, kBytes);
 }
@@ -36,15 +37,20 @@ std::byte* ArgumentRing::write(std::span<const std::byte> arguments) {
     hsa::prefetch_for_writing(memory_.data() + (end_ + size + line) % kBytes);
   std::byte* start = memory_.data() + (end_ - size) % kBytes;
   std::ranges::copy(arguments, start);
-  if (!arguments.empty()) last_written_ = start + arguments.size() - 1;
+  if (!arguments.empty()) {
+    last_written_ = start + arguments.size() - 1;
+    last_byte_ = arguments.back();
+  }
   return start;
 }
 
 // Writes over the bus are combined and posted. A read cannot pass them.
-void ArgumentRing::settle() const {
+void ArgumentRing::settle() {
   if (!is_on_gpu_ || last_written_ == nullptr) return;
+  _mm_sfence();
+  *last_written_ = last_byte_;
   _mm_mfence();
-  [[maybe_unused]] const std::byte echo = *last_written_;
+  [[maybe_unused]] const std::byte echo = *std::exchange(last_written_, nullptr);
 }
 
 }  // namespace transom::core

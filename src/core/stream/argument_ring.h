@@ -17,14 +17,15 @@ class ArgumentRing {
   // The caller makes sure that the GPU is done with what was there.
   std::byte* write(std::span<const std::byte> arguments);
   // Call it before the GPU is told of what was written.
-  void settle() const;
+  void settle();
   void release() { memory_ = {}; }
 
  private:
   hsa::Memory memory_;
   bool is_on_gpu_ = false;
   uint64_t end_ = 0;
-  const volatile std::byte* last_written_ = nullptr;
+  volatile std::byte* last_written_ = nullptr;  // Null once it has settled.
+  std::byte last_byte_{};
 };
 
 }  // namespace transom::core
