@@ -82,7 +82,8 @@ launch, graph, executable = kernel("idle", ""), c_void_p(), c_void_p()
 assert cuda.cuStreamBeginCapture_v2(stream, 0) == 0
 for _ in range(1000): launch(1)
 assert cuda.cuStreamEndCapture(stream, byref(graph)) == 0
-assert cuda.cuGraphInstantiateWithFlags(byref(executable), graph, 0) == cuda.cuGraphLaunch(executable, stream) == 0
+assert cuda.cuGraphInstantiateWithFlags(byref(executable), graph, 0) == 0
+assert cuda.cuGraphLaunch(executable, stream) == 0
 wait()
 """
         parts = self.profile(script, "gfx1100", "--specialise", "off")[1]

@@ -51,8 +51,8 @@ TEST_CASE("dumps and times come with every run, even a warm one", "[pipeline]") 
     const size_t second = dumps.find("; transom: after expand-collectives\n");
     REQUIRE(second != std::string::npos);
     CHECK(dumps.starts_with("; transom: after lower\n"));
-    CHECK(dumps.find("ds.swizzle") > second);
-    CHECK_THAT(dumps, ContainsSubstring("ds.swizzle"));
+    CHECK(dumps.find("update.dpp") > second);
+    CHECK_THAT(dumps, ContainsSubstring("update.dpp"));
   }
   const std::string times = report_with("time,skip=combine");
   CHECK_THAT(times, ContainsSubstring(" ms  simplify\n") && ContainsSubstring(" ms  generate-code\n"));
