@@ -1,10 +1,11 @@
 """Runs launches through CUDA's driver API or through HIP. `main` takes a job, in a process of its own."""
 
 import ctypes
+import os
 import pickle
 import sys
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ class Outcome:
     registers: int
     scratch_bytes: int
     milliseconds: float  # Of the fastest round.
-    counts: dict[str, Any]  # The emulator's, of the last round.
+    counts: dict[str, Any] = field(default_factory=dict)  # The emulator's, of the last round.
 
 
 class Api:
@@ -100,7 +101,7 @@ def run_kernel(api: Api, function: ctypes.c_void_p, launches: list[Launch], roun
         api.call("EventRecord", end, None)
         api.call("EventSynchronize", end)
         times.append(api.create("EventElapsedTime", start, end, kind=ctypes.c_float).value)
-        if api.emulator:
+        if api.emulator and os.environ.get("TRANSOM_STATS"):
             (counts,) = take_statistics(api.emulator)["kernels"]
     for buffer in buffers:
         api.call(

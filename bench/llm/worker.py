@@ -100,7 +100,7 @@ class Blas:
 
     def prepare(self, case: Gemm) -> Run:
         factor, result, sums = GEMM_TYPES[case.element][1] if self.is_native else GEMM_TYPES[case.element][0]
-        scalar = GEMM_TYPES[case.element][2]
+        scalar: Any = GEMM_TYPES[case.element][2]
 
         def matrix(kind: int, operation: str, rows: int, columns: int) -> tuple[Any, ...]:
             address = c_void_p()

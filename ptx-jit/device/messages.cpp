@@ -5,8 +5,9 @@
 
 namespace transom::device {
 
-#ifdef __AMDGPU__
+#ifndef ballot  // The tests run this file on the host, with macros for these.
 U64 ballot(bool) asm("llvm.amdgcn.ballot.i64");
+void doze(int) asm("llvm.amdgcn.s.sleep");
 #endif
 
 namespace {
@@ -78,7 +79,7 @@ template <class Write>
         __scoped_atomic_fetch_add(&services.messages_dropped, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_SYSTEM);
       record.words = 1;
       __scoped_atomic_store_n(&services.wants_room, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_SYSTEM);
-      __builtin_amdgcn_s_sleep(127);
+      doze(127);
     }
   }
 }

@@ -10,7 +10,7 @@
 namespace transom::cli {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 constexpr size_t kMostRows = 15;
 constexpr size_t kLongestName = 70;

@@ -5,7 +5,7 @@
 #define __scoped_atomic_fetch_and(place, value, order, scope) __atomic_fetch_and(place, value, order)
 #define __scoped_atomic_compare_exchange_n(place, expected, value, weak, success, failure, scope) \
   __atomic_compare_exchange_n(place, expected, value, weak, success, failure)
-#define __builtin_amdgcn_s_sleep(time) std::this_thread::yield()
+#define doze(time) std::this_thread::yield()
 #define ballot(condition) (condition)
 
 #include <algorithm>

@@ -152,7 +152,8 @@ TEST_CASE("a shuffle or a barrier in converged code is one instruction", "[sched
   for (const char* gpu : kTargets) {
     const std::string code = assembly(ptx, gpu);
     INFO(code);
-    CHECK(occurrences(code, "\tds_") == 2);
+    CHECK(occurrences(code, "quad_perm") == 2);
+    CHECK(occurrences(code, "\tds_") == 0);
     CHECK(occurrences(code, "\ts_barrier\n") + occurrences(code, "\ts_barrier_wait") == 1);
     CHECK(occurrences(code, "branch") + occurrences(code, "exec") == occurrences(code, "execinstr"));
   }

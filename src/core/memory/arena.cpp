@@ -55,7 +55,7 @@ std::optional<Block> Arena::take_from(const ChunkPointer& chunk, const BlockRequ
 }
 
 void Arena::give_back(const Block& block, size_t asked, const StreamPoint& freed_at) {
-  const auto self = shared_from_this();  // Its last chunk may have been all that held it.
+  const auto self = weak_from_this().lock();  // Its last chunk may have been all that held it.
   const std::lock_guard lock(mutex_);
   used_.current -= asked;
   const FreeList::Range range{block.chunk->address, block.address, block.size};

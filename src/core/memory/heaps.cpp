@@ -49,7 +49,7 @@ void release_later(ChunkCache& cache) {
 }
 
 template <class Memory>
-ChunkPointer chunk_of(std::shared_ptr<Memory> memory) {
+ChunkPointer chunk_of(const std::shared_ptr<Memory>& memory) {
   return std::make_shared<Chunk>(memory->address(), memory->size(), memory,
                                  std::is_same_v<Memory, hsa::SvmMemory>);
 }

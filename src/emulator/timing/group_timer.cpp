@@ -112,7 +112,7 @@ void GroupTimer::look_up(u64 line, const Instruction& instruction, Cycles start)
     result_ready_ = later(result_ready_, entry->second.ready);
     return;
   }
-  Traffic& traffic = sample_.traffic[&instruction];
+  Traffic& traffic = sample_.traffic[instruction.address];
   traffic.first = std::min(traffic.first, line * hardware_.line_bytes);
   traffic.end = std::max(traffic.end, (line + 1) * hardware_.line_bytes);
   traffic.new_bytes += is_new ? hardware_.line_bytes : 0;

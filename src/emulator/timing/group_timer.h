@@ -27,7 +27,7 @@ struct GroupSample {
   std::array<double, kBounds> busy{};  // In cycles.
   double conflict_cycles = 0;
   double bus_bytes = 0;
-  std::unordered_map<const Instruction*, Traffic> traffic;
+  std::unordered_map<u64, Traffic> traffic;  // By the instruction's address.
 };
 
 class GroupTimer : public Observer {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
 namespace transom::emulator::timing {
 namespace {
@@ -40,7 +41,7 @@ double contended(double alone, const Stations& stations) {
 
 // Instructions whose addresses overlap are taken to work on one array.
 std::vector<Traffic> arrays_of(const std::vector<GroupSample>& samples, double scale) {
-  std::unordered_map<const Instruction*, Traffic> by_instruction;
+  std::map<u64, Traffic> by_instruction;
   const auto add = [](Traffic& sum, const Traffic& more, double weight) {
     sum = {std::min(sum.first, more.first), std::max(sum.end, more.end),
            sum.missed_bytes + weight * more.missed_bytes, sum.new_bytes + weight * more.new_bytes};
