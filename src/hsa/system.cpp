@@ -120,6 +120,8 @@ bool Gpu::can_reach_memory_of(const Gpu& owner) const {
 void start(void* rocr, FaultHandler on_fault) {
   use_library(rocr);
   check(ROCR(hsa_init)(), "hsa_init");
+  // HIP in the same process shuts ROCr down at exit even if its own start failed. ROCr counts its users.
+  check(ROCR(hsa_init)(), "hsa_init");
   ROCR_CHECKED(hsa_amd_register_system_event_handler, on_system_event, reinterpret_cast<void*>(on_fault));
   auto& found = immortal<System>();
   ROCR_CHECKED(hsa_system_get_info, HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &found.ticks_per_second);
