@@ -134,6 +134,21 @@ TEST_CASE("Matrices of several tiles and panels", "[blas][typed]") {
   }
 }
 
+TEST_CASE("A solve with an adjoint conjugates the diagonal, for many columns too", "[blas][typed]") {
+  const int m = 64, n = 70;
+  for (const char type : chosen("cz")) {
+    Numbers diagonal(m * m);
+    for (int index = 0; index < m; ++index) diagonal[index * (m + 1)] = {0, 2};
+    const Buffer a(type, diagonal), b(type, m * n), one(type, Numbers{1});
+    Numbers expected = b.read();
+    for (Number& value : expected) value /= Number{0, -2};
+    REQUIRE(call(typed("cublas", type, "trsm_v2"),
+                 {blas_handle(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_C, CUBLAS_DIAG_NON_UNIT,
+                  m, n, one, a, m, b, m}) == 0);
+    check_close(type, b.read(), expected);
+  }
+}
+
 TEST_CASE("Reductions, with the result on the host or the device", "[blas][typed]") {
   for (const char type : chosen("sdcz")) {
     for (const int n : {0, 7, 5000}) {

@@ -61,6 +61,12 @@ inline constexpr Mirror kSymmetric = Mirror::kSymmetric, kHermitian = Mirror::kH
 template <class T, Mirror kMirror>
 using RealIfHermitian = std::conditional_t<kMirror == kHermitian, Real<T>, T>;
 
+// Specialised for a body whose twin is known to go wrong for some arguments.
+template <auto kBody>
+struct TwinFault {
+  static bool affects(auto... /*arguments*/) { return false; }
+};
+
 // The body of a function whose twin in rocBLAS takes the same arguments. kRoute is "cublasName rocblas_name".
 template <class Declared, const char* kRoute, auto kBody>
 struct Twin;
@@ -69,7 +75,7 @@ template <class... Arguments, const char* kRoute, class... Parameters, void (*kB
 struct Twin<cublasStatus_t(cublasHandle_t, Arguments...), kRoute, kBody> {
   static void call(Handle& handle, Arguments... arguments) {
     const rocm::Function<decltype(rocm::from_cuda(arguments))...> twin{__builtin_strchr(kRoute, ' ') + 1};
-    if (!handle.call_rocm(twin, rocm::from_cuda(arguments)...))
+    if (TwinFault<kBody>::affects(arguments...) || !handle.call_rocm(twin, rocm::from_cuda(arguments)...))
       kBody(handle, adapt<Parameters>(arguments)...);
   }
 };

@@ -90,7 +90,24 @@ void syr2k(Handle& handle, cublasFillMode_t fill, cublasOperation_t operation, i
   if (kBothOrders) rank_k(handle, kMirror, fill, operation, n, k, factor, b, ldb, a, lda, {1}, c, ldc);
 }
 
+// For many columns, rocBLAS 6.4 does not conjugate the diagonal.
+struct UnconjugatedDiagonal {
+  static bool affects(cublasSideMode_t side, cublasFillMode_t /*fill*/, cublasOperation_t operation,
+                      auto... /*rest*/) {
+    return side == CUBLAS_SIDE_LEFT && operation == CUBLAS_OP_C;
+  }
+};
+
 }  // namespace
+
+template <>
+struct TwinFault<&trsm<ComplexFloat>> : UnconjugatedDiagonal {};
+template <>
+struct TwinFault<&trsm<ComplexDouble>> : UnconjugatedDiagonal {};
+template <>
+struct TwinFault<&trsm_batched<ComplexFloat>> : UnconjugatedDiagonal {};
+template <>
+struct TwinFault<&trsm_batched<ComplexDouble>> : UnconjugatedDiagonal {};
 }  // namespace transom::cublas
 
 using namespace transom::cublas;

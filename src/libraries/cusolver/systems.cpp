@@ -17,7 +17,8 @@ void getrs(Handle& handle, cublasOperation_t operation, int n, int columns, cons
            const int* pivots, T* b, int ldb, int* info) {
   const Matrix<T> factors = operand<T>(operation, a, n, n, lda), x = matrix<T>(b, n, columns, ldb);
   handle.clear(info);
-  if (pivots == nullptr ||
+  // The trsm of rocBLAS 6.4 may not conjugate the diagonal.
+  if (pivots == nullptr || (kIsComplex<T> && operation == CUBLAS_OP_C) ||
       !handle.call_rocm(rocm::kGetrs<T>, rocm::from_cuda(operation), n, columns, a, lda, pivots, b, ldb))
     solve_lu(handle.stream, factors, transposes(operation), {const_cast<int*>(pivots)}, x);
 }
