@@ -26,7 +26,7 @@ def parsing_flags(command: str) -> tuple[str, ...]:
     for word in words:
         if word == "-isystem":
             kept += [word, next(words)]
-        elif word.startswith(("-I", "-D", "-std=", "-m")):
+        elif word.startswith(("-I", "-D", "-std=", "-m")) and "-strategy=" not in word:
             kept.append(word)
     return tuple(kept)
 

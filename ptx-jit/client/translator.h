@@ -127,7 +127,11 @@ struct BlockRule {
 
   bool admits(const std::array<uint32_t, 3>& block, const std::array<uint32_t, 3>& grid) const {
     const uint32_t rows = block[1] * block[2];
-    return block[0] % row_multiple == 0 && block[0] * rows % thread_multiple == 0 &&
+    // Every launch asks, and a division is a good part of its cost.
+    const auto divides = [](uint32_t unit, uint32_t count) {
+      return (unit & (unit - 1)) == 0 ? (count & (unit - 1)) == 0 : count % unit == 0;
+    };
+    return divides(row_multiple, block[0]) && divides(thread_multiple, block[0] * rows) &&
            (!is_one_row || rows == 1) && (!has_short_grid || grid[0] <= kShortGridBlocks);
   }
 };

@@ -9,3 +9,6 @@ list(REMOVE_ITEM sources ${platform})
 add_library(transom-core STATIC ${sources})
 target_link_libraries(transom-core PUBLIC transom-platform transom-image)
 transom_compile_by_folder(transom-core)
+# GCC would clear each small structure of a launch with `rep stos`, which takes as long as writing its packet.
+target_compile_options(transom-core PRIVATE
+  $<$<CXX_COMPILER_ID:GNU>:-mmemset-strategy=vector_loop:256:noalign$<COMMA>libcall:-1:noalign>)

@@ -26,7 +26,7 @@ void run_conditional(Stream& stream, const ConditionalTask& task,
 // Gathers the prebuilt launches that follow one another in a stream, which then share its locks and doorbell.
 class Batch {
  public:
-  void add(Stream& stream, Dispatch dispatch) {
+  void add(Stream& stream, Dispatch&& dispatch) {
     if (&stream != stream_ || size_ == dispatches_.size()) submit();
     stream_ = &stream;
     dispatches_[size_++] = std::move(dispatch);

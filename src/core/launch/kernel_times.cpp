@@ -48,10 +48,12 @@ bool record_if_over(const TimedKernel& kernel, uint64_t stream) {
 void record_kernel(Stream& stream, const std::string& name, Dispatch& dispatch) {
   if (!recording::is_tracing()) return recording::add(recording::Kind::kKernel, name, {}, {});
   record_finished_kernels();
-  dispatch.timer = std::make_shared<hsa::Signal>(1);
+  const auto timer = std::make_shared<hsa::Signal>(1);
+  dispatch.timer = timer.get();
+  dispatch.resource = std::make_shared<std::pair<Resource, Resource>>(dispatch.resource, timer);
   auto& unfinished = immortal<Unfinished>();
   const std::lock_guard lock(unfinished.mutex);
-  unfinished.by_stream[stream.id()].emplace_back(name, stream.context->device.gpu, dispatch.timer,
+  unfinished.by_stream[stream.id()].emplace_back(name, stream.context->device.gpu, timer,
                                                  stream.context->sticky_error);
 }
 

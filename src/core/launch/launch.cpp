@@ -160,7 +160,9 @@ std::shared_ptr<const hsa::Memory> dispatch_translated(Stream& stream, const Ker
   // A variant's occupancy may differ from that which admitted a cooperative grid, and so may its frame.
   const bool may_specialise = place == SharedIn::kLds && !launch.is_cooperative && !needs.uses_alloca;
   // AQL counts each axis in 32-bit work-items, which only x can exceed.
-  const Shape piece = piece_within(launch.grid, UINT32_MAX / launch.block[0], max_blocks);
+  const bool is_short = uint64_t{launch.grid[0]} * launch.block[0] <= UINT32_MAX;
+  const Shape piece =
+      piece_within(launch.grid, is_short ? launch.grid[0] : UINT32_MAX / launch.block[0], max_blocks);
   for_each_piece(launch.grid, piece, [&](const Shape& first, const Shape& size) {
     arguments.first_block_x = first[0];
     arguments.first_block_y = first[1];

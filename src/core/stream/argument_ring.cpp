@@ -2,20 +2,11 @@
 
 #include <emmintrin.h>
 
-#include <algorithm>
 #include <utility>
 
-#include "hsa/queue.h"
 #include "ptx-jit/target/gpus.h"
-#include "support/arithmetic.h"
 
 namespace transom::core {
-namespace {
-
-// A whole cache line, so that the GPU never holds a line that the host is still writing.
-constexpr size_t kArgumentAlignment = 128;
-
-}  // namespace
 
 ArgumentRing::ArgumentRing(const hsa::Gpu& gpu) {
   auto near = jit::find_gpu(gpu.isa)->takes_arguments_in_own_memory
@@ -25,28 +16,8 @@ ArgumentRing::ArgumentRing(const hsa::Gpu& gpu) {
   memory_ = near ? std::move(*near) : hsa::Memory::for_kernel_arguments(gpu, kBytes);
 }
 
-uint64_t ArgumentRing::end_after(size_t bytes) const {
-  const uint64_t size = align_up(bytes, kArgumentAlignment);
-  return (end_ % kBytes + size > kBytes ? align_up(end_, kBytes) : end_) + size;
-}
-
-std::byte* ArgumentRing::write(std::span<const std::byte> arguments) {
-  const uint64_t size = align_up(arguments.size(), kArgumentAlignment);
-  end_ = end_after(size);
-  for (size_t line = 0; line < 2 * kArgumentAlignment; line += 64)
-    hsa::prefetch_for_writing(memory_.data() + (end_ + size + line) % kBytes);
-  std::byte* start = memory_.data() + (end_ - size) % kBytes;
-  std::ranges::copy(arguments, start);
-  if (!arguments.empty()) {
-    last_written_ = start + arguments.size() - 1;
-    last_byte_ = arguments.back();
-  }
-  return start;
-}
-
 // Writes over the bus are combined and posted. A read cannot pass them.
-void ArgumentRing::settle() {
-  if (!is_on_gpu_ || last_written_ == nullptr) return;
+void ArgumentRing::read_back() {
   _mm_sfence();
   *last_written_ = last_byte_;
   _mm_mfence();

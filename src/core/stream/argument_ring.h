@@ -1,8 +1,11 @@
 // Where a hardware queue's kernels find their arguments. Positions count bytes without wrapping.
 #pragma once
+#include <algorithm>
 #include <span>
 
 #include "hsa/memory.h"
+#include "hsa/queue.h"
+#include "support/arithmetic.h"
 
 namespace transom::core {
 
@@ -17,15 +20,41 @@ class ArgumentRing {
   // The caller makes sure that the GPU is done with what was there.
   std::byte* write(std::span<const std::byte> arguments);
   // Call it before the GPU is told of what was written.
-  void settle();
+  void settle() {
+    if (is_on_gpu_ && last_written_ != nullptr) read_back();
+  }
   void release() { memory_ = {}; }
 
  private:
+  // A whole cache line, so that the GPU never holds a line that the host is still writing.
+  static constexpr size_t kAlignment = 128;
+
+  void read_back();
+
   hsa::Memory memory_;
   bool is_on_gpu_ = false;
   uint64_t end_ = 0;
   volatile std::byte* last_written_ = nullptr;  // Null once it has settled.
   std::byte last_byte_{};
 };
+
+inline uint64_t ArgumentRing::end_after(size_t bytes) const {
+  const uint64_t size = align_up(bytes, kAlignment);
+  return (end_ % kBytes + size > kBytes ? align_up(end_, kBytes) : end_) + size;
+}
+
+inline std::byte* ArgumentRing::write(std::span<const std::byte> arguments) {
+  const uint64_t size = align_up(arguments.size(), kAlignment);
+  end_ = end_after(size);
+  for (size_t line = 0; line < 2 * kAlignment; line += 64)
+    hsa::prefetch_for_writing(memory_.data() + (end_ + size + line) % kBytes);
+  std::byte* start = memory_.data() + (end_ - size) % kBytes;
+  std::ranges::copy(arguments, start);
+  if (!arguments.empty()) {
+    last_written_ = start + arguments.size() - 1;
+    last_byte_ = arguments.back();
+  }
+  return start;
+}
 
 }  // namespace transom::core

@@ -15,6 +15,8 @@ namespace {
 // Checkpoints come at least this often, so that the host never waits for a whole queue to drain.
 constexpr uint64_t kMostBetweenCheckpoints = 128;
 constexpr auto kEndOfBurst = std::chrono::milliseconds(1);
+// Waking the watching thread costs as much as a hundred launches, so it stays awake between bursts.
+constexpr unsigned kMostIdleLooks = 100;
 
 // ROCr holds back enough scratch for smaller frames.
 constexpr uint32_t kLargeFrameBytes = 512;
@@ -80,7 +82,7 @@ void HardwareQueue::wait_for_room(uint64_t arguments_end) {
   });
 }
 
-uint64_t HardwareQueue::commit(Resource resource) {
+uint64_t HardwareQueue::commit(const Resource& resource) {
   const uint64_t sequence = submitted_ + 1;
   submitted_.store(sequence, std::memory_order_release);
   arguments_end_after_[sequence % kMaxInFlight] = arguments_.end();
@@ -88,7 +90,7 @@ uint64_t HardwareQueue::commit(Resource resource) {
     const uint64_t done = progress_.completed();
     while (!resources_.empty() && resources_.front().first <= done) resources_.pop_front();
   }
-  if (resource) resources_.emplace_back(sequence, std::move(resource));
+  if (resource) resources_.emplace_back(sequence, resource);
   return sequence;
 }
 
@@ -109,27 +111,34 @@ void HardwareQueue::hasten(uint64_t sequence) {
 }
 
 void HardwareQueue::watch() {
-  if (is_watched_ || progress_.last_checkpoint() == submitted_) return;
-  is_watched_ = run_after(kEndOfBurst, [weak = weak_from_this(), before = submitted()] {
-    if (const auto self = weak.lock()) self->check_on_burst(before);
-  });
+  is_watched_ = look_again(submitted_, 0);
   if (!is_watched_) add_checkpoint();
 }
 
+bool HardwareQueue::look_again(uint64_t submitted, unsigned idle_looks) {
+  return run_after(kEndOfBurst, [weak = weak_from_this(), submitted, idle_looks] {
+    if (const auto self = weak.lock()) self->check_on_burst(submitted, idle_looks);
+  });
+}
+
 // Whoever holds the lock may be waiting for room, and so for a step that this thread has yet to run.
-void HardwareQueue::check_on_burst(uint64_t submitted_before) {
+void HardwareQueue::check_on_burst(uint64_t submitted_before, unsigned idle_looks) {
   const auto running = hold_off_exit();
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock) {
-    run_after(kEndOfBurst, [self = shared_from_this()] { self->check_on_burst(0); });
+  if (const uint64_t now = submitted(); now != submitted_before) {
+    look_again(now, 0);
     return;
   }
-  is_watched_ = false;
-  if (queue_) submitted_ == submitted_before ? add_checkpoint() : watch();
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock) add_checkpoint();
+  if (lock && (!queue_ || idle_looks >= kMostIdleLooks)) {
+    is_watched_ = false;
+  } else {
+    look_again(submitted_before, idle_looks + 1);
+  }
 }
 
 // The host, a copy engine or another GPU may have written memory before any batch, but not within one.
-void HardwareQueue::write_packet(const Dispatch& dispatch, bool is_first) {
+[[gnu::always_inline]] inline void HardwareQueue::write_packet(const Dispatch& dispatch, bool is_first) {
   if (dispatch.shape.private_bytes > max_private_bytes_) [[unlikely]] {
     // ROCr will allocate more scratch, and cannot ask us for idle memory.
     max_private_bytes_ = dispatch.shape.private_bytes;
@@ -138,7 +147,7 @@ void HardwareQueue::write_packet(const Dispatch& dispatch, bool is_first) {
   wait_for_room(arguments_.end_after(dispatch.arguments.size()));
   hsa::Ordering ordering{!dispatch.may_overlap, is_first ? HSA_FENCE_SCOPE_SYSTEM : inner_acquire_,
                          inner_release_};
-  const hsa::Signal* done = dispatch.timer.get();
+  const hsa::Signal* done = dispatch.timer;
   const bool is_due =
       dispatch.is_published || submitted_ >= progress_.last_checkpoint() + kMostBetweenCheckpoints;
   if (is_due && done == nullptr && !dispatch.may_overlap) {
@@ -146,7 +155,6 @@ void HardwareQueue::write_packet(const Dispatch& dispatch, bool is_first) {
     done = &progress_.add_checkpoint(submitted_ + 1);
   }
   queue_->dispatch(dispatch.shape, arguments_.write(dispatch.arguments), ordering, done);
-  if (dispatch.timer) resources_.emplace_back(submitted_ + 1, dispatch.timer);
   commit(dispatch.resource);
 }
 
@@ -154,7 +162,7 @@ uint64_t HardwareQueue::dispatch(std::span<const Dispatch> dispatches) {
   const std::lock_guard lock(mutex_);
   for (const Dispatch& dispatch : dispatches) write_packet(dispatch, &dispatch == dispatches.data());
   ring();
-  watch();
+  if (!is_watched_) watch();
   return submitted_;
 }
 
@@ -173,7 +181,7 @@ uint64_t HardwareQueue::wait_for(std::shared_ptr<const hsa::Signal> signal) {
   queue_->barrier(signal.get(), {.acquire = HSA_FENCE_SCOPE_NONE, .release = HSA_FENCE_SCOPE_NONE}, nullptr);
   queue_->ring();
   const uint64_t sequence = commit(std::move(signal));
-  watch();
+  if (!is_watched_) watch();
   return sequence;
 }
 

@@ -22,9 +22,9 @@ struct Dispatch {
   std::span<const std::byte> arguments;
   Resource resource;
   bool is_cooperative = false;
-  bool may_overlap = false;   // With the dispatches since the last that may not.
-  bool is_published = false;  // Others may look for its results without waiting for the stream.
-  std::shared_ptr<const hsa::Signal> timer;  // Goes from 1 to 0, and takes its start and end.
+  bool may_overlap = false;            // With the dispatches since the last that may not.
+  bool is_published = false;           // Others may look for its results without waiting for the stream.
+  const hsa::Signal* timer = nullptr;  // Goes from 1 to 0, and takes its start and end. `resource` holds it.
 };
 
 // Numbers its submissions from 1. The host learns that one has finished only at a checkpoint. There is one
@@ -57,11 +57,12 @@ class HardwareQueue : public std::enable_shared_from_this<HardwareQueue> {
 
   void wait_for_room(uint64_t arguments_end);
   void write_packet(const Dispatch& dispatch, bool is_first);
-  uint64_t commit(Resource resource);
+  uint64_t commit(const Resource& resource);
   void ring();
   void add_checkpoint();
   void watch();
-  void check_on_burst(uint64_t submitted_before);
+  bool look_again(uint64_t submitted, unsigned idle_looks);
+  void check_on_burst(uint64_t submitted_before, unsigned idle_looks);
 
   const std::shared_ptr<StickyError> sticky_error_;
   const hsa_fence_scope_t inner_acquire_;
