@@ -8,12 +8,9 @@
 
 namespace transom::core {
 
-ArgumentRing::ArgumentRing(const hsa::Gpu& gpu) {
-  auto near = jit::find_gpu(gpu.isa)->takes_arguments_in_own_memory
-                  ? hsa::Memory::on_gpu_for_host(gpu, kBytes)
-                  : std::nullopt;
-  is_on_gpu_ = near.has_value();
-  memory_ = near ? std::move(*near) : hsa::Memory::for_kernel_arguments(gpu, kBytes);
+ArgumentRing::ArgumentRing(const hsa::Gpu& gpu) : on_host_(hsa::Memory::for_kernel_arguments(gpu, kBytes)) {
+  if (jit::find_gpu(gpu.isa)->takes_arguments_in_own_memory)
+    on_gpu_ = hsa::Memory::on_gpu_for_host(gpu, kBytes);
 }
 
 // Writes over the bus are combined and posted. A read cannot pass them.

@@ -18,12 +18,17 @@ class ArgumentRing {
   uint64_t end() const { return end_; }
   uint64_t end_after(size_t bytes) const;
   // The caller makes sure that the GPU is done with what was there.
-  std::byte* write(std::span<const std::byte> arguments);
+  // The GPU reads its own memory sooner, but settling costs the host a trip over the bus, which a batch
+  // shares.
+  std::byte* write(std::span<const std::byte> arguments, bool is_in_batch);
   // Call it before the GPU is told of what was written.
   void settle() {
-    if (is_on_gpu_ && last_written_ != nullptr) read_back();
+    if (last_written_ != nullptr) read_back();
   }
-  void release() { memory_ = {}; }
+  void release() {
+    on_host_ = {};
+    on_gpu_.reset();
+  }
 
  private:
   // A whole cache line, so that the GPU never holds a line that the host is still writing.
@@ -31,8 +36,8 @@ class ArgumentRing {
 
   void read_back();
 
-  hsa::Memory memory_;
-  bool is_on_gpu_ = false;
+  hsa::Memory on_host_;
+  std::optional<hsa::Memory> on_gpu_;
   uint64_t end_ = 0;
   volatile std::byte* last_written_ = nullptr;  // Null once it has settled.
   std::byte last_byte_{};
@@ -43,14 +48,16 @@ inline uint64_t ArgumentRing::end_after(size_t bytes) const {
   return (end_ % kBytes + size > kBytes ? align_up(end_, kBytes) : end_) + size;
 }
 
-inline std::byte* ArgumentRing::write(std::span<const std::byte> arguments) {
+inline std::byte* ArgumentRing::write(std::span<const std::byte> arguments, bool is_in_batch) {
+  const bool goes_to_gpu = is_in_batch && on_gpu_;
+  std::byte* const ring = goes_to_gpu ? on_gpu_->data() : on_host_.data();
   const uint64_t size = align_up(arguments.size(), kAlignment);
   end_ = end_after(size);
   for (size_t line = 0; line < 2 * kAlignment; line += 64)
-    hsa::prefetch_for_writing(memory_.data() + (end_ + size + line) % kBytes);
-  std::byte* start = memory_.data() + (end_ - size) % kBytes;
+    hsa::prefetch_for_writing(ring + (end_ + size + line) % kBytes);
+  std::byte* start = ring + (end_ - size) % kBytes;
   std::ranges::copy(arguments, start);
-  if (!arguments.empty()) {
+  if (goes_to_gpu && !arguments.empty()) {
     last_written_ = start + arguments.size() - 1;
     last_byte_ = arguments.back();
   }

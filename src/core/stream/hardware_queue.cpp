@@ -138,7 +138,8 @@ void HardwareQueue::check_on_burst(uint64_t submitted_before, unsigned idle_look
 }
 
 // The host, a copy engine or another GPU may have written memory before any batch, but not within one.
-[[gnu::always_inline]] inline void HardwareQueue::write_packet(const Dispatch& dispatch, bool is_first) {
+[[gnu::always_inline]] inline void HardwareQueue::write_packet(const Dispatch& dispatch, bool is_first,
+                                                               bool is_in_batch) {
   if (dispatch.shape.private_bytes > max_private_bytes_) [[unlikely]] {
     // ROCr will allocate more scratch, and cannot ask us for idle memory.
     max_private_bytes_ = dispatch.shape.private_bytes;
@@ -154,13 +155,14 @@ void HardwareQueue::check_on_burst(uint64_t submitted_before, unsigned idle_look
     ordering.release = HSA_FENCE_SCOPE_SYSTEM;
     done = &progress_.add_checkpoint(submitted_ + 1);
   }
-  queue_->dispatch(dispatch.shape, arguments_.write(dispatch.arguments), ordering, done);
+  queue_->dispatch(dispatch.shape, arguments_.write(dispatch.arguments, is_in_batch), ordering, done);
   commit(dispatch.resource);
 }
 
 uint64_t HardwareQueue::dispatch(std::span<const Dispatch> dispatches) {
   const std::lock_guard lock(mutex_);
-  for (const Dispatch& dispatch : dispatches) write_packet(dispatch, &dispatch == dispatches.data());
+  for (const Dispatch& dispatch : dispatches)
+    write_packet(dispatch, &dispatch == dispatches.data(), dispatches.size() > 1);
   ring();
   if (!is_watched_) watch();
   return submitted_;

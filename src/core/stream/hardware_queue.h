@@ -56,7 +56,7 @@ class HardwareQueue : public std::enable_shared_from_this<HardwareQueue> {
   static constexpr uint32_t kMaxInFlight = hsa::Queue::kPackets / 4;
 
   void wait_for_room(uint64_t arguments_end);
-  void write_packet(const Dispatch& dispatch, bool is_first);
+  void write_packet(const Dispatch& dispatch, bool is_first, bool is_in_batch);
   uint64_t commit(const Resource& resource);
   void ring();
   void add_checkpoint();
