@@ -35,10 +35,14 @@ bool record_if_over(const TimedKernel& kernel, uint64_t stream) {
   const bool has_ended = kernel.timer->load() == 0;
   if (!has_ended && kernel.sticky_error->code() == 0) return false;
   constexpr uint64_t kFirstStreamTrack = 1 << 30;  // Above every thread's id.
-  const Clock::time_point now = Clock::now();
-  recording::add(recording::Kind::kKernel, kernel.name,
-                 has_ended ? time_of(kernel.timer->times(kernel.gpu).start) : now,
-                 has_ended ? time_of(kernel.timer->times(kernel.gpu).end) : now,
+  Clock::time_point start = Clock::now();
+  Clock::time_point end = start;
+  if (has_ended) {
+    const auto times = kernel.timer->times(kernel.gpu);
+    start = time_of(times.start);
+    end = time_of(times.end);
+  }
+  recording::add(recording::Kind::kKernel, kernel.name, start, end,
                  kFirstStreamTrack + stream % kFirstStreamTrack);
   return true;
 }

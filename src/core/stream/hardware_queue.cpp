@@ -15,7 +15,7 @@ namespace {
 // Checkpoints come at least this often, so that the host never waits for a whole queue to drain.
 constexpr uint64_t kMostBetweenCheckpoints = 128;
 constexpr auto kEndOfBurst = std::chrono::milliseconds(1);
-// Waking the watching thread costs as much as a hundred launches, so it stays awake between bursts.
+// Waking the watching thread is a system call, so it keeps looking for a while after a burst.
 constexpr unsigned kMostIdleLooks = 100;
 
 // ROCr holds back enough scratch for smaller frames.
@@ -217,11 +217,12 @@ std::shared_ptr<HardwareQueue> QueuePool::least_busy(hsa::QueueKind kind, std::c
     if (!best || queue->backlog() < best->backlog()) best = queue;
     ++count;
   }
-  if (best && exceeds_fair_share(gpu_, kind)) {
+  const bool has_its_share = best && exceeds_fair_share(gpu_, kind);
+  if (has_its_share) {
     for (const auto& queue : queues_) queue->hasten(queue->submitted());
   }
   if (count == max_queues(kind)) return best;
-  if (best && waited < kPatience && exceeds_fair_share(gpu_, kind)) return nullptr;
+  if (has_its_share && waited < kPatience) return nullptr;
   try {
     return queues_.emplace_back(
         std::make_shared<HardwareQueue>(gpu_, kind, sticky_error_, on_error_, unit_mask_));
