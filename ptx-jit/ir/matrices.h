@@ -24,10 +24,11 @@ struct Tile {
 Expr emit_tile(llvm::IRBuilderBase& builder, const Tile& tile);
 std::optional<Tile> tile_of(const llvm::Value& value);
 
-enum class Elements : uint8_t { kF16, kF16WithF16Sums, kBf16, kTf32, kF64, kBytes };
+enum class Elements : uint8_t { kF16, kF16WithF16Sums, kBf16, kTf32, kF32, kF64, kBytes, kFp8 };
 
 inline bool has_matrix_instruction(const Gpu& gpu, Elements elements) {
-  const bool is_wide = elements == Elements::kTf32 || elements == Elements::kF64;
+  const bool is_wide =
+      elements == Elements::kTf32 || elements == Elements::kF32 || elements == Elements::kF64;
   return is_wide ? gpu.has_wide_matrix_elements : gpu.matrix_unit != MatrixUnit::kNone;
 }
 
@@ -36,8 +37,8 @@ struct ProductKind {
   Elements elements;
   uint8_t row_blocks;
   uint8_t column_blocks;
-  uint8_t steps;  // Of four words along k.
-  bool left_is_signed;
+  uint8_t steps;        // Of four words along k.
+  bool left_is_signed;  // Or, of FP8, that it is e5m2.
   bool right_is_signed;
   bool saturates;
   uint8_t parts = 1;  // Along k, each of `steps`. A factor has all of one part's words before the next's.

@@ -348,6 +348,8 @@ Exprs read_operand(Context& c, size_t operand, ptx::Type type, unsigned elements
   return mark_words(read_words(c, operand, type, elements), type, mark_nan_ignored);
 }
 
+bool is_fp8(ptx::Type type) { return type.kind == Kind::kE4m3 || type.kind == Kind::kE5m2; }
+
 std::optional<Elements> elements_for_unit(const Context& c, const ProductTypes& types) {
   using enum Elements;
   std::optional<Elements> elements;
@@ -358,7 +360,12 @@ std::optional<Elements> elements_for_unit(const Context& c, const ProductTypes& 
   } else if (types.a == ptx::kF16) {
     elements = types.c == ptx::kF16 && types.d == ptx::kF16 ? kF16WithF16Sums : kF16;
   } else if (types.a.bits() > 8) {
-    elements = types.a.bits() == 16 ? kBf16 : types.a.bits() == 32 ? kTf32 : kF64;
+    elements = types.a == ptx::kF32   ? kF32
+               : types.a.bits() == 16 ? kBf16
+               : types.a.bits() == 32 ? kTf32
+                                      : kF64;
+  } else if (is_fp8(types.a) && is_fp8(types.b) && !c.has("block_scale")) {
+    elements = kFp8;
   }
   return elements && has_matrix_instruction(c.gpu(), *elements) ? elements : std::nullopt;
 }
@@ -371,13 +378,14 @@ void multiply_on_unit(Context& c, ProductInputs inputs, Elements elements) {
     std::swap(inputs.a, inputs.b);
     std::swap(types.a, types.b);
   }
-  if (types.c.bits() < types.d.bits()) inputs.c = pack_elements(widen_words(c, inputs.c, types.c));
+  const bool widens_halves = elements != Elements::kF16WithF16Sums;
+  if (widens_halves && types.c == ptx::kF16) inputs.c = pack_elements(widen_words(c, inputs.c, types.c));
   const ProductKind kind{.elements = elements,
                          .row_blocks = static_cast<uint8_t>(std::min(shape.rows / 8, 2U)),
                          .column_blocks = 1,
                          .steps = static_cast<uint8_t>(shape.left(types.a).steps),
-                         .left_is_signed = types.a.is_signed(),
-                         .right_is_signed = types.b.is_signed(),
+                         .left_is_signed = types.a.is_signed() || types.a.kind == Kind::kE5m2,
+                         .right_is_signed = types.b.is_signed() || types.b.kind == Kind::kE5m2,
                          .saturates = c.has("satfinite")};
   const auto part = [](const Exprs& words, unsigned index, unsigned parts) {
     const size_t size = words.size() / parts;
@@ -392,8 +400,8 @@ void multiply_on_unit(Context& c, ProductInputs inputs, Elements elements) {
                           part(inputs.c, index, down * across)};
     for (llvm::Value* word : emit_product(c.builder(), product)) results.push_back(c.wrap(word));
   }
-  if (types.d.bits() < types.c.bits())
-    results = narrow_sums(c, unpack_elements(c, results, types.c), types.d);
+  if (widens_halves && types.d == ptx::kF16)
+    results = narrow_sums(c, unpack_elements(c, results, ptx::kF32), types.d);
   write_sums(c, results);
 }
 
@@ -454,6 +462,8 @@ constexpr Form kProductForms[] = {
     {"mma sync aligned m16n8k8|m16n8k16 row col f16|f32 f16 f16 f16|f32", kDense, lower_product},
     {"mma sync aligned m16n8k8|m16n8k16 row col f32 bf16 bf16 f32", kDense, lower_product},
     {"mma sync aligned m16n8k4|m16n8k8 row col f32 tf32 tf32 f32", kDense, lower_product},
+    // Not PTX's: it lets the built-in GEMM reach the Instincts' units for whole floats.
+    {"mma sync aligned m16n8k8 row col kind::transom f32 f32 f32 f32", kDense, lower_product},
     {"mma sync aligned m16n8k16|m16n8k32 row col f16|f32 e4m3|e5m2 e4m3|e5m2 f16|f32", kDense, lower_product},
     {"mma sync aligned m16n8k32 row col kind::f8f6f4 f16|f32 $f8f6f4 $f8f6f4 f16|f32", kDense, lower_product},
     {"mma sync aligned m16n8k32 row col kind::mxf8f6f4 block_scale {scale_vec::1X} f32 $f8f6f4 $f8f6f4 f32 "

@@ -4,6 +4,8 @@
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Module.h>
 
+#include "ptx-jit/matrices/fp8.h"
+
 namespace transom::jit::matrices {
 
 // The first 16 lanes have a line each. Further groups of 16 have further parts of the same lines, in an order
@@ -46,6 +48,12 @@ constexpr Unit kUnits[] = {
     {kCdna2, kCdna4, kF16WithF16Sums, intrinsic::amdgcn_mfma_f32_16x16x16f16,     2, 2, kCdnaColumns},
     {kCdna2, kCdna3, kBf16,           intrinsic::amdgcn_mfma_f32_16x16x16bf16_1k, 2, 2, kCdnaColumns},
     {kCdna2, kCdna4, kF64,            intrinsic::amdgcn_mfma_f64_16x16x4f64,      1, 2, kCdnaDoubleColumns},
+    {kCdna2, kCdna4, kF32,            intrinsic::amdgcn_mfma_f32_16x16x4f32,      1, 2, kCdnaColumns},
+    {kRdna3, kRdna3, kFp8,            intrinsic::amdgcn_wmma_f32_16x16x16_f16,    4, 0, kRdna3Columns},
+    {kRdna4, kRdna4, kFp8,            intrinsic::amdgcn_wmma_f32_16x16x16_fp8_fp8, 2, 1, kRdna4Columns},
+    {kCdna2, kCdna2, kFp8,            intrinsic::amdgcn_mfma_f32_16x16x16f16,     1, 2, kCdnaColumns},
+    {kCdna3, kCdna3, kFp8,            intrinsic::amdgcn_mfma_f32_16x16x32_fp8_fp8, 2, 2, kCdnaColumns},
+    {kCdna4, kCdna4, kFp8,            intrinsic::amdgcn_mfma_f32_16x16x32_fp8_fp8, 2, 2, kCdnaColumns},
     {kCdna2, kCdna2, kBytes,          intrinsic::amdgcn_mfma_i32_16x16x16i8,      1, 2, kCdnaColumns},
     {kCdna2, kCdna2, kTf32,           intrinsic::amdgcn_mfma_f32_16x16x4f32,      1, 2, kCdnaColumns},
     {kCdna3, kCdna3, kBytes,          intrinsic::amdgcn_mfma_i32_16x16x32_i8,     2, 2, kCdnaColumns},
@@ -149,6 +157,40 @@ Expr slice_of(const Expr& factor, unsigned first, unsigned count) {
   return make_vector(words);
 }
 
+// Bytes of FP8, on the instructions for them if the unit has any that can hold every value.
+Expr multiply_fp8(const Unit& unit, const ProductKind& kind, const Expr& left, const Expr& right,
+                  const Expr& initial) {
+  constexpr intrinsic::ID kWmma[] = {
+      intrinsic::amdgcn_wmma_f32_16x16x16_fp8_fp8, intrinsic::amdgcn_wmma_f32_16x16x16_fp8_bf8,
+      intrinsic::amdgcn_wmma_f32_16x16x16_bf8_fp8, intrinsic::amdgcn_wmma_f32_16x16x16_bf8_bf8};
+  constexpr intrinsic::ID kMfma[] = {
+      intrinsic::amdgcn_mfma_f32_16x16x32_fp8_fp8, intrinsic::amdgcn_mfma_f32_16x16x32_fp8_bf8,
+      intrinsic::amdgcn_mfma_f32_16x16x32_bf8_fp8, intrinsic::amdgcn_mfma_f32_16x16x32_bf8_bf8};
+  const unsigned formats = 2 * kind.right_is_signed + kind.left_is_signed;
+  if (unit.first == kRdna4) {
+    return initial.with(initial.builder().CreateIntrinsic(kWmma[formats], {initial.type(), left.type()},
+                                                          {right.ir(), left.ir(), initial.ir()}));
+  }
+  Unit chosen = unit;
+  chosen.instruction = kMfma[formats];
+  if (unit.first == kCdna4) return call_mfma(chosen, kind, left, right, initial);
+  if (unit.first == kCdna3 && formats == 0)
+    return fused_multiply_add(call_mfma(chosen, kind, halved_fnuz(left), halved_fnuz(right), initial.like(0)),
+                              4.0, initial);
+
+  const Unit& halves = *llvm::find_if(kUnits, [&](const Unit& each) {
+    return each.elements == kF16 && each.first <= unit.first && unit.first <= each.last;
+  });
+  const Expr rows = fp8_as_halves(left, kind.left_is_signed),
+             columns = fp8_as_halves(right, kind.right_is_signed);
+  Expr sums = initial;
+  for (unsigned first = 0; first < rows.lanes(); first += halves.words) {
+    sums = (is_mfma(unit) ? call_mfma : call_wmma)(halves, kind, slice_of(rows, first, halves.words),
+                                                   slice_of(columns, first, halves.words), sums);
+  }
+  return sums;
+}
+
 // The order along k does not matter, as long as both factors have the same.
 Expr join_parts(const Wave& wave, llvm::ArrayRef<Held> parts, size_t warp) {
   if (parts.size() == 1) return {wave.builder(), parts[0][warp]};
@@ -247,6 +289,7 @@ llvm::Type* OperandForm::held_type(const Wave& wave) const {
 Held multiply(const Wave& wave, const Unit& unit, const ProductKind& kind, llvm::ArrayRef<Held> left,
               llvm::ArrayRef<Held> right, const Held& sums) {
   const unsigned words = unit.words * kind.parts;
+  const auto instruction = unit.elements == kFp8 ? multiply_fp8 : is_mfma(unit) ? call_mfma : call_wmma;
   Held results;
   for (size_t warp = 0; warp < sums.size(); ++warp) {
     const Expr rows = join_parts(wave, left, warp);
@@ -255,8 +298,7 @@ Held multiply(const Wave& wave, const Unit& unit, const ProductKind& kind, llvm:
     // The products of bytes cannot overflow, so only their sum with C can saturate.
     Expr total = kind.saturates ? initial.like(0) : initial;
     for (unsigned first = 0; first < rows.lanes(); first += words) {
-      total = (is_mfma(unit) ? call_mfma : call_wmma)(unit, kind, slice_of(rows, first, words),
-                                                      slice_of(columns, first, words), total);
+      total = instruction(unit, kind, slice_of(rows, first, words), slice_of(columns, first, words), total);
     }
     if (kind.saturates) total = total.apply(intrinsic::sadd_sat, {initial});
     if (has_half_sums(unit)) total = total.to_float(16).to_float(total.bits());

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "image/bytes.h"
@@ -21,14 +22,17 @@ std::string_view section_named(const std::vector<Section>& sections, std::string
   return found == sections.end() ? std::string_view() : found->bytes;
 }
 
-std::string_view metadata_in(std::string_view notes) {
+// A code object that was linked from several has a note for each.
+std::vector<std::string_view> metadata_in(std::string_view notes) {
+  std::vector<std::string_view> found;
   for (uint64_t offset = 0; offset < notes.size();) {
     const auto note = read_at<Elf64_Nhdr>(notes, offset, "a note");
     offset += sizeof note + align_up(note.n_namesz, 4);
-    if (note.n_type == kMetadataNote) return slice(notes, offset, note.n_descsz, "the metadata");
+    if (note.n_type == kMetadataNote) found.push_back(slice(notes, offset, note.n_descsz, "the metadata"));
     offset += align_up(note.n_descsz, 4);
   }
-  throw Malformed("the code object has no metadata of version 3 or later");
+  if (found.empty()) throw Malformed("the code object has no metadata of version 3 or later");
+  return found;
 }
 
 NativeKernel kernel_from(const Json& entry) {
@@ -59,11 +63,9 @@ struct DepthLimit : nlohmann::detail::json_sax_acceptor<Json> {
 };
 // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
-Json decode_metadata(std::string_view bytes) {
+bool is_decodable(std::string_view metadata) {
   DepthLimit limit;
-  if (!Json::sax_parse(bytes, &limit, Json::input_format_t::msgpack))
-    throw Malformed("the code object's metadata is damaged");
-  return Json::from_msgpack(bytes);
+  return Json::sax_parse(metadata, &limit, Json::input_format_t::msgpack);
 }
 
 std::vector<NativeVariable> variables_in(std::string_view elf) {
@@ -85,11 +87,18 @@ bool is_code_object(std::string_view bytes) {
 CodeObject read_code_object(std::string_view bytes) try {
   if (!is_code_object(bytes)) throw Malformed("it is not an AMDGPU code object");
   const auto sections = elf_sections(bytes);
-  const Json metadata = decode_metadata(metadata_in(section_named(sections, ".note")));
-  const std::string target = metadata.at("amdhsa.target");  // amdgcn-amd-amdhsa--gfx942:xnack-
-  const size_t start = std::min(target.find("gfx"), target.size());
-  CodeObject code{.gpu = target.substr(start, target.find(':') - start), .variables = variables_in(bytes)};
-  for (const Json& kernel : metadata.at("amdhsa.kernels")) code.kernels.push_back(kernel_from(kernel));
+  CodeObject code{.variables = variables_in(bytes)};
+  auto notes = metadata_in(section_named(sections, ".note"));
+  // Among hundreds of rocBLAS's kernels, one may have numbers for keys. Only that one is lost.
+  std::erase_if(notes, std::not_fn(is_decodable));
+  if (notes.empty()) throw Malformed("the code object's metadata is damaged");
+  for (const std::string_view note : notes) {
+    const Json metadata = Json::from_msgpack(note);
+    const std::string target = metadata.value("amdhsa.target", "");  // amdgcn-amd-amdhsa--gfx942:xnack-
+    const size_t start = std::min(target.find("gfx"), target.size());
+    code.gpu = target.substr(start, target.find(':') - start);
+    for (const Json& kernel : metadata.at("amdhsa.kernels")) code.kernels.push_back(kernel_from(kernel));
+  }
   return code;
 } catch (const Json::exception& error) {
   throw Malformed(std::string("the code object's metadata is damaged: ") + error.what());

@@ -31,7 +31,7 @@ struct NativeVariable {
 };
 
 struct CodeObject {
-  std::string gpu;  // Such as gfx1100.
+  std::string gpu;  // Such as gfx1100. Assembled code may not say.
   std::vector<NativeKernel> kernels;
   std::vector<NativeVariable> variables;  // In order of address.
 };

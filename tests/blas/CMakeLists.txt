@@ -11,7 +11,7 @@ file(CONFIGURE OUTPUT ${rocm}/rocblas/library/TensileLibrary_lazy_gfx942.dat CON
 file(CREATE_LINK librocblas.so.4 ${rocm}/librocsolver.so.0 SYMBOLIC)
 
 transom_add_test_program(blas-tests SOURCES blas_test.cpp bridge_test.cpp extensions_test.cpp lapack_test.cpp
-                                            lt_test.cpp support.cpp
+                                            lt_extensions_test.cpp lt_test.cpp support.cpp
                          LIBRARIES cublas13 cublasLt13 cusolver12 cudart13 cuda-maths-headers ${OPENBLAS_LIBRARY})
 target_link_options(blas-tests PRIVATE LINKER:--no-as-needed)
 set_target_properties(blas-tests PROPERTIES UNITY_BUILD ON)
@@ -24,7 +24,7 @@ function(transom_add_blas_test name gpu types rocblas filter)
 endfunction()
 transom_add_blas_test(blas gfx1100 sh off ~[bridge])
 transom_add_blas_test(blas gfx942 z off [typed])
-transom_add_blas_test(matrix-gemm gfx90a hi off [matrix-units])
+transom_add_blas_test(matrix-gemm gfx90a hisd off [matrix-units])
 transom_add_blas_test(matrix-gemm gfx942 b off [matrix-units])
 transom_add_blas_test(matrix-gemm gfx1201 i off [matrix-units])
 transom_add_blas_test(rocblas-bridge gfx942 d ${rocm} [bridge])

@@ -46,14 +46,21 @@ TEST_CASE("HIP's kernels work on CUDA's memory, in its stream's order", "[bridge
   CHECK(end.read() == Numbers{9, ((10 + 2) * 3 + 2 * 3) * 3});
   CHECK(calls_of("rocblas_saxpy") == 2);
 
+  // In the graph, alpha is once on the device, and once on a stack that is gone. asum would wait for the GPU.
   cudaGraph_t graph = nullptr;
-  size_t nodes = 0;
+  cudaGraphExec_t executable = nullptr;
+  const Buffer factor('s', Numbers{0}), sum('s', Numbers{0});
   REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == 0);
   CHECK(cublasSaxpy(handle, 1, &two, x, 1, x + 1, 1) == 0);
+  cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE);
+  CHECK(cublasSaxpy(handle, 1, static_cast<float*>(factor.at()), x + 1, 1, x, 1) == 0);
+  CHECK(cublasSasum(handle, 2, x, 1, static_cast<float*>(sum.at())) == 0);
   REQUIRE(cudaStreamEndCapture(stream, &graph) == 0);
-  cudaGraphGetNodes(graph, nullptr, &nodes);
-  CHECK(nodes == 1);
-  CHECK(calls_of("rocblas_saxpy") == 2);
+  CHECK(calls_of("rocblas_saxpy") == 4);
+  *static_cast<float*>(factor.at()) = 10;
+  REQUIRE(cudaGraphInstantiate(&executable, graph, 0) == 0);
+  REQUIRE(cudaGraphLaunch(executable, stream) == 0);
+  CHECK(sum.read() == Numbers{(126 + 2 * 9) + (9 + 10 * (126 + 2 * 9))});
   CHECK(cublasSaxpy(handle, 1, &two, nullptr, 1, x, 1) == CUBLAS_STATUS_INVALID_VALUE);
   CHECK(cublasDestroy(handle) == 0);
 }
@@ -73,14 +80,14 @@ TEST_CASE("Arguments reach rocBLAS and rocSOLVER in their own terms", "[bridge]"
 }
 
 TEST_CASE("A launch that the library ignores is not taken for success", "[bridge]") {
-  const Buffer x('s', Numbers{1, 2}), y('s', Numbers{5, 6});
+  const Buffer x('s', Numbers{1, 2, 3}), y('s', Numbers{5, 6});
   // cuSOLVER's copy of the bridge comes after cuBLAS's, and must watch for both.
   check_routine("trsm", 'd');
   check_cholesky('d');
   // Nothing has run, so the built-in kernel can take over.
-  CHECK(call("cublasScopy_v2", {blas_handle(), 1, x, 1, y, 1}) == 0);
-  CHECK(y.read() == Numbers{1, 6});
-  CHECK(call("cublasScopy_v2", {blas_handle(), 2, x, 1, y, 1}) == CUBLAS_STATUS_EXECUTION_FAILED);
+  CHECK(call("cublasScopy_v2", {blas_handle(), 2, x, 1, y, 1}) == 0);
+  CHECK(y.read() == Numbers{1, 2});
+  CHECK(call("cublasScopy_v2", {blas_handle(), 2, x, 2, y, 1}) == CUBLAS_STATUS_EXECUTION_FAILED);
   CHECK(calls_of("rocblas_scopy") == 2);
 }
 

@@ -84,8 +84,8 @@ TEST_CASE("GEMM with mixed types", "[blas][typed]") {
 }
 
 TEST_CASE("GEMM on the matrix units, with each tile, each layout and ragged edges", "[matrix-units]") {
-  for (const char in : chosen("hbi")) {
-    const char out = in == 'i' ? 'w' : 's';
+  for (const char in : chosen("hbisd")) {
+    const char out = in == 'i' ? 'w' : in == 'd' ? in : 's';
     for (const auto [m, n, k] : {std::array{48, 16, 400}, {496, 48, 80}, {240, 240, 48}, {144, 80, 16}}) {
       for (const char* operations : {"NN", "NT", "TN", "TT"}) {
         INFO(in << ' ' << operations << ' ' << m << ' ' << n << ' ' << k);
@@ -95,10 +95,49 @@ TEST_CASE("GEMM on the matrix units, with each tile, each layout and ragged edge
         REQUIRE(cublasGemmEx(blas_handle(), plain_a ? kN : kT, plain_b ? kN : kT, m, n, k, scalars.at(0),
                              a.at(), data_type(in), plain_a ? m : k, b.at(), data_type(in), plain_b ? k : n,
                              scalars.at(1), c.at(), data_type(out), m,
-                             in == 'i' ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT) == 0);
+                             in == 'i'   ? CUBLAS_COMPUTE_32I
+                             : in == 'd' ? CUBLAS_COMPUTE_64F
+                                         : CUBLAS_COMPUTE_32F,
+                             CUBLAS_GEMM_DEFAULT) == 0);
         check_close(out, c.read(), expected);
       }
     }
+  }
+}
+
+TEST_CASE("A graph of GEMM and dot reads its scalars when it runs, and has no host in it", "[captured]") {
+  const int m = 40, n = 24, k = 32;
+  const Buffer a('s', m * k), b('s', k * n), c('s', m * n), scalars('s', Numbers{0, 0, 0});
+  cublasHandle_t handle = nullptr;
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  REQUIRE(cublasCreate(&handle) == 0);
+  REQUIRE(cudaStreamCreate(&stream) == 0);
+  cublasSetStream(handle, stream);
+  cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE);
+  REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == 0);
+  CHECK(call("cublasSgemm_v2", {handle, kN, kN, m, n, k, scalars.at(0), a, m, b, k, scalars.at(1), c, m}) ==
+        0);
+  CHECK(call("cublasSdot_v2", {handle, m * n, c, 1, c, 1, scalars.at(2)}) == 0);
+  REQUIRE(cudaStreamEndCapture(stream, &graph) == 0);
+  std::vector<cudaGraphNode_t> nodes(64);
+  size_t count = nodes.size();
+  REQUIRE(cudaGraphGetNodes(graph, nodes.data(), &count) == 0);
+  for (size_t index = 0; index < count; ++index) {
+    cudaGraphNodeType type{};
+    cudaGraphNodeGetType(nodes[index], &type);
+    CHECK(type != cudaGraphNodeTypeHost);
+  }
+  REQUIRE(cudaGraphInstantiate(&executable, graph, 0) == 0);
+  CHECK(cublasDestroy(handle) == 0);
+  for (const float alpha : {2.0F, -3.0F}) {
+    const Numbers expected = batch_product(alpha, a, b, 1, c.read(), m, n, k, 1);
+    *static_cast<float*>(scalars.at(0)) = alpha;
+    *static_cast<float*>(scalars.at(1)) = 1;
+    REQUIRE(cudaGraphLaunch(executable, stream) == 0);
+    check_close('s', c.read(), expected);
+    check_close('s', part(scalars.read(), 2, 1), product(expected, expected, 1, 1, m * n));
   }
 }
 

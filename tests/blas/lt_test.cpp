@@ -83,7 +83,7 @@ void check_matmul(cublasLtHandle_t handle, char type, cublasLtEpilogue_t epilogu
 
 }  // namespace
 
-TEST_CASE("cuBLASLt's matmul and its epilogues", "[typed]") {
+TEST_CASE("cuBLASLt's matmul and its epilogues", "[typed][lt]") {
   cublasLtHandle_t handle = nullptr;
   REQUIRE(cublasLtCreate(&handle) == 0);
   for (const char type : chosen("sdczhb")) {

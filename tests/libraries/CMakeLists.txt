@@ -4,7 +4,7 @@ set(reference_curand ${CMAKE_CURRENT_BINARY_DIR}/reference-curand.so)
 file(CREATE_LINK ${CUDA_curand_LIBRARY} ${reference_curand} SYMBOLIC)
 
 transom_add_test_program(fft-rand-sparse-tests SOURCES context_test.cpp cufft_test.cpp curand_test.cpp cusparse_test.cpp
-                         LIBRARIES cufft12 cusparse12 cudart13 cuda-maths-headers ${FFTW_LIBRARY} ${CMAKE_DL_LIBS})
+                         LIBRARIES cufft12 cusparse12 cudart13 cuda-maths-headers CUDA::nvrtc ${FFTW_LIBRARY} ${CMAKE_DL_LIBS})
 target_compile_definitions(fft-rand-sparse-tests PRIVATE OUR_CURAND="$<TARGET_FILE:curand10>"
                            REFERENCE_CURAND="${reference_curand}")
 add_dependencies(fft-rand-sparse-tests curand10)

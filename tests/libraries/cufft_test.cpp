@@ -1,6 +1,8 @@
 #include <cufftXt.h>
 #include <fftw3.h>
+#include <nvrtc.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -209,6 +211,70 @@ TEST_CASE("a plan can be made and run while its stream is captured", "[cufft]") 
   CHECK((out.read() == zeros));
   replay();
   CHECK(epsilons_apart(out.read(), test.by_fftw({signal.begin(), signal.end()})) < kMaxEpsilons);
+  OK(cufftDestroy(plan));
+}
+
+TEST_CASE("cuFFT transforms halves", "[cufft]") {
+  for (const bool in_place : {false, true}) {
+    FftCase test{FftKind::kFromReal, {4, 16}, 2, in_place};
+    const std::vector<size_t> from = test.places({}, true), to = test.places({}, false);
+    const std::vector<float> signal = signal_of<float>(to.size());
+    std::vector<_Float16> before(signal.size());
+    std::ranges::transform(signal, before.begin(), [](float value) { return static_cast<_Float16>(value); });
+    const DeviceArray<_Float16> in(before), other(before);
+    cufftHandle plan = 0;
+    size_t size = 0;
+    OK(cufftCreate(&plan));
+    OK(cufftXtMakePlanMany(plan, 2, test.lengths.data(), nullptr, 1, 0, CUDA_R_16F, nullptr, 1, 0, CUDA_C_16F,
+                           2, &size, CUDA_C_16F));
+    OK(cufftXtExec(plan, in.get(), (in_place ? in : other).get(), CUFFT_FORWARD));
+    OK(cufftDestroy(plan));
+    std::vector<double> input;
+    std::ranges::transform(from, std::back_inserter(input), [&](size_t place) { return before[place]; });
+    const std::vector<_Float16> after = (in_place ? in : other).read();
+    // A half has 13 bits fewer than a float.
+    CHECK(epsilons_apart(std::vector<float>(after.begin(), after.end()), test.by_fftw(input)) < (1 << 13));
+  }
+}
+
+TEST_CASE("cuFFT calls back to load and to store", "[cufft]") {
+  const char* source = R"(
+      namespace filter {
+      __device__ float2 load(void* in, unsigned long long at, void* gain, void*) {
+        return {static_cast<short*>(in)[at] * *static_cast<float*>(gain), 0};
+      }}
+      extern "C" __device__ void power(void* out, unsigned long long at, float2 value, void*, void*) {
+        static_cast<float*>(out)[at] = value.x * value.x + value.y * value.y;
+      })";
+  const char* options[] = {"-arch=compute_80", "-dlto", "-rdc=true"};
+  nvrtcProgram program = nullptr;
+  size_t size = 0;
+  OK(nvrtcCreateProgram(&program, source, "callbacks.cu", 0, nullptr, nullptr));
+  OK(nvrtcCompileProgram(program, 3, options));
+  OK(nvrtcGetLTOIRSize(program, &size));
+  std::vector<char> code(size);
+  OK(nvrtcGetLTOIR(program, code.data()));
+  OK(nvrtcDestroyProgram(&program));
+
+  const std::vector<short> samples{3, -1, 4, 1, -5, 9, 2, 6, -5, 3, 5, 8};
+  const DeviceArray<short> in(samples);
+  const DeviceArray<float> out(std::vector<float>(samples.size())), gain({0.5F});
+  void* information = gain.get();
+  cufftHandle plan = 0;
+  OK(cufftCreate(&plan));
+  CHECK(cufftXtSetJITCallback(plan, "absent", code.data(), code.size(), CUFFT_CB_LD_COMPLEX, nullptr) ==
+        CUFFT_NVJITLINK_FAILURE);
+  OK(cufftXtSetJITCallback(plan, "filter::load", code.data(), code.size(), CUFFT_CB_LD_COMPLEX,
+                           &information));
+  OK(cufftXtSetJITCallback(plan, "power", code.data(), code.size(), CUFFT_CB_ST_COMPLEX, nullptr));
+  OK(cufftMakePlan1d(plan, 6, CUFFT_C2C, 2, &size));
+  OK(cufftXtExec(plan, in.get(), out.get(), CUFFT_FORWARD));
+  std::vector<double> input, powers;
+  for (const short sample : samples) input.insert(input.end(), {sample * 0.5, 0});
+  const std::vector<double> spectrum = FftCase{FftKind::kForward, {6}, 2}.by_fftw(input);
+  for (size_t index = 0; index < spectrum.size(); index += 2)
+    powers.push_back(std::pow(std::hypot(spectrum[index], spectrum[index + 1]), 2));
+  CHECK(epsilons_apart(out.read(), powers) < kMaxEpsilons);
   OK(cufftDestroy(plan));
 }
 

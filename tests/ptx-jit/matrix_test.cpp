@@ -53,6 +53,22 @@ TEST_CASE("a loop of products exchanges nothing between lanes", "[matrices]") {
   }
 }
 
+TEST_CASE("FP8 takes the matrix units' own instructions where they can hold it", "[matrices]") {
+  const auto product = [](const char* types, const char* gpu) {
+    return looping_kernel(
+        text(
+            "add.u32 %row, %r4, %r5; ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{%x0, %x1, %x2, %x3}}, [%row];"
+            "mma.sync.aligned.m16n8k32.row.col.f32.{1}.f32 {0}, {{%x0, %x1, %x2, %x3}}, {{%x0, %x1}}, {0};",
+            "{%s0, %s1, %s2, %s3}", types),
+        gpu);
+  };
+  CHECK(occurrences(product("e4m3.e4m3", "gfx942"), "16x16x32_fp8_fp8") == 2);
+  CHECK(occurrences(product("e5m2.e4m3", "gfx942"), "16x16x16_f16") == 4);
+  CHECK(occurrences(product("e5m2.e4m3", "gfx950"), "16x16x32_fp8_bf8") == 2);
+  CHECK(occurrences(product("e4m3.e5m2", "gfx1201"), "16x16x16_bf8_fp8") == 2);
+  CHECK(occurrences(product("e4m3.e4m3", "gfx1100"), "v_wmma_f32_16x16x16_f16") == 2);
+}
+
 TEST_CASE("two products along k take one of gfx950's instructions", "[matrices]") {
   const auto step = [](int offset) {
     return text(

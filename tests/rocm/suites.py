@@ -85,10 +85,10 @@ def conformance(gpu):
     return summary(run(TESTS / "conformance-tests", "[varying]", "--rng-seed", 1, TRANSOM_EMULATE=gpu)[0])
 
 
-def through_bridge(gpu, cases, **variables):
+def through_bridge(gpu, cases, program="blas-tests", **variables):
     # Code from ROCm's own compiler need not follow the rules that ours does.
     settings = {"TRANSOM_ROCBLAS": LIBRARIES, "OPENBLAS_NUM_THREADS": 1, "TRANSOM_EMULATOR_CHECKS": 0}
-    return under_transom(gpu, TESTS / "blas-tests", cases, LD_PRELOAD=HIP, **settings, **variables)
+    return under_transom(gpu, TESTS / program, cases, LD_PRELOAD=HIP, **settings, **variables)
 
 
 def library(gpu, cases, pattern, **variables):
@@ -101,6 +101,21 @@ def library(gpu, cases, pattern, **variables):
 
 def blas(gpu):
     return library(gpu, "[blas]", "rocblas|Cijk_")
+
+
+def captured(gpu):
+    output, kernels = through_bridge(gpu, "[captured]")
+    if not all(any(part in name for name in kernels) for part in ("Cijk_", "rocblas_dot")):
+        raise Failure(f"the graph lacks rocBLAS's kernels: {kernels}\n{output}")
+    return summary(output)
+
+
+def lt(gpu):
+    return library(gpu, "[lt],*FP8*", "Cijk_")
+
+
+def fft(gpu):
+    return library(gpu, "[cufft]~[long]", "fft_rtc", program="fft-rand-sparse-tests")
 
 
 def lapack(gpu):
@@ -148,6 +163,9 @@ SUITES = {
     programs: ["gfx950", "gfx1100"],
     conformance: ["gfx950"],
     blas: ["gfx90a", "gfx1100"],
+    captured: ["gfx90a", "gfx1100"],
+    lt: ["gfx90a", "gfx1100", "gfx1201"],
+    fft: ["gfx942", "gfx1100"],
     lapack: ["gfx90a", "gfx1100"],
     bridge: ["gfx942"],
     llama: ["gfx90a", "gfx1100"],

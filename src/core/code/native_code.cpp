@@ -74,7 +74,7 @@ jit::ModuleInterface NativeCode::interface() const {
 
 const std::shared_ptr<hsa::Executable>& NativeCode::executable(const Device& device) {
   return executables_[device.ordinal].get([&] {
-    if (object_.gpu != device.gpu.isa && !object_.gpu.ends_with("-generic")) {
+    if (!object_.gpu.empty() && object_.gpu != device.gpu.isa && !object_.gpu.ends_with("-generic")) {
       fail(CUDA_ERROR_NO_BINARY_FOR_GPU,
            text("the code object is for {}, and the GPU is {}", object_.gpu, device.gpu.isa));
     }

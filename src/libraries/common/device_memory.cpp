@@ -5,17 +5,6 @@
 namespace transom::maths {
 namespace {
 
-class RelaxedCapture {
- public:
-  RelaxedCapture() { cu::ThreadExchangeStreamCaptureMode.status(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { cu::ThreadExchangeStreamCaptureMode.status(&mode_); }
-
- private:
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
-
 // Zero if nothing is allocated there.
 unsigned long long allocation_id(CUdeviceptr address) {
   unsigned long long id = 0;
@@ -27,23 +16,34 @@ unsigned long long allocation_id(CUdeviceptr address) {
 
 }  // namespace
 
+RelaxedCapture::RelaxedCapture() { cu::ThreadExchangeStreamCaptureMode.status(&mode_); }
+RelaxedCapture::~RelaxedCapture() { cu::ThreadExchangeStreamCaptureMode.status(&mode_); }
+
+OwnStream::OwnStream() {
+  CUstream stream = nullptr;
+  cu::StreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+  stream_.reset(stream, cu::StreamDestroy_v2.legacy);
+}
+
 DeviceMemory::DeviceMemory(size_t bytes, const void* contents) {
   if (bytes == 0) return;
   stubs::require_context();
   const RelaxedCapture relaxed;
   CUdeviceptr address = 0;
   cu::MemAlloc_v2(&address, bytes);
-  // After a reset of the device, the address may be someone else's.
-  address_.reset(reinterpret_cast<void*>(address), [address, id = allocation_id(address)](void*) {
+  id_ = allocation_id(address);
+  address_.reset(reinterpret_cast<void*>(address), [address, id = id_](void*) {
     const RelaxedCapture relaxed_again;
     if (allocation_id(address) == id) cu::MemFree_v2.status(address);
   });
   if (contents == nullptr) return;
-  CUstream stream = nullptr;
-  cu::StreamCreate(&stream, CU_STREAM_NON_BLOCKING);
-  const std::unique_ptr<CUstream_st, CUresult (*)(CUstream)> owner(stream, cu::StreamDestroy_v2.legacy);
-  cu::MemcpyHtoDAsync_v2(address, contents, bytes, stream);
-  cu::StreamSynchronize(stream);
+  const OwnStream stream;
+  cu::MemcpyHtoDAsync_v2(address, contents, bytes, stream.get());
+  cu::StreamSynchronize(stream.get());
+}
+
+bool DeviceMemory::is_lost() const {
+  return allocation_id(reinterpret_cast<CUdeviceptr>(address_.get())) != id_;
 }
 
 }  // namespace transom::maths

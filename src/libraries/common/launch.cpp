@@ -41,13 +41,13 @@ Shape cover(int64_t count) {
   return {{static_cast<unsigned>(std::min(divide_up(std::max<int64_t>(count, 0), kBlockSize), kMaxBlocks))}};
 }
 
-int count_multiprocessors() {
+int device_attribute(CUdevice_attribute attribute) {
   stubs::require_context();
   CUdevice device = 0;
-  int count = 0;
+  int value = 0;
   cu::CtxGetDevice(&device);
-  cu::DeviceGetAttribute(&count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
-  return count;
+  cu::DeviceGetAttribute(&value, attribute, device);
+  return value;
 }
 
 CUkernel find_kernel(const std::type_info& kernel) {

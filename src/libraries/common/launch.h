@@ -23,7 +23,7 @@ struct Shape {
 Shape cover(int64_t count);
 
 // Of the current context's GPU.
-int count_multiprocessors();
+int device_attribute(CUdevice_attribute attribute);
 
 CUkernel find_kernel(const std::type_info& kernel);
 void launch_kernel(CUstream stream, const Shape& shape, CUkernel kernel, const void* arguments);

@@ -1,5 +1,5 @@
 add_library(transom-cublas OBJECT extensions.cpp gemm.cpp handle.cpp level1.cpp level2.cpp level3.cpp)
-add_library(transom-cublas-lt OBJECT lt.cpp lt_descriptors.cpp)
+add_library(transom-cublas-lt OBJECT lt.cpp lt_descriptors.cpp lt_product.cpp)
 transom_add_kernels(transom-cublas vectors.cu)
 transom_add_kernels(transom-cublas-lt epilogue.cu)
 foreach(target transom-cublas transom-cublas-lt)
@@ -9,4 +9,4 @@ endforeach()
 
 transom_add_maths_library(cublas SOVERSIONS 11 12 13 HEADERS cublas_api.h cublas.h cublasXt.h
                           OBJECTS transom-cublas transom-dense transom-rocm)
-transom_add_maths_library(cublasLt SOVERSIONS 11 12 13 HEADERS cublasLt.h OBJECTS transom-cublas-lt transom-dense)
+transom_add_maths_library(cublasLt SOVERSIONS 11 12 13 HEADERS cublasLt.h OBJECTS transom-cublas-lt transom-dense transom-rocm)

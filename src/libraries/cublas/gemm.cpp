@@ -30,33 +30,53 @@ struct GemmCall {
 
   template <class In, class Out = In, class Scale = In>
   void run(Handle& handle) const {
-    gemm(handle.stream, handle.factor<Sum<Out>>(static_cast<const Scale*>(alpha)),
-         view<In>(operation_a, a, m, k), view<In>(operation_b, b, k, n),
-         handle.factor<Sum<Out>>(static_cast<const Scale*>(beta)), view<Out>(CUBLAS_OP_N, c, m, n));
+    const auto of_product = handle.factor<Sum<Out>>(static_cast<const Scale*>(alpha));
+    const auto of_c = handle.factor<Sum<Out>>(static_cast<const Scale*>(beta));
+    const Matrix<In> left = view<In>(operation_a, a, m, k), right = view<In>(operation_b, b, k, n);
+    const Matrix<Out> result = view<Out>(CUBLAS_OP_N, c, m, n);
+    if constexpr (sizeof(In) >= sizeof(float)) {
+      if (handle.scalars_on_device() && scale_afterwards(handle.stream, of_product, of_c, result)) return;
+    }
+    gemm(handle.stream, of_product, left, right, of_c, result);
+  }
+
+  // rocBLAS has a separate output, which is c again.
+  bool in_rocblas(CUstream stream, rocm::Datatype in, rocm::Datatype out, rocm::Datatype compute) const {
+    for (const int64_t size : {m, n, k, a.leading, b.leading, c.leading, count}) {
+      if (size != static_cast<int32_t>(size)) return false;
+    }
+    const rocm::Operation op_a = rocm::from_cuda(operation_a), op_b = rocm::from_cuda(operation_b);
+    void* result = const_cast<void*>(c.data);
+    constexpr auto kAlgorithm = rocm::GemmAlgorithm::kStandard;
+    constexpr auto kScalars = rocm::Scalars::kOnHost;
+    constexpr int kAnySolution = 0, kNoFlags = 0;
+    if (pointer_arrays) {
+      return call_blas(stream, kScalars, rocm::kGemmBatchedEx, op_a, op_b, m, n, k, alpha, a.data, in,
+                       a.leading, b.data, in, b.leading, beta, c.data, out, c.leading, result, out, c.leading,
+                       count, compute, kAlgorithm, kAnySolution, kNoFlags);
+    }
+    return call_blas(stream, kScalars, rocm::kGemmStridedBatchedEx, op_a, op_b, m, n, k, alpha, a.data, in,
+                     a.leading, a.stride, b.data, in, b.leading, b.stride, beta, c.data, out, c.leading,
+                     c.stride, result, out, c.leading, c.stride, count, compute, kAlgorithm, kAnySolution,
+                     kNoFlags);
+  }
+
+  // rocBLAS's GEMM would fetch alpha and beta to the host, so it only multiplies.
+  template <class T>
+  bool scale_afterwards(CUstream stream, Factor<T> of_product, Factor<T> of_c,
+                        const Matrix<T>& result) const {
+    if (pointer_arrays || result.empty() || rocm::find_function(rocm::kGemmStridedBatchedEx.name) == nullptr)
+      return false;
+    const Temporary<T> product(stream, m, n, count);
+    const T one{1}, zero{};
+    GemmCall plain = *this;
+    plain.alpha = &one, plain.beta = &zero, plain.c = {product.data, m, m * n};
+    constexpr rocm::Datatype kType = rocm::datatype_of<T>();
+    if (!plain.in_rocblas(stream, kType, kType, kType)) return false;
+    combine<T>(stream, of_product, product, of_c, result, result);
+    return true;
   }
 };
-
-// rocBLAS has a separate output, which is c again.
-bool gemm_in_rocblas(Handle& handle, const GemmCall& call, rocm::Datatype in, rocm::Datatype out,
-                     rocm::Datatype compute) {
-  const auto& [operation_a, operation_b, m, n, k, alpha, beta, a, b, c, count, pointer_arrays] = call;
-  for (const int64_t size : {m, n, k, a.leading, b.leading, c.leading, count}) {
-    if (size != static_cast<int32_t>(size)) return false;
-  }
-  const rocm::Operation op_a = rocm::from_cuda(operation_a), op_b = rocm::from_cuda(operation_b);
-  void* result = const_cast<void*>(c.data);
-  constexpr auto kAlgorithm = rocm::GemmAlgorithm::kStandard;
-  constexpr int kAnySolution = 0, kNoFlags = 0;
-  if (pointer_arrays) {
-    return handle.call_rocm(rocm::kGemmBatchedEx, op_a, op_b, m, n, k, alpha, a.data, in, a.leading, b.data,
-                            in, b.leading, beta, c.data, out, c.leading, result, out, c.leading, count,
-                            compute, kAlgorithm, kAnySolution, kNoFlags);
-  }
-  return handle.call_rocm(rocm::kGemmStridedBatchedEx, op_a, op_b, m, n, k, alpha, a.data, in, a.leading,
-                          a.stride, b.data, in, b.leading, b.stride, beta, c.data, out, c.leading, c.stride,
-                          result, out, c.leading, c.stride, count, compute, kAlgorithm, kAnySolution,
-                          kNoFlags);
-}
 
 // Given halves for scalars, rocBLAS would sum in halves too.
 bool half_gemm_in_rocblas(Handle& handle, GemmCall call) {
@@ -64,7 +84,7 @@ bool half_gemm_in_rocblas(Handle& handle, GemmCall call) {
   const float alpha = *static_cast<const Half*>(call.alpha), beta = *static_cast<const Half*>(call.beta);
   call.alpha = &alpha;
   call.beta = &beta;
-  return gemm_in_rocblas(handle, call, rocm::datatype_of<Half>(), rocm::datatype_of<Half>(),
+  return call.in_rocblas(handle.stream, rocm::datatype_of<Half>(), rocm::datatype_of<Half>(),
                          rocm::datatype_of<float>());
 }
 
@@ -102,7 +122,8 @@ void run_with_types(Handle& handle, const GemmCall& call, cublasComputeType_t co
   with_gemm_types(call.a.type, call.b.type, call.c.type, compute,
                   [&]<class In, class Out, class Scale>(In, Out, Scale) {
                     if (std::is_same_v<Scale, Half>) return run_plain<Half>(handle, call);
-                    if (!gemm_in_rocblas(handle, call, rocm::datatype_of<In>(), rocm::datatype_of<Out>(),
+                    if (handle.scalars_on_device() ||
+                        !call.in_rocblas(handle.stream, rocm::datatype_of<In>(), rocm::datatype_of<Out>(),
                                          rocm::datatype_of<Scale>()))
                       call.run<In, Out, Scale>(handle);
                   });

@@ -1,7 +1,7 @@
 // cuBLAS's handle, and how a function is offered to its twin in rocBLAS.
 #pragma once
 #include "libraries/dense/arguments.h"
-#include "libraries/rocm/bridge.h"
+#include "libraries/rocm/blas.h"
 
 namespace transom::cublas {
 
@@ -17,10 +17,10 @@ struct Handle : Object {
     return dense::factor<T>(scalars_on_device(), pointer);
   }
 
-  // rocBLAS fetches scalars from the device with hipMemcpy, which does not know our allocations.
   template <class Function, class... Arguments>
-  bool call_rocm(Function function, Arguments... arguments) {
-    return !scalars_on_device() && bridge.call(stream, function, arguments...);
+  bool call_rocm(Function function, Arguments... arguments) const {
+    const auto scalars = scalars_on_device() ? rocm::Scalars::kOnDevice : rocm::Scalars::kOnHost;
+    return rocm::call_blas(stream, scalars, function, arguments...);
   }
 
   cudaStream_t stream = nullptr;
@@ -29,7 +29,6 @@ struct Handle : Object {
   cublasAtomicsMode_t atomics_mode = CUBLAS_ATOMICS_NOT_ALLOWED;
   cublasMath_t math_mode = CUBLAS_DEFAULT_MATH;
   int multiprocessor_target = 0;
-  rocm::Bridge bridge;
 };
 
 // A column. With a negative increment, it runs backwards from the far end.
@@ -74,7 +73,7 @@ struct Twin;
 template <class... Arguments, const char* kRoute, class... Parameters, void (*kBody)(Handle&, Parameters...)>
 struct Twin<cublasStatus_t(cublasHandle_t, Arguments...), kRoute, kBody> {
   static void call(Handle& handle, Arguments... arguments) {
-    const rocm::Function<decltype(rocm::from_cuda(arguments))...> twin{__builtin_strchr(kRoute, ' ') + 1};
+    const rocm::BlasFunction<decltype(rocm::from_cuda(arguments))...> twin{__builtin_strchr(kRoute, ' ') + 1};
     if (TwinFault<kBody>::affects(arguments...) || !handle.call_rocm(twin, rocm::from_cuda(arguments)...))
       kBody(handle, adapt<Parameters>(arguments)...);
   }

@@ -55,9 +55,36 @@ Field field_of(Matmul& matmul, int attribute) {
     case CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_DATA_TYPE: return field(matmul.auxiliary_type);
     case CUBLASLT_MATMUL_DESC_ALPHA_VECTOR_BATCH_STRIDE: return field(matmul.alpha_stride);
     case CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET: return field(matmul.multiprocessor_target);
+    case CUBLASLT_MATMUL_DESC_A_SCALE_POINTER: return field(matmul.scales[kScaleOfA]);
+    case CUBLASLT_MATMUL_DESC_B_SCALE_POINTER: return field(matmul.scales[kScaleOfB]);
+    case CUBLASLT_MATMUL_DESC_C_SCALE_POINTER: return field(matmul.scales[kScaleOfC]);
+    case CUBLASLT_MATMUL_DESC_D_SCALE_POINTER: return field(matmul.scales[kScaleOfD]);
+    case CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_SCALE_POINTER: return field(matmul.scales[kScaleOfAuxiliary]);
+    case CUBLASLT_MATMUL_DESC_AMAX_D_POINTER: return field(matmul.d_greatest);
+    case CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_AMAX_POINTER: return field(matmul.auxiliary_greatest);
+    case CUBLASLT_MATMUL_DESC_A_SCALE_MODE: return field(matmul.a_scale_mode);
+    case CUBLASLT_MATMUL_DESC_B_SCALE_MODE: return field(matmul.b_scale_mode);
     case CUBLASLT_MATMUL_DESC_FAST_ACCUM: return field(matmul.fast_accumulation);
     default: unsupported_attribute(attribute);
   }
+}
+
+Field field_of(Transform& transform, int attribute) {
+  switch (attribute) {
+    case CUBLASLT_MATRIX_TRANSFORM_DESC_SCALE_TYPE: return field(transform.scale_type);
+    case CUBLASLT_MATRIX_TRANSFORM_DESC_POINTER_MODE: return field(transform.pointer_mode);
+    case CUBLASLT_MATRIX_TRANSFORM_DESC_TRANSA: return field(transform.operation_a);
+    case CUBLASLT_MATRIX_TRANSFORM_DESC_TRANSB: return field(transform.operation_b);
+    default: unsupported_attribute(attribute);
+  }
+}
+
+Field field_of(Algorithm& algorithm, int attribute) {
+  if (attribute == CUBLASLT_ALGO_CONFIG_ID) return field(algorithm.id);
+  if (attribute == CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID) return field(algorithm.inner_shape);
+  if (attribute == CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID) return field(algorithm.cluster_shape);
+  if (attribute < 0 || attribute > CUBLASLT_ALGO_CONFIG_STAGES_ID) unsupported_attribute(attribute);
+  return field(algorithm.settings[attribute - 1]);
 }
 
 Field field_of(Preference& preference, int attribute) {
@@ -86,14 +113,47 @@ void set_attribute(typename T::Opaque* opaque, int attribute, const void* value,
 }
 
 // A size of 0 asks for the size.
-template <class T>
-void get_attribute(typename T::Opaque* opaque, int attribute, void* value, size_t size, size_t* written) {
-  const Field source = field_of(descriptor<T>(opaque), attribute);
+void copy_out(Field source, void* value, size_t size, size_t* written) {
   if (size == 0) return out(written).set(source.size());
   require(value != nullptr && size == source.size(),
           "the buffer is null, or its size is not the attribute's");
   std::memcpy(value, source.data(), size);
   set_if_wanted(written, size);
+}
+
+template <class T>
+void get_attribute(const typename T::Opaque* opaque, int attribute, void* value, size_t size,
+                   size_t* written) {
+  copy_out(field_of(descriptor<T>(opaque), attribute), value, size, written);
+}
+
+// The algorithm has no tiles, stages or options to choose from.
+void get_capability(const Algorithm::Opaque* opaque, int attribute, void* value, size_t size,
+                    size_t* written) {
+  descriptor<Algorithm>(opaque);
+  uint64_t answer = 0;
+  size_t bytes = sizeof(uint32_t);
+  switch (attribute) {
+    case CUBLASLT_ALGO_CAP_TILE_IDS:
+    case CUBLASLT_ALGO_CAP_STAGES_IDS: return set_if_wanted(written, 0);
+    case CUBLASLT_ALGO_CAP_NUMERICAL_IMPL_FLAGS: bytes = sizeof answer; break;
+    case CUBLASLT_ALGO_CAP_POINTER_MODE_MASK:
+      answer = 2 * CUBLASLT_POINTER_MODE_MASK_ALPHA_DEVICE_VECTOR_BETA_HOST - 1;
+      break;
+    case CUBLASLT_ALGO_CAP_EPILOGUE_MASK: answer = 2 * CUBLASLT_EPILOGUE_BGRADB - 1; break;
+    case CUBLASLT_ALGO_CAP_STRIDED_BATCH_SUPPORT:
+    case CUBLASLT_ALGO_CAP_POINTER_ARRAY_BATCH_SUPPORT:
+    case CUBLASLT_ALGO_CAP_OUT_OF_PLACE_RESULT_SUPPORT:
+    case CUBLASLT_ALGO_CAP_CUSTOM_MEMORY_ORDER: answer = 1; break;
+    case CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_A_BYTES:
+    case CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_B_BYTES:
+    case CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_C_BYTES:
+    case CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_D_BYTES: answer = 16; break;
+    default:
+      require(attribute >= 0 && attribute <= CUBLASLT_ALGO_CAP_FLOATING_POINT_EMULATION_SUPPORT,
+              "the capability is unknown");
+  }
+  copy_out(field(answer).first(bytes), value, size, written);
 }
 
 template <class T>
@@ -110,6 +170,10 @@ void init_layout(Layout::Opaque* opaque, size_t size, cudaDataType type, uint64_
 
 void init_matmul(Matmul::Opaque* opaque, size_t size, cublasComputeType_t compute, cudaDataType scale_type) {
   place(opaque, size, Matmul{.compute = compute, .scale_type = scale_type});
+}
+
+void init_transform(Transform::Opaque* opaque, size_t size, cudaDataType scale_type) {
+  place(opaque, size, Transform{.scale_type = scale_type});
 }
 
 void init_preference(Preference::Opaque* opaque, size_t size) { place(opaque, size, Preference{}); }
@@ -147,3 +211,11 @@ TRANSOM_MATHS_EXPORT(cublasLtMatmulPreferenceCreate, OnHeap<init_preference>::cr
 TRANSOM_MATHS_EXPORT(cublasLtMatmulPreferenceDestroy, OnHeap<init_preference>::destroy);
 TRANSOM_MATHS_EXPORT(cublasLtMatmulPreferenceSetAttribute, set_attribute<Preference>);
 TRANSOM_MATHS_EXPORT(cublasLtMatmulPreferenceGetAttribute, get_attribute<Preference>);
+TRANSOM_MATHS_EXPORT(cublasLtMatrixTransformDescInit_internal, init_transform);
+TRANSOM_MATHS_EXPORT(cublasLtMatrixTransformDescCreate, OnHeap<init_transform>::create);
+TRANSOM_MATHS_EXPORT(cublasLtMatrixTransformDescDestroy, OnHeap<init_transform>::destroy);
+TRANSOM_MATHS_EXPORT(cublasLtMatrixTransformDescSetAttribute, set_attribute<Transform>);
+TRANSOM_MATHS_EXPORT(cublasLtMatrixTransformDescGetAttribute, get_attribute<Transform>);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulAlgoConfigSetAttribute, set_attribute<Algorithm>);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulAlgoConfigGetAttribute, get_attribute<Algorithm>);
+TRANSOM_MATHS_EXPORT(cublasLtMatmulAlgoCapGetAttribute, get_capability);

@@ -44,8 +44,13 @@ const Type& find_type(cufftType type) {
 }
 
 cufftType type_between(cudaDataType in, cudaDataType out, cudaDataType execution) {
-  maths::require_supported(execution != CUDA_C_16F && execution != CUDA_C_16BF,
-                           "not supported: transforms in half precision");
+  if (execution == CUDA_C_16F || execution == CUDA_C_16BF) {
+    const cudaDataType real = execution == CUDA_C_16F ? CUDA_R_16F : CUDA_R_16BF;
+    const auto widened = [&](cudaDataType type) {
+      return type == real ? CUDA_R_32F : type == execution ? CUDA_C_32F : execution;
+    };
+    return type_between(widened(in), widened(out), CUDA_C_32F);
+  }
   for (const Type& type : kTypes)
     if (type.in == in && type.out == out && execution == (type.is_double ? CUDA_C_64F : CUDA_C_32F))
       return type.type;
@@ -111,13 +116,47 @@ struct Planning<kDescribe> {
 
 using Long = long long;
 
-template <auto kPlanning>
-void with_data_types(Plan& plan, int rank, const Long* lengths, const Long* in_extents, Long in_stride,
+void make_with_types(Plan& plan, int rank, const Long* lengths, const Long* in_extents, Long in_stride,
                      Long in_distance, cudaDataType in, const Long* out_extents, Long out_stride,
                      Long out_distance, cudaDataType out, Long batch, size_t* work_size,
                      cudaDataType execution) {
-  kPlanning(plan, rank, lengths, in_extents, in_stride, in_distance, out_extents, out_stride, out_distance,
-            type_between(in, out, execution), batch, work_size);
+  Problem problem = many(rank, lengths, in_extents, in_stride, in_distance, out_extents, out_stride,
+                         out_distance, type_between(in, out, execution), batch);
+  if (execution == CUDA_C_16F) problem.stored_as = maths::Element::kF16;
+  if (execution == CUDA_C_16BF) problem.stored_as = maths::Element::kBf16;
+  plan.make(problem);
+  set_if_wanted(work_size, plan.work_size());
+}
+
+void size_with_types(Plan& plan, int rank, const Long* lengths, const Long* in_extents, Long in_stride,
+                     Long in_distance, cudaDataType in, const Long* out_extents, Long out_stride,
+                     Long out_distance, cudaDataType out, Long batch, size_t* work_size,
+                     cudaDataType execution) {
+  Planning<many<Long>>::size(plan, rank, lengths, in_extents, in_stride, in_distance, out_extents, out_stride,
+                             out_distance, type_between(in, out, execution), batch, work_size);
+}
+
+std::optional<Callback>& callback_of(Plan& plan, cufftXtCallbackType type) {
+  if (type < 0 || type >= CUFFT_CB_UNDEFINED) fail_with(CUFFT_INVALID_TYPE, "the callback's type is unknown");
+  return type >= CUFFT_CB_ST_COMPLEX ? plan.store : plan.load;
+}
+
+void set_callback(Plan& plan, const char* name, const void* code, size_t size, cufftXtCallbackType type,
+                  void** information) {
+  require(code != nullptr && size != 0, "the callback's code is null or empty");
+  if (plan.is_made()) fail_with(CUFFT_INVALID_PLAN, "a callback must be set before the plan is made");
+  callback_of(plan, type)
+      .emplace(name, std::string(static_cast<const char*>(code), size), type,
+               information == nullptr ? nullptr : *information);
+}
+
+void clear_callback(Plan& plan, cufftXtCallbackType type) { callback_of(plan, type).reset(); }
+
+void set_callback_shared_size(Plan& plan, cufftXtCallbackType type, size_t size) {
+  auto& callback = callback_of(plan, type);
+  if (!callback) fail_with(CUFFT_INVALID_PLAN, "the plan has no such callback");
+  require(size <= 16 << 10, "a callback can have 16 KiB of shared memory");
+  callback->shared_bytes = size;
 }
 
 void execute(Plan& plan, const void* in, void* out, int direction) {
@@ -130,7 +169,8 @@ void execute(Plan& plan, const void* in, void* out, int direction) {
 template <cufftType kType>
 void execute_typed(Plan& plan, const void* in, void* out, int direction) {
   const Type& type = find_type(kType);
-  require(plan.problem().domain == type.domain && plan.problem().is_double == type.is_double,
+  require(plan.problem().domain == type.domain && plan.problem().is_double == type.is_double &&
+              !plan.problem().stored_as,
           "the plan is for another type of transform");
   execute(plan, in, out, direction);
 }
@@ -190,8 +230,11 @@ TRANSOM_MATHS_EXPORT(cufftEstimateMany, Planning<many<int>>::estimate);
 TRANSOM_MATHS_EXPORT(cufftGetSizeMany, Planning<many<int>>::size);
 TRANSOM_MATHS_EXPORT(cufftMakePlanMany64, Planning<many<Long>>::make);
 TRANSOM_MATHS_EXPORT(cufftGetSizeMany64, Planning<many<Long>>::size);
-TRANSOM_MATHS_EXPORT(cufftXtMakePlanMany, with_data_types<Planning<many<Long>>::make>);
-TRANSOM_MATHS_EXPORT(cufftXtGetSizeMany, with_data_types<Planning<many<Long>>::size>);
+TRANSOM_MATHS_EXPORT(cufftXtMakePlanMany, make_with_types);
+TRANSOM_MATHS_EXPORT(cufftXtGetSizeMany, size_with_types);
+TRANSOM_MATHS_EXPORT(cufftXtSetJITCallback, set_callback);
+TRANSOM_MATHS_EXPORT(cufftXtClearCallback, clear_callback);
+TRANSOM_MATHS_EXPORT(cufftXtSetCallbackSharedSize, set_callback_shared_size);
 
 TRANSOM_MATHS_EXPORT(cufftExecC2C, execute_typed<CUFFT_C2C>);
 TRANSOM_MATHS_EXPORT(cufftExecZ2Z, execute_typed<CUFFT_Z2Z>);

@@ -282,6 +282,20 @@ class Scheduler {
 
 }  // namespace
 
+Extent extent_of(const Problem& problem, bool output, bool in_place) {
+  const bool is_real = problem.is_real(output);
+  const std::vector<int64_t> strides =
+      strides_of(problem, output ? problem.out : problem.in, is_real, in_place);
+  const size_t rank = problem.lengths.size();
+  Extent extent;
+  for (size_t axis = 0; axis <= rank; ++axis) {
+    extent.counts[axis] = axis == rank ? problem.batch : problem.lengths[rank - 1 - axis];
+    extent.strides[axis] = strides[rank - axis] / (is_real ? 1 : 2);
+  }
+  if (!is_real && problem.domain != Domain::kComplex) extent.counts[0] = extent.counts[0] / 2 + 1;
+  return extent;
+}
+
 Schedule make_schedule(const Problem& problem, bool in_place, Tables& tables) {
   return Scheduler(problem, tables).run(in_place);
 }

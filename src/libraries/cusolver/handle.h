@@ -4,7 +4,7 @@
 
 #include "libraries/cusolver/kernels.h"
 #include "libraries/dense/arguments.h"
-#include "libraries/rocm/bridge.h"
+#include "libraries/rocm/blas.h"
 
 namespace transom::cusolver {
 
@@ -12,15 +12,14 @@ struct Handle : Object {
   Handle() { stubs::require_context(); }
 
   template <class Function, class... Arguments>
-  bool call_rocm(Function function, Arguments... arguments) {
-    return bridge.call(stream, function, arguments...);
+  bool call_rocm(Function function, Arguments... arguments) const {
+    return rocm::call_blas(stream, rocm::Scalars::kOnHost, function, arguments...);
   }
 
   // For routines that cannot fail once their arguments are checked.
   void clear(int* info) const;
 
   cudaStream_t stream = nullptr;
-  rocm::Bridge bridge;
 };
 
 // The options of the 64-bit interface, which only choose among NVIDIA's algorithms.

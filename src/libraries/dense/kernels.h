@@ -34,7 +34,17 @@ struct Gemm {
   TRANSOM_DEVICE void run() const;
 };
 
-// The same on the matrix units, for aligned operands of 8 or 16 bits. A block computes kRows by kColumns.
+// An element of either factor of a product in FP8, whose formats may differ.
+template <bool kAIsE5m2, bool kBIsE5m2>
+struct Fp8 {
+  static constexpr bool kA = kAIsE5m2, kB = kBIsE5m2;
+  uint8_t bits;
+};
+using E4m3ByE4m3 = Fp8<false, false>;
+using E4m3ByE5m2 = Fp8<false, true>;
+using E5m2ByE4m3 = Fp8<true, false>;
+
+// The same on the matrix units, for aligned operands of a real type. A block computes kRows by kColumns.
 template <class In, class Out, int kRows, int kColumns>
 struct MatrixGemm {
   Factor<Sum<Out>> alpha, beta;

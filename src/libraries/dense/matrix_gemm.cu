@@ -8,12 +8,16 @@ namespace transom::dense {
 
 using Quad = uint32_t __attribute__((ext_vector_type(4)));
 
+// What one of mma's registers holds.
+template <class T>
+using Word = std::conditional_t<sizeof(T) == 8, double, uint32_t>;
+
 // kLines of an operand by kWords along k, on their way from global to shared memory.
 template <class T, int kLines, int kWords>
 class Stage {
  public:
-  static constexpr int kPitch = kWords + 4, kSharedWords = kLines * kPitch;
-  static constexpr int kPack = 4 / sizeof(T), kRun = 4 * kPack;
+  static constexpr int kPack = sizeof(Word<T>) / sizeof(T), kRun = sizeof(Quad) / sizeof(T);
+  static constexpr int kPitch = kWords + kRun / kPack, kSharedWords = kLines * kPitch;
 
   // The operand's columns are the steps of k. Lines beyond its end repeat the last, and their sums are
   // dropped.
@@ -25,7 +29,7 @@ class Stage {
 #pragma unroll
     for (int index = 0; index < kQuads; ++index) {
       const int along = smaller(line_along(index), lines - 1) * stride_ + step_along();
-      const int across = smaller(line_across(), lines - kRun) + step_across(index) * stride_;
+      const int across = smaller(line_across(index / kPack), lines - kRun) + step_across(index) * stride_;
       offsets_[index] = (is_along_k_ ? along : across) * sizeof(T);
     }
   }
@@ -34,7 +38,7 @@ class Stage {
   TRANSOM_DEVICE void fetch(int depth_left) {
 #pragma unroll
     for (int index = 0; index < kQuads; ++index) {
-      const bool is_mine = is_along_k_ ? is_along(index) : is_across(index);
+      const bool is_mine = is_along_k_ ? is_along(index) : is_across(index / kPack);
       quads_[index] = 0;
       if (is_mine && (is_along_k_ ? step_along() : step_across(index)) < depth_left) {
         __builtin_assume(offsets_[index] < 1U << 31);
@@ -47,7 +51,7 @@ class Stage {
 
   // `place` gives a line's place in shared memory.
   template <class Place>
-  TRANSOM_DEVICE void put(uint32_t* shared, Place place) const {
+  TRANSOM_DEVICE void put(Word<T>* shared, Place place) const {
     if (is_along_k_) {
 #pragma unroll
       for (int index = 0; index < kQuads; ++index) {
@@ -55,33 +59,44 @@ class Stage {
           *reinterpret_cast<Quad*>(shared + place(line_along(index)) * kPitch + step_along() / kPack) =
               quads_[index];
       }
-    } else if (is_across(0)) {
+      return;
+    }
+#pragma unroll
+    for (int pass = 0; pass < kPasses; ++pass) {
+      if (!is_across(pass)) break;
 #pragma unroll
       for (int line = 0; line < kRun; ++line)
-        shared[place(line_across() + line) * kPitch + threadIdx.x % kWords] = transposed(line);
+        shared[place(line_across(pass) + line) * kPitch + threadIdx.x % kWords] = transposed(pass, line);
     }
   }
 
  private:
-  // Along k, a thread has 16 bytes of some lines. Across k, it has one word of 16 bytes' worth of lines.
-  static constexpr int kPerLine = kWords / 4, kAlong = kLines * kPerLine, kAcross = kLines / kRun * kWords;
-  static constexpr int kQuads = larger<int>(kAlong / kBlockSize, kPack);
-  static_assert(kAcross <= kBlockSize);
+  // Along k, a thread has 16 bytes of some lines. Across k, it has one word of 16 bytes' worth of lines in
+  // each pass.
+  static constexpr int kPerLine = kWords * kPack / kRun, kAlong = kLines * kPerLine;
+  static constexpr int kAcross = kLines / kRun * kWords, kPasses = larger<int>(kAcross / kBlockSize, 1);
+  static constexpr int kQuads = larger<int>(kAlong / kBlockSize, kPack* kPasses);
 
   TRANSOM_DEVICE static bool is_along(int index) {
     return index * kBlockSize + threadIdx.x % kBlockSize < kAlong;
   }
   TRANSOM_DEVICE static int line_along(int index) { return (index * kBlockSize + threadIdx.x) / kPerLine; }
   TRANSOM_DEVICE static int step_along() { return threadIdx.x % kPerLine * kRun; }
-  TRANSOM_DEVICE static bool is_across(int index) {
-    return index < kPack && threadIdx.x % kBlockSize < kAcross;
+  TRANSOM_DEVICE static bool is_across(int pass) {
+    return pass * kBlockSize + threadIdx.x % kBlockSize < kAcross;
   }
-  TRANSOM_DEVICE static int line_across() { return threadIdx.x / kWords * kRun; }
-  TRANSOM_DEVICE static int step_across(int index) { return threadIdx.x % kWords * kPack + index; }
+  TRANSOM_DEVICE static int line_across(int pass) {
+    return (pass * kBlockSize + threadIdx.x) / kWords * kRun;
+  }
+  TRANSOM_DEVICE static int step_across(int index) { return threadIdx.x % kWords * kPack + index % kPack; }
 
-  TRANSOM_DEVICE uint32_t transposed(int line) const {
-    const auto word = [&](int step) { return quads_[step][line / kPack]; };
-    if constexpr (kPack == 2) {
+  TRANSOM_DEVICE Word<T> transposed(int pass, int line) const {
+    const auto word = [&](int step) { return quads_[pass * kPack + step][line / kPack]; };
+    if constexpr (sizeof(T) == 8) {
+      return __builtin_bit_cast(double __attribute__((ext_vector_type(2))), quads_[pass])[line];
+    } else if constexpr (kPack == 1) {
+      return word(0);
+    } else if constexpr (kPack == 2) {
       return __nvvm_prmt(word(0), word(1), line % 2 == 0 ? 0x5410 : 0x7632);
     } else {
       const int bytes = line % 4 < 2 ? 0x5140 : 0x7362;
@@ -97,28 +112,61 @@ class Stage {
   Quad quads_[kQuads];
 };
 
-// Sixteen lines of eight words. The lane gives the place of four words of one line.
-TRANSOM_DEVICE inline Quad load_fragment(const uint32_t* place) {
-  uint32_t words[4];
+// Sixteen lines of eight words, as the registers of mma's first factor.
+template <class W>
+struct Fragment {
+  W x, y, z, w;
+};
+
+// Where a lane's part starts. For ldmatrix that is four words of one line.
+template <class W>
+TRANSOM_DEVICE int lane_offset(int pitch) {
+  return sizeof(W) == 8 ? 0 : threadIdx.x % 16 * pitch + threadIdx.x % 32 / 16 * 4;
+}
+
+TRANSOM_DEVICE inline Fragment<uint32_t> load_fragment(const uint32_t* place, int /*pitch*/) {
+  Fragment<uint32_t> words;
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
                : "l"(place)
                : "memory");
-  return {words[0], words[1], words[2], words[3]};
+  return words;
+}
+
+TRANSOM_DEVICE inline Fragment<double> load_fragment(const double* place, int pitch) {
+  const auto tile = [&](int line, int word) {
+    double value;
+    asm volatile("wmma.load.a.sync.aligned.row.m8n8k4.f64 {%0}, [%1], %2;"
+                 : "=d"(value)
+                 : "l"(place + line * pitch + word), "r"(pitch)
+                 : "memory");
+    return value;
+  };
+  return {tile(0, 0), tile(8, 0), tile(0, 4), tile(8, 4)};
 }
 
 template <class In, class S>
-TRANSOM_DEVICE void multiply_fragments(S (&sums)[4], Quad left, uint32_t low, uint32_t high) {
-#define TRANSOM_MMA(form, sum)                                                                             \
+TRANSOM_DEVICE void multiply_fragments(S (&sums)[4], Fragment<Word<In>> left, Word<In> low, Word<In> high) {
+#define TRANSOM_MMA(form, sum, word)                                                                       \
   asm volatile("mma.sync.aligned." form " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
                : sum(sums[0]), sum(sums[1]), sum(sums[2]), sum(sums[3])                                    \
-               : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(low), "r"(high))
-  if constexpr (sizeof(In) == 1) {
-    TRANSOM_MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r");
+               : word(left.x), word(left.y), word(left.z), word(left.w), word(low), word(high))
+  if constexpr (std::is_same_v<In, int8_t>) {
+    TRANSOM_MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r", "r");
   } else if constexpr (std::is_same_v<In, Half>) {
-    TRANSOM_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");
+    TRANSOM_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f", "r");
+  } else if constexpr (std::is_same_v<In, Bfloat16>) {
+    TRANSOM_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f", "r");
+  } else if constexpr (std::is_same_v<In, float>) {
+    TRANSOM_MMA("m16n8k8.row.col.kind::transom.f32.f32.f32.f32", "+f", "r");
+  } else if constexpr (std::is_same_v<In, double>) {
+    TRANSOM_MMA("m16n8k8.row.col.f64.f64.f64.f64", "+d", "d");
+  } else if constexpr (In::kA) {
+    TRANSOM_MMA("m16n8k32.row.col.f32.e4m3.e5m2.f32", "+f", "r");
+  } else if constexpr (In::kB) {
+    TRANSOM_MMA("m16n8k32.row.col.f32.e5m2.e4m3.f32", "+f", "r");
   } else {
-    TRANSOM_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
+    TRANSOM_MMA("m16n8k32.row.col.f32.e4m3.e4m3.f32", "+f", "r");
   }
 }
 
@@ -129,7 +177,8 @@ struct alignas(4 * sizeof(T)) Four {
 
 template <class In, class Out, int kRows, int kColumns>
 TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
-  using S = std::conditional_t<sizeof(In) == 1, int32_t, float>;
+  using S = std::conditional_t<std::is_same_v<In, int8_t>, int32_t, Sum<Out>>;
+  using W = Word<In>;
   // In the smallest tile, the warps share out k as well.
   constexpr int kWarpRows = kColumns / 2 < 16 ? 16 : kColumns / 2, kWarpColumns = smaller(kColumns, 32);
   constexpr int kDown = kRows / kWarpRows, kAcross = kColumns / kWarpColumns, kParts = 8 / (kDown * kAcross);
@@ -137,8 +186,8 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   using StageA = Stage<In, kRows, kWords>;
   using StageB = Stage<In, kColumns, kWords>;
   constexpr int kPitch = StageA::kPitch;
-  TRANSOM_SHARED Quad shared[(StageA::kSharedWords + StageB::kSharedWords) / 4];
-  auto* const shared_a = reinterpret_cast<uint32_t*>(shared);
+  TRANSOM_SHARED Quad shared[(StageA::kSharedWords + StageB::kSharedWords) * sizeof(W) / sizeof(Quad)];
+  auto* const shared_a = reinterpret_cast<W*>(shared);
   auto* const shared_b = shared_a + StageA::kSharedWords;
 
   const int64_t member = first_member + blockIdx.y;
@@ -159,7 +208,7 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   S sums[kFragments][kBlocks][4] = {};
   StageA stage_a(a.member(member), top);
   StageB stage_b(b.member(member).transposed(), left);
-  const int own = lane % 16 * kPitch + lane / 16 * 4 + part * 16;
+  const int own = lane_offset<W>(kPitch) + part * 16;
   int depth_left = of_product != 0 ? a.columns : 0;
   stage_a.fetch(depth_left);
   stage_b.fetch(depth_left);
@@ -172,13 +221,13 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
     stage_b.fetch(depth_left);
 #pragma unroll
     for (int word = 0; word < 16; word += 8) {
-      Quad columns[kFragments], rows[kBlocks / 2];
+      Fragment<W> columns[kFragments], rows[kBlocks / 2];
 #pragma unroll
       for (int j = 0; j < kFragments; ++j)
-        columns[j] = load_fragment(shared_b + own + first_column * kPitch + (16 * j * kPitch + word));
+        columns[j] = load_fragment(shared_b + own + first_column * kPitch + (16 * j * kPitch + word), kPitch);
 #pragma unroll
       for (int i = 0; i < kBlocks / 2; ++i)
-        rows[i] = load_fragment(shared_a + own + first_row * kPitch + (16 * i * kPitch + word));
+        rows[i] = load_fragment(shared_a + own + first_row * kPitch + (16 * i * kPitch + word), kPitch);
 #pragma unroll
       for (int i = 0; i < kBlocks / 2; ++i) {
 #pragma unroll
@@ -242,3 +291,8 @@ TRANSOM_MATRIX_GEMM(Bfloat16, Bfloat16);
 TRANSOM_MATRIX_GEMM(Bfloat16, float);
 TRANSOM_MATRIX_GEMM(int8_t, int32_t);
 TRANSOM_MATRIX_GEMM(int8_t, float);
+TRANSOM_MATRIX_GEMM(float, float);
+TRANSOM_MATRIX_GEMM(double, double);
+TRANSOM_MATRIX_GEMM(E4m3ByE4m3, float);
+TRANSOM_MATRIX_GEMM(E4m3ByE5m2, float);
+TRANSOM_MATRIX_GEMM(E5m2ByE4m3, float);

@@ -56,11 +56,16 @@ void multiply(CUstream stream, Factor<T> alpha, const Matrix<T>& a, const Matrix
 // GPUs also take a run that is not aligned, as one of an array of pointers could be.
 template <class T>
 bool lies_in_runs(const Matrix<T>& matrix, int64_t run) {
-  constexpr int64_t kLongestStride = 1 << 21;
+  constexpr int64_t kLongestStride = (1 << 22) / larger<int64_t>(sizeof(T), 2);
   const Matrix<T> m = matrix.column_stride == 1 ? matrix.transposed() : matrix;
   return m.row_stride == 1 && m.column_stride > 1 && m.column_stride <= kLongestStride &&
          (m.rows | m.column_stride | m.offset | m.batch_stride) % run == 0 &&
          reinterpret_cast<uintptr_t>(m.data) % (run * sizeof(T)) == 0;
+}
+
+// The GPUs whose doubles are fast have matrix units for those, and for floats.
+inline bool has_wide_matrix_units() {
+  return device_attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO) <= 2;
 }
 
 // Returns false unless the operands suit. Small tiles spread better over the GPU, but move more data.
@@ -71,7 +76,7 @@ bool gemm_on_matrix_units(CUstream stream, Factor<Sum<Out>> alpha, const Matrix<
       !lies_in_runs(b, 16 / sizeof(In)) || c.row_stride != 1 || !lies_in_runs(c, 4) ||
       smaller(c.below, c.above) != kUnlimited)
     return false;
-  const int64_t multiprocessors = count_multiprocessors();
+  const int64_t multiprocessors = device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   const auto tiles = [&](int rows, int columns) {
     return divide_up(c.rows, rows) * divide_up(c.columns, columns);
   };
@@ -98,8 +103,9 @@ template <class In, class Out>
 void gemm(CUstream stream, Factor<Sum<Out>> alpha, const Matrix<In>& a, const Matrix<In>& b,
           Factor<Sum<Out>> beta, const Matrix<Out>& c) {
   if (c.empty()) return;
-  if constexpr (sizeof(In) <= 2) {
-    if (gemm_on_matrix_units(stream, alpha, a, b, beta, c)) return;
+  if constexpr (!kIsComplex<In>) {
+    if ((sizeof(In) <= 2 || has_wide_matrix_units()) && gemm_on_matrix_units(stream, alpha, a, b, beta, c))
+      return;
   }
   const auto tiles = [&](int side) { return divide_up(c.rows, side) * divide_up(c.columns, side); };
   if constexpr (std::is_same_v<In, float>) {

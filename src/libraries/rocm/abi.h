@@ -16,7 +16,8 @@ enum class Status {
   kNotImplemented = 2,
   kInvalidPointer = 3,
   kInvalidSize = 4,
-  kMemoryError = 5,
+  kSizeIncreased = 9,
+  kSizeUnchanged = 10,
   kInvalidValue = 11,
   kArchitectureMismatch = 15,
 };
@@ -85,12 +86,12 @@ constexpr Datatype datatype_of() {
 
 // A function that takes a rocBLAS handle and then these parameters, and returns a Status.
 template <class... Parameters>
-struct Function {
+struct BlasFunction {
   const char* name;
 };
 
 // clang-format off
-inline constexpr Function<
+inline constexpr BlasFunction<
     Operation, Operation, Int, Int, Int,  // Of A and B; m, n and k.
     const void*,                          // Alpha.
     const void*, Datatype, Int,           // A, with its leading dimension.
@@ -102,7 +103,7 @@ inline constexpr Function<
     GemmAlgorithm, int32_t, uint32_t>     // Then a solution and flags.
     kGemmBatchedEx{"rocblas_gemm_batched_ex"};
 // The same, with a stride after each matrix.
-inline constexpr Function<
+inline constexpr BlasFunction<
     Operation, Operation, Int, Int, Int,
     const void*, const void*, Datatype, Int, Stride, const void*, Datatype, Int, Stride,
     const void*, const void*, Datatype, Int, Stride, void*, Datatype, Int, Stride,
@@ -112,36 +113,36 @@ inline constexpr Function<
 
 // These take LAPACK's arguments, less the workspace.
 template <class T>
-inline constexpr Function<Int, Int, T*, Int, Int*, Int*> kGetrf{
+inline constexpr BlasFunction<Int, Int, T*, Int, Int*, Int*> kGetrf{
     by_type<T>("rocsolver_sgetrf", "rocsolver_dgetrf", "rocsolver_cgetrf", "rocsolver_zgetrf")};
 template <class T>
-inline constexpr Function<Int, Int, T*, Int, Int*> kGetrfNoPivots{by_type<T>(
+inline constexpr BlasFunction<Int, Int, T*, Int, Int*> kGetrfNoPivots{by_type<T>(
     "rocsolver_sgetrf_npvt", "rocsolver_dgetrf_npvt", "rocsolver_cgetrf_npvt", "rocsolver_zgetrf_npvt")};
 template <class T>
-inline constexpr Function<Operation, Int, Int, const T*, Int, const Int*, T*, Int> kGetrs{
+inline constexpr BlasFunction<Operation, Int, Int, const T*, Int, const Int*, T*, Int> kGetrs{
     by_type<T>("rocsolver_sgetrs", "rocsolver_dgetrs", "rocsolver_cgetrs", "rocsolver_zgetrs")};
 template <class T>
-inline constexpr Function<Fill, Int, T*, Int, Int*> kPotrf{
+inline constexpr BlasFunction<Fill, Int, T*, Int, Int*> kPotrf{
     by_type<T>("rocsolver_spotrf", "rocsolver_dpotrf", "rocsolver_cpotrf", "rocsolver_zpotrf")};
 template <class T>
-inline constexpr Function<Fill, Int, Int, const T*, Int, T*, Int> kPotrs{
+inline constexpr BlasFunction<Fill, Int, Int, const T*, Int, T*, Int> kPotrs{
     by_type<T>("rocsolver_spotrs", "rocsolver_dpotrs", "rocsolver_cpotrs", "rocsolver_zpotrs")};
 template <class T>
-inline constexpr Function<Int, Int, T*, Int, T*> kGeqrf{
+inline constexpr BlasFunction<Int, Int, T*, Int, T*> kGeqrf{
     by_type<T>("rocsolver_sgeqrf", "rocsolver_dgeqrf", "rocsolver_cgeqrf", "rocsolver_zgeqrf")};
 template <class T>
-inline constexpr Function<Int, Int, Int, T*, Int, const T*> kOrgqr{
+inline constexpr BlasFunction<Int, Int, Int, T*, Int, const T*> kOrgqr{
     by_type<T>("rocsolver_sorgqr", "rocsolver_dorgqr", "rocsolver_cungqr", "rocsolver_zungqr")};
 template <class T>
-inline constexpr Function<Side, Operation, Int, Int, Int, const T*, Int, const T*, T*, Int> kOrmqr{
+inline constexpr BlasFunction<Side, Operation, Int, Int, Int, const T*, Int, const T*, T*, Int> kOrmqr{
     by_type<T>("rocsolver_sormqr", "rocsolver_dormqr", "rocsolver_cunmqr", "rocsolver_zunmqr")};
 // These also take room for the off-diagonal.
 template <class T>
-inline constexpr Function<Eigenvectors, Fill, Int, T*, Int, Real<T>*, Real<T>*, Int*> kSyevd{
+inline constexpr BlasFunction<Eigenvectors, Fill, Int, T*, Int, Real<T>*, Real<T>*, Int*> kSyevd{
     by_type<T>("rocsolver_ssyevd", "rocsolver_dsyevd", "rocsolver_cheevd", "rocsolver_zheevd")};
 template <class T>
-inline constexpr Function<SingularVectors, SingularVectors, Int, Int, T*, Int, Real<T>*, T*, Int, T*, Int,
-                          Real<T>*, WorkMode, Int*>
+inline constexpr BlasFunction<SingularVectors, SingularVectors, Int, Int, T*, Int, Real<T>*, T*, Int, T*, Int,
+                              Real<T>*, WorkMode, Int*>
     kGesvd{by_type<T>("rocsolver_sgesvd", "rocsolver_dgesvd", "rocsolver_cgesvd", "rocsolver_zgesvd")};
 
 }  // namespace transom::rocm

@@ -1,5 +1,7 @@
-// Finds rocBLAS, rocSOLVER, and the HIP that they depend on.
+// Finds ROCm's libraries, and the HIP and ROCr that they depend on.
 #pragma once
+#include <memory>
+#include <string>
 #include <string_view>
 
 #include "stubs/cuda_driver.h"
@@ -8,23 +10,42 @@
 
 namespace transom::rocm {
 
-// Null if it is not installed.
-void* find_rocm_function(const char* name);
+// The name's prefix says which library has it. Null if that is not installed. HIP's and ROCr's functions are
+// found once one of the libraries is loaded.
+void* find_function(const char* name);
 
-// Returns its status, or -1 if it is not installed.
-template <class... Arguments>
-int call_rocm_function(const char* name, Arguments... arguments) {
-  const auto function = reinterpret_cast<int (*)(Arguments...)>(find_rocm_function(name));
-  return function == nullptr ? -1 : function(arguments...);
+// Whether the library of `function` has its Tensile kernels for a GPU such as "gfx1100". Without them,
+// rocBLAS aborts the process.
+bool has_tensile_kernels(const char* function, std::string_view isa);
+
+// A function of ROCm's that returns a status, of which 0 is success.
+template <class... Parameters>
+struct Function {
+  const char* name;
+
+  bool is_installed() const { return find_function(name) != nullptr; }
+
+  // -1 if it is not installed.
+  int status(Parameters... arguments) const {
+    const auto address = reinterpret_cast<int (*)(Parameters...)>(find_function(name));
+    return address == nullptr ? -1 : address(arguments...);
+  }
+
+  void operator()(Parameters... arguments) const {
+    if (const int result = status(arguments...))
+      fail(CUDA_ERROR_UNKNOWN, text("{} failed with {}", name, result));
+  }
+};
+
+// An object of ROCm's, such as a descriptor.
+using Owned = std::shared_ptr<void>;
+
+template <class... Parameters>
+Owned make_owned(Function<void**, Parameters...> create, Function<void*> destroy,
+                 std::type_identity_t<Parameters>... arguments) {
+  void* object = nullptr;
+  create(&object, arguments...);
+  return {object, [destroy](void* made) { destroy.status(made); }};
 }
-
-template <class... Arguments>
-void call_or_fail(const char* name, Arguments... arguments) {
-  if (const int status = call_rocm_function(name, arguments...))
-    fail(CUDA_ERROR_UNKNOWN, text("{} failed with {}", name, status));
-}
-
-// Whether rocBLAS has its matrix products for a GPU such as "gfx1100". Without them, it aborts the process.
-bool rocblas_has_kernels_for(std::string_view isa);
 
 }  // namespace transom::rocm

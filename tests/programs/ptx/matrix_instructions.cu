@@ -144,6 +144,7 @@ void add_one_of_each_kind() {
   add_mma({16, 8, 16, f16, f16, f32, f32});
   add_mma({16, 8, 8, f16, f16, f16, f16});
   add_mma({16, 8, 8, tf32, tf32, f32, f32});
+  add_mma({16, 8, 8, f32, f32, f32, f32, ".kind::transom"});
   add_mma({8, 8, 4, f64, f64, f64, f64, ".rz"});
   add_mma({16, 8, 32, e4m3, e5m2, f32, f32});
   add_mma({16, 8, 16, s8, u8, s32, s32, ".satfinite"});
