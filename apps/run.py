@@ -25,8 +25,11 @@ GPUS = ("gfx1100", "gfx942")
 class Application:
     name: str
     title: str
-    packages: list[str]
     checks: dict[str, str]  # The argument of the script, and what it checks.
+    packages: list[str] = field(default_factory=list)
+    wheels: list[str] = field(default_factory=list)  # From PyPI, afterwards.
+    installed_with: str = ""  # Another application, whose packages include this one's.
+    gpus: int = 1
     without_dependencies: list[str] = field(default_factory=list)  # Packages that go in afterwards.
     prepare: bool = False  # Whether to run the script with "prepare" first, without Transom.
     kernels: str = ""  # A pattern that the name of one launched kernel must contain.
@@ -41,10 +44,11 @@ def read_applications() -> dict[str, Application]:
 class Installation:
     """An application's packages, and the folder in which it runs."""
 
-    def __init__(self, application: Application, options: argparse.Namespace) -> None:
+    def __init__(self, application: Application, host: Application, options: argparse.Namespace) -> None:
         self.application = application
+        self.host = host
         self.options = options
-        self.prefix = options.folder / application.name / "packages"
+        self.prefix = options.folder / host.name / "packages"
         self.work = options.folder / application.name / "work"
         self.script = [self.prefix / "bin/python", "-B", FOLDER / f"check_{application.name}.py"]
         self.environment = os.environ | application.environment
@@ -60,15 +64,18 @@ class Installation:
 
     def install(self) -> None:
         marker = self.prefix / "installed.txt"
-        packages, further = self.application.packages, self.application.without_dependencies
-        if not marker.exists() or marker.read_text().splitlines() != packages + further:
-            print(f"Installing {self.application.title} into {self.prefix} ...", flush=True)
+        packages, further, wheels = self.host.packages, self.host.without_dependencies, self.host.wheels
+        if not marker.exists() or marker.read_text().splitlines() != packages + further + wheels:
+            print(f"Installing {self.host.title} into {self.prefix} ...", flush=True)
             shutil.rmtree(self.prefix, ignore_errors=True)
             self.conda("create", *packages)
             if further:
                 self.conda("install", "--no-deps", *further)
-            marker.write_text("\n".join(packages + further))
-        self.work.mkdir(exist_ok=True)
+            if wheels:
+                pip = [self.prefix / "bin/python", "-m", "pip", "install", "--quiet", "--no-cache-dir"]
+                subprocess.run([*pip, *wheels], check=True)
+            marker.write_text("\n".join(packages + further + wheels))
+        self.work.mkdir(parents=True, exist_ok=True)
         if self.application.prepare:
             subprocess.run([*self.script, "prepare"], cwd=self.work, env=self.environment, check=True)
 
@@ -76,7 +83,8 @@ class Installation:
         """Returns the table's cell. The last line that the script prints is its finding."""
         log, stats = (self.work / f"{check}-{gpu}.{suffix}" for suffix in ("log", "json"))
         limit = ["timeout", "--kill-after=10", str(self.options.timeout)]
-        command = [*limit, self.options.transom, "run", "--emulate", gpu, "--stats", stats, "--"]
+        gpus = ",".join([gpu] * self.application.gpus)
+        command = [*limit, self.options.transom, "run", "--emulate", gpus, "--stats", stats, "--"]
         with log.open("w") as errors:
             result = subprocess.run(
                 [*command, *self.script, check],
@@ -131,7 +139,7 @@ def main() -> int:
         application = applications.get(name)
         if application is None or (only and only not in application.checks):
             sys.exit(f"There is no application or check called {name}{only and ':'}{only}.")
-        installation = Installation(application, options)
+        installation = Installation(application, applications[application.installed_with or name], options)
         try:
             installation.install()
         except subprocess.CalledProcessError as error:

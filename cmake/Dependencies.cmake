@@ -22,5 +22,7 @@ add_library(cuda-headers INTERFACE)
 target_include_directories(cuda-headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 find_path(CUDA_MATHS_INCLUDE_DIR cublas_v2.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES targets/x86_64-linux/include
           REQUIRED)
+find_path(CUDNN_INCLUDE_DIR cudnn_graph.h REQUIRED)
 add_library(cuda-maths-headers INTERFACE)
-target_include_directories(cuda-maths-headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} ${CUDA_MATHS_INCLUDE_DIR})
+target_include_directories(cuda-maths-headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} ${CUDA_MATHS_INCLUDE_DIR}
+                           ${CUDNN_INCLUDE_DIR})

@@ -23,6 +23,9 @@ TRANSOM_DEVICE inline double sqrt(double x) { return __builtin_sqrt(x); }
 TRANSOM_DEVICE inline float abs(float x) { return __builtin_fabsf(x); }
 TRANSOM_DEVICE inline double abs(double x) { return __builtin_fabs(x); }
 
+TRANSOM_DEVICE inline void atomic_add(float* to, float value) { __nvvm_atom_add_gen_f(to, value); }
+TRANSOM_DEVICE inline void atomic_add(double* to, double value) { __nvvm_atom_add_gen_d(to, value); }
+
 // The value of the lane whose number differs by `mask`. All 32 lanes must call it.
 template <class T>
 TRANSOM_DEVICE T shuffle_xor(T value, int mask) {

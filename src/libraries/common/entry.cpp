@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include "libraries/common/fallback.h"
+#include "support/lifetime.h"
 #include "support/log.h"
 #include "support/recording.h"
 
@@ -30,6 +31,11 @@ int status_of(int driver_code) {
 
 void fail_with(int status, const std::string& cause) { throw StatusError(status, cause); }
 
+std::string& last_failure() {
+  struct Line : std::string {};
+  return thread_state<Line>();
+}
+
 void trace_call(const char* function) {
   if (log::enabled(log::Level::kTrace)) log::write(log::Level::kTrace, function);
   if (!recording::is_on()) return;
@@ -46,8 +52,7 @@ int code_of(const ApiError& error) {
   return is_status ? error.code() : maths::status_of(error.code());
 }
 
-// The maths libraries keep no last error.
-void note_failure(int /*code*/, const char* /*line*/) {}
+void note_failure(int /*code*/, const char* line) { maths::last_failure() = line != nullptr ? line : ""; }
 
 }  // namespace transom::stubs
 

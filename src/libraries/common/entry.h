@@ -19,6 +19,8 @@ struct __half;
 namespace transom::maths {
 
 void trace_call(const char* function);
+// What the user was last told on this thread.
+std::string& last_failure();
 
 // Takes the status of another of the library's functions, which has told the user any cause.
 inline void pass_on(int status) {

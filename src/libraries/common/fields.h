@@ -19,6 +19,13 @@ void get_field(OwnerOf<kField>& object, Value* value) {
   out(value).set(object.*kField);
 }
 
+// Each pointer may be null.
+template <auto kFirst, auto... kOthers>
+void get_fields(OwnerOf<kFirst>& object, FieldOf<kFirst>* first, FieldOf<kOthers>*... others) {
+  set_if_wanted(first, object.*kFirst);
+  (set_if_wanted(others, object.*kOthers), ...);
+}
+
 template <auto kField>
 void set_field(OwnerOf<kField>& object, FieldOf<kField> value) {
   object.*kField = value;

@@ -1,19 +1,12 @@
 #include "libraries/common/elements.cuh"
+#include "libraries/common/functions.cuh"
 #include "libraries/cublas/epilogue.h"
 
 namespace transom::cublas {
 
-// GELU is x times this. It is the form with tanh, which cuBLASLt specifies, rewritten with
-// 1 + tanh(u) = 2 / (1 + exp(-2u)).
-constexpr float kRootOfTwoOverPi = 0.7978845608f, kCubic = 0.044715f;
-TRANSOM_DEVICE float gelu_gate(float x) {
-  constexpr float kLog2OfE = 1.4426950409f;
-  return 1 / (1 + __nvvm_ex2_approx_f(-2 * kLog2OfE * kRootOfTwoOverPi * (x + kCubic * x * x * x)));
-}
-
 TRANSOM_DEVICE float gelu_slope(float x) {
   const float gate = gelu_gate(x), spread = gate * (1 - gate);
-  return spread == 0 ? gate : gate + 2 * x * spread * kRootOfTwoOverPi * (1 + 3 * kCubic * x * x);
+  return spread == 0 ? gate : gate + 2 * x * spread * kRootOfTwoOverPi * (1 + 3 * kGeluCubic * x * x);
 }
 
 // Magnitudes are ordered as their bits are.

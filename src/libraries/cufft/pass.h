@@ -2,22 +2,12 @@
 // so an axis that fits crosses the memory bus once in each direction. A longer axis takes several passes,
 // each of them one step of Stockham's algorithm.
 #pragma once
+#include "libraries/common/divisor.h"
 #include "libraries/common/kernel.h"
 
 namespace transom::cufft {
 
-// Divides numbers below 2^31 by multiplying.
-struct Divisor {
-  uint32_t value, multiplier, shift = 0;
-
-  constexpr Divisor(uint32_t divisor = 1) : value(divisor) {
-    while ((uint64_t{1} << shift) < divisor) ++shift;
-    multiplier = (((uint64_t{1} << shift) - divisor) << 32) / divisor + 1;
-  }
-  constexpr uint32_t divide(uint32_t n) const {
-    return (static_cast<uint32_t>(uint64_t{n} * multiplier >> 32) + n) >> shift;
-  }
-};
+using maths::Divisor;
 
 // Where a table starts among the plan's tables, in bytes.
 using Table = int64_t;

@@ -57,11 +57,12 @@ void* open(const Library& wanted) {
 }
 
 Library* library_of(std::string_view function) {
-  static auto& libraries = *new std::array<Library, 4>{{
+  static auto& libraries = *new std::array<Library, 5>{{
       {"rocblas_", "rocblas", {"5", "4"}, "ROCBLAS_TENSILE_LIBPATH"},
       {"rocsolver_", "rocsolver", {"0"}},
       {"hipblasLt", "hipblaslt", {"1", "0"}, "HIPBLASLT_TENSILE_LIBPATH"},
       {"rocfft_", "rocfft", {"0"}},
+      {"miopen", "MIOpen", {"1"}},
   }};
   const auto found =
       std::ranges::find_if(libraries, [&](const Library& each) { return function.starts_with(each.prefix); });
