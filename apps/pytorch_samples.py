@@ -37,6 +37,10 @@ def on_gpu(value: Any) -> Any:
     return "cuda" if isinstance(value, str | torch.device) and str(value) == "cpu" else value
 
 
+def floats_on_gpu(value: Any) -> Any:
+    return on_gpu(value) if isinstance(value, torch.Tensor) and value.is_floating_point() else value
+
+
 def evaluate(op: Any, sample: Any, arguments: Any, backward: bool) -> list[Any]:
     first, rest, options = arguments
     results = tree_leaves(sample.output_process_fn_grad(op(first, *rest, **options)))
@@ -55,9 +59,7 @@ def outcomes(op: Any, mode: str, dtype: torch.dtype) -> Iterator[str]:
         arguments = (sample.input, sample.args, sample.kwargs)
         moved = tree_map(on_gpu, arguments)
         # Some operators want their indices or lengths on the CPU.
-        kept = tree_map(
-            lambda each: on_gpu(each) if getattr(each, "is_floating_point", bool)() else each, arguments
-        )
+        kept = tree_map(floats_on_gpu, arguments)
         try:
             expected = evaluate(op, sample, arguments, mode == "backward")
         except Exception:
