@@ -23,6 +23,7 @@ target_include_directories(cuda-headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_D
 find_path(CUDA_MATHS_INCLUDE_DIR cublas_v2.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES targets/x86_64-linux/include
           REQUIRED)
 find_path(CUDNN_INCLUDE_DIR cudnn_graph.h REQUIRED)
+find_path(CUPTI_INCLUDE_DIR cupti_activity.h PATH_SUFFIXES targets/x86_64-linux/include REQUIRED)
 add_library(cuda-maths-headers INTERFACE)
 target_include_directories(cuda-maths-headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} ${CUDA_MATHS_INCLUDE_DIR}
-                           ${CUDNN_INCLUDE_DIR})
+                           ${CUDNN_INCLUDE_DIR} ${CUPTI_INCLUDE_DIR})

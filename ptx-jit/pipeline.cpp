@@ -130,7 +130,9 @@ void link_services(const Compilation& c) {
     trap->replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(&c.module, llvm::Intrinsic::trap));
     trap->eraseFromParent();
   }
+  passes::expand_deferred_calls(c.module);
   passes::link_device_library(c.module);
+  if (c.is_deferred_function) passes::make_deferred_function(c.module);
   c.target.set_attributes(c.module);
 }
 
@@ -169,6 +171,9 @@ constexpr Pass kPasses[] = {
     {.name = "simplify", .kind = kOptimisation,
      .purpose = "Removes what lowering adds, and unrolls short loops, such as those that count to `warpSize`.",
      .run = simplify, .llvm = "function(loop(loop-unroll-full),sroa,instsimplify,simplifycfg)"},
+    {.name = "check-deferred-calls", .kind = kRequired,
+     .purpose = "Has a kernel compiled with its table of functions, unless whole waves call one of them.",
+     .run = [](const Compilation& c) { passes::check_deferred_calls(c.module, c.target.gpu().wave_size); }},
     {.name = "schedule-threads", .kind = kSemantics,
      .purpose = "Lets the threads of a warp wait for one another, and keeps matrices in the hardware's layout.",
      .run = schedule_threads},
@@ -218,7 +223,7 @@ constexpr Pass kPasses[] = {
      .purpose = "Starts up to 32 words of loads for copies into shared memory before it stores any.",
      .run = on_functions<passes::batch_copies>},
     {.name = "link-services", .kind = kRequired,
-     .purpose = "Adds `printf`, `malloc`, launches and traps, and finds which inputs each kernel needs.",
+     .purpose = "Adds `printf`, `malloc`, launches, traps and deferred calls, and finds which inputs each kernel needs.",
      .run = link_services, .llvm = "globaldce,amdgpu-attributor"},
     {.name = "hide-constants", .kind = kSemantics,
      .purpose = "Keeps the back end from computing an approximation exactly, or changing a NaN.",

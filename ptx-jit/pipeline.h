@@ -16,6 +16,7 @@ struct Compilation {
   const Target& target;
   const Specialisation& specialisation;
   Inspection& inspection;
+  bool is_deferred_function = false;
 };
 
 std::vector<PassName> pass_names();

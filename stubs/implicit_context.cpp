@@ -4,7 +4,6 @@
 #include <set>
 
 #include "generated/driver_calls.h"
-#include "stubs/own_table.h"
 #include "support/lifetime.h"
 
 namespace transom::stubs {
@@ -17,13 +16,17 @@ struct RetainedDevices {
 
 }  // namespace
 
+const OwnTable& own_table() {
+  const void* table = nullptr;
+  cu::GetExportTable(&table, &kOwnTableId);
+  return *static_cast<const OwnTable*>(table);
+}
+
 int current_device() {
   CUdevice device = default_device;
   if (cu::CtxGetDevice.status(&device) == CUDA_SUCCESS) return device;
   // After a reset, only the driver knows which device another library had chosen for the thread.
-  const void* table = nullptr;
-  cu::GetExportTable(&table, &kOwnTableId);
-  static_cast<const OwnTable*>(table)->get_primary_device(&device);
+  own_table().get_primary_device(&device);
   return device;
 }
 

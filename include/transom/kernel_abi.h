@@ -26,7 +26,10 @@ struct LaunchArguments {
   U64 grid_workspace;  // For cooperative launches: %envreg1 is its high half, %envreg2 its low half.
   U64 grid_id;
   U64 child_launches;  // This and the next are null unless the kernel calls CUDA's runtime.
-  U64 child_limits;
+  union {
+    U64 child_limits;
+    U64 deferred_functions;  // A kernel that has any does not call the runtime.
+  };
   U32 multiprocessors;           // As the device reports them: %nsmid, and the bound on %smid.
   U16 alloca_start, alloca_end;  // The private addresses for `alloca`, beyond every frame, in kAllocaUnits.
 };
@@ -39,7 +42,7 @@ constexpr U32 kReservedSharedBytes = 288;
 constexpr U32 launch_arguments_offset(U32 parameter_bytes) { return (parameter_bytes + 7) / 8 * 8; }
 
 // Why a kernel trapped, where it is not PTX's own `trap`.
-enum class Fault : U32 { kNone, kAssertion };
+enum class Fault : U32 { kNone, kAssertion, kMultimem };
 
 // In fine-grained host memory, zeroed at first, and followed by `message_capacity` bytes for the
 // messages of printf and assert. The host drains them when it launches or synchronises, and
@@ -77,6 +80,14 @@ struct ChildKernel {
 // A function's address has its number in the module below a hash of the module.
 constexpr U32 kFunctionAddressStep = 16;
 constexpr U32 function_number(U64 address) { return static_cast<U32>(address) / kFunctionAddressStep; }
+
+// In host memory, and followed by the address of each function's code, by its number: zero until a kernel has
+// asked for it and the host has compiled it.
+struct DeferredFunctions {
+  static constexpr U64 kFailed = 1;  // In place of an address.
+  U64 wanted;                        // A function's address, as PTX knows it.
+  U64 rows;
+};
 
 // Followed by its parameters.
 struct alignas(16) ChildLaunch {

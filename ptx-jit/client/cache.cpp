@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
+#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -117,6 +118,27 @@ void CodeCache::store(const std::string& key, std::string_view value) const {
                                          "folder that only you can write",
                                          folder_.string(), error.code().message()));
   }
+}
+
+// A lock on one byte of a file beside the folder. The wait is limited, since its holder may have been
+// stopped.
+std::shared_ptr<void> CodeCache::claim(const std::string& key) const {
+  using namespace std::chrono_literals;
+  std::error_code unwritable;
+  std::filesystem::create_directories(folder_.parent_path(), unwritable);
+  const auto file =
+      std::make_shared<FileDescriptor>(open((folder_.parent_path() / "compiling.lock").c_str(),
+                                            O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
+  if (file->get() <= STDERR_FILENO) return nullptr;
+  const auto set = [file, byte = static_cast<off_t>(std::hash<std::string>()(key) >> 2)](short type) {
+    struct flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+    return fcntl(file->get(), F_OFD_SETLK, &range) == 0;
+  };
+  const auto deadline = std::chrono::steady_clock::now() + 2min;
+  while (!set(F_WRLCK) && errno == EAGAIN && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(10ms);
+  // Closing would not do, if the application has forked meanwhile.
+  return {nullptr, [set](void*) { set(F_UNLCK); }};
 }
 
 bool CodeCache::has_failed_to_store() { return has_lost_an_entry; }

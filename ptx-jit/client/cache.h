@@ -2,6 +2,7 @@
 #pragma once
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,6 +23,10 @@ class CodeCache {
   // Keys are digests. An entry that is damaged, or that another user could have written, is a miss.
   std::optional<std::string> load(const std::string& key) const;
   void store(const std::string& key, std::string_view value) const;
+
+  // Waits a while for any other thread or process that is making this entry, and has others wait until the
+  // result ends. The ranks of a job all want the same kernels at once.
+  std::shared_ptr<void> claim(const std::string& key) const;
 
   // Whether any store() of this process has been in vain.
   static bool has_failed_to_store();

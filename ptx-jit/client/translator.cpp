@@ -49,6 +49,15 @@ Reply decode_or_throw(std::string_view bytes) {
   return reply;
 }
 
+// Dumps and times are to come from a compilation of this run. A refusal of the PTX is kept, but no other
+// failure.
+bool would_recur(const Reply& reply) {
+  using enum Error::Kind;
+  return reply.report.empty() &&
+         (!reply.failed ||
+          (reply.error != kInterrupted && reply.error != kCompilerMissing && reply.error != kCompilerFailed));
+}
+
 Reply ask(const Source& source, Task task, const Request& request) {
   const Compiler& compiler = installed_compiler();
   Job job{.task = task, .request = request};
@@ -57,18 +66,19 @@ Reply ask(const Source& source, Task task, const Request& request) {
   const std::string key = digest_of({compiler.identity, source.digest, encode(job)});
   const auto cache = CodeCache::from_settings();
   if (const auto stored = cache ? cache->load(key) : std::nullopt) return decode_or_throw(*stored);
+  const auto claim = cache ? cache->claim(key) : nullptr;
+  if (const auto stored = cache ? cache->load(key) : std::nullopt) return decode_or_throw(*stored);
 
-  const std::string subject =
-      task == Task::kTranslate ? join(request.kernels, ", ") : "(a module's declarations)";
+  const std::string subject = task != Task::kTranslate ? "(a module's declarations)"
+                              : request.function != 0  ? text("(function {:#x})", request.function)
+                                                       : join(request.kernels, ", ");
   if (task == Task::kTranslate) log::info(text("compiling {} for {}", subject, request.gpu));
   const recording::Span span(recording::Kind::kCompilation, subject.c_str());
   const std::vector<std::string> texts = source.read();
   job.texts.assign(texts.begin(), texts.end());
   const std::string bytes = run_compiler(compiler.path, encode(job), compile_time_limit());
-  Reply reply = decode_or_throw(bytes);
-  // Dumps and times are to come from a compilation of this run.
-  if (cache && reply.report.empty()) cache->store(key, bytes);
-  return reply;
+  if (cache && would_recur(decode_reply(bytes))) cache->store(key, bytes);
+  return decode_or_throw(bytes);
 }
 
 }  // namespace

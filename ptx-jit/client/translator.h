@@ -107,12 +107,38 @@ struct Specialisation {
   std::vector<KnownWord> words;
 };
 
+// Where a shared variable lies. It is known by the place of its name in the PTX.
+struct SharedPlace {
+  uint32_t text = 0;
+  uint64_t position = 0;
+  uint32_t offset = 0;
+  auto operator<=>(const SharedPlace&) const = default;
+};
+
+// All that a deferred function knows of its kernel. Kernels with equal frames share the functions' code.
+struct Frame {
+  uint32_t functions = 0;  // In the module; zero unless the kernel defers any.
+  uint32_t parameter_bytes = 0;
+  uint32_t static_shared_bytes = 0;
+  uint32_t dynamic_shared_alignment = 1;
+  std::vector<SharedPlace> shared;
+  std::vector<uint32_t> block;  // Three sizes, or none.
+  bool shared_in_global = false;
+  auto operator<=>(const Frame&) const = default;
+};
+
+// The symbols of a deferred function's code object. The kernel only shows what a call of it needs.
+inline constexpr const char* kDeferredFunction = "transom_function";
+inline constexpr const char* kDeferredCaller = "transom_caller";
+
 struct Request {
   std::string gpu;  // The code runs whatever the GPU's xnack and sramecc settings are.
   std::vector<std::string> kernels;
   bool shared_in_global = false;  // For launches that need more shared memory than the GPU has.
   Output output = Output::kCodeObject;
   Specialisation specialisation;
+  uint64_t function = 0;  // In place of kernels: the address of a deferred function.
+  Frame frame;
 };
 
 // What holds for the shape of a launch.
@@ -147,6 +173,7 @@ struct KernelResources {
   bool uses_alloca = false;
   bool launches_kernels = false;
   BlockRule blocks;  // Any other launch needs code that is specialised for its block.
+  Frame frame;
 };
 
 struct Translation {

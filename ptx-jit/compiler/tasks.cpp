@@ -1,9 +1,12 @@
 #include "ptx-jit/compiler/tasks.h"
 
+#include <set>
+
 #include "ptx-jit/compiler/code_generator.h"
 #include "ptx-jit/ir/block_shape.h"
 #include "ptx-jit/lower/kernel.h"
 #include "ptx-jit/lower/source_lines.h"
+#include "ptx-jit/passes/passes.h"
 #include "ptx-jit/pipeline.h"
 #include "support/text.h"
 
@@ -20,33 +23,45 @@ ModuleInterface describe_program(Program& program) {
   ModuleInterface module = program.describe_variables();
   for (const ptx::Function* function : program.functions()) {
     lower::check_names(*function->unit, program.body(*function));
-    if (!function->is_kernel) continue;
-    module.kernels.push_back(Program::describe_kernel(*function, program.reach(*function)));
-    module.kernels.back().address = program.address_of(*function);
+    if (function->is_kernel) {
+      module.kernels.push_back(Program::describe_kernel(*function, program.reach(*function)));
+      module.kernels.back().address = program.address_of(*function);
+    } else {
+      program.references(*function);
+    }
     program.forget(*function);
   }
   return module;
 }
 
-KernelResources lower_kernel(llvm::Module& module, Program& program, const ptx::Function& entry,
-                             const Gpu& gpu, bool shared_in_global, const std::vector<uint32_t>& block = {}) {
-  lower::Kernel kernel(module, program, entry, gpu, shared_in_global, block);
+KernelResources lower_checked(lower::Kernel kernel) {
   for (const ptx::Function* function : kernel.reach().functions)
-    lower::check_names(*function->unit, program.body(*function));
+    lower::check_names(*function->unit, kernel.program().body(*function));
   return kernel.lower();
 }
 
 std::vector<KernelProblem> check_program(Program& program, const Gpu& gpu) {
   const Target target(gpu);
+  const auto check = [&](const ptx::Function& function, const auto& how) {
+    llvm::LLVMContext context;
+    const auto module = target.create_module(context);
+    KernelResources resources = lower_checked({*module, program, function, gpu, how});
+    verify(*module, Inspection::kLowering);
+    return resources;
+  };
   std::vector<KernelProblem> problems;
+  std::set<const ptx::Function*> sound;  // Deferred functions, which kernels share.
   for (const ptx::Function* function : program.functions()) {
     if (!function->is_kernel) continue;
     try {
-      llvm::LLVMContext context;
-      const auto module = target.create_module(context);
-      lower_kernel(*module, program, *function, gpu,
-                   program.reach(*function).static_shared_bytes > gpu.shared_bytes);
-      verify(*module, Inspection::kLowering);
+      const Reach reach = program.reach(*function);
+      const Frame frame = check(*function, reach.static_shared_bytes > gpu.shared_bytes).frame;
+      for (const ptx::Function* deferred : reach.deferred) {
+        if (sound.contains(deferred)) continue;
+        check(*deferred, frame);
+        sound.insert(deferred);
+        for (const ptx::Function* part : program.reach(*deferred).functions) program.forget(*part);
+      }
     } catch (const Error& error) {
       problems.emplace_back(std::string(function->name), error.kind(), error.what());
     }
@@ -55,26 +70,39 @@ std::vector<KernelProblem> check_program(Program& program, const Gpu& gpu) {
   return problems;
 }
 
-Translation translate_program(Program& program, const Job& job, Inspection& inspection) {
+const ptx::Function& deferred_function(Program& program, uint64_t address) {
+  const ptx::Function* function = program.function_at(address);
+  if (function == nullptr || function->is_kernel || !function->parameters.empty() ||
+      !function->results.empty())
+    throw Error(Error::Kind::kUnresolvedSymbol,
+                text("a kernel called {:#x}, which is no function that it can call", address));
+  return *function;
+}
+
+Translation translate_program(Program& program, const Job& job, const Target& target, Inspection& inspection,
+                              bool may_defer) {
   const Request& request = job.request;
-  const Gpu& gpu = gpu_of(request);
-  const Target target(gpu, inspection.llvm_options());
+  const Gpu& gpu = target.gpu();
   llvm::LLVMContext context;
   const auto module = target.create_module(context);
   if (job.keeps_lines) lower::keep_source_lines(*module);
   Translation translation;
+  if (request.function != 0)
+    lower_checked({*module, program, deferred_function(program, request.function), gpu, request.frame});
   for (const std::string& name : request.kernels) {
     const ptx::Function* entry = program.find_kernel(name);
     if (entry == nullptr)
       throw Error(Error::Kind::kUnresolvedSymbol, text("there is no kernel {}", ptx::quoted(name)));
     const size_t first = std::ranges::find(request.kernels, name) - request.kernels.begin();
-    translation.kernels.push_back(first < translation.kernels.size()
-                                      ? translation.kernels[first]
-                                      : lower_kernel(*module, program, *entry, gpu, request.shared_in_global,
-                                                     request.specialisation.block));
+    translation.kernels.push_back(
+        first < translation.kernels.size()
+            ? translation.kernels[first]
+            : lower_checked({*module, program, *entry, gpu, request.shared_in_global,
+                             request.specialisation.block, may_defer}));
   }
   inspection.after(Inspection::kLowering, *module);
-  const auto machine_passes = run_passes({*module, target, request.specialisation, inspection});
+  const auto machine_passes =
+      run_passes({*module, target, request.specialisation, inspection, request.function != 0});
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels))
     resources.blocks = relied_on(*module->getFunction(name));
 
@@ -92,6 +120,8 @@ Translation translate_program(Program& program, const Job& job, Inspection& insp
     resources.vector_registers = registers.vector;
     resources.waves_per_simd = gpu.waves_per_simd(registers.vector, registers.scalar);
   }
+  if (request.function != 0)
+    translation.kernels.push_back({.vector_registers = code.registers[kDeferredCaller].vector});
   return translation;
 }
 
@@ -100,7 +130,12 @@ Reply translate_and_report(Program& program, const Job& job) {
   Inspection inspection(job.passes, pass_names());
   Reply reply;
   try {
-    reply.translation = translate_program(program, job, inspection);
+    const Target target(gpu_of(job.request), inspection.llvm_options());
+    try {
+      reply.translation = translate_program(program, job, target, inspection, true);
+    } catch (const passes::CannotDefer&) {
+      reply.translation = translate_program(program, job, target, inspection, false);
+    }
   } catch (const Error& error) {
     reply = {.failed = true, .error = error.kind(), .message = error.what()};
   }

@@ -4,7 +4,7 @@ find_program(LLVM_LINK NAMES llvm-link-${LLVM_VERSION_MAJOR} llvm-link HINTS ${L
 
 set(flags -std=c++20 -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include)
 list(JOIN flags " " flags_text)
-foreach(name heap launches messages reductions tensor_copies textures)
+foreach(name deferred heap launches messages reductions tensor_copies textures)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
   add_custom_command(
     OUTPUT ${name}.bc

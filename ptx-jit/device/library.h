@@ -24,6 +24,8 @@ U32 finish_launch(char* parameters, U64 stream) asm("transom.finish_launch");
 U32 launch_transfer(abi::ChildLaunches& launches, const abi::ChildLimits& limits, U64 kind, U64 to, U64 from,
                     U64 bytes, U64 stream) asm("transom.launch_transfer");
 
+U64 find_function(abi::DeferredFunctions& table, U64 address) asm("transom.find_function");
+
 const char* error_text(U32 code) asm("transom.error_text");
 
 }  // namespace transom::device

@@ -15,7 +15,7 @@ constexpr llvm::StringLiteral kCollectiveNames[] = {"shuffle.up",    "shuffle.do
                                                     "umin",          "smax",         "umax",
                                                     "and",           "or",           "xor",
                                                     "warp_barrier",  "converge",     "block_barrier",
-                                                    "block_count",   "active_mask"};
+                                                    "block_count",   "wave_barrier", "active_mask"};
 static_assert(std::size(kCollectiveNames) == static_cast<size_t>(kActiveMask) + 1);
 
 }  // namespace

@@ -36,13 +36,14 @@ enum class Collective : uint8_t {
   // () and (predicate, a word of LDS): all threads of the block. The second counts the true predicates.
   kBlockBarrier,
   kBlockCount,
-  kActiveMask,  // (): waits for nobody.
+  kWaveBarrier,  // (): both warps of a wave. It is scheduled as those two are.
+  kActiveMask,   // (): waits for nobody.
 };
 
 constexpr bool is_shuffle(Collective kind) { return kind <= Collective::kShuffleIndex; }
 constexpr bool has_member_mask(Collective kind) { return kind <= Collective::kConverge; }
 constexpr bool spans_block(Collective kind) {
-  return kind == Collective::kBlockBarrier || kind == Collective::kBlockCount;
+  return kind >= Collective::kBlockBarrier && kind <= Collective::kWaveBarrier;
 }
 
 // Every collective returns 32 bits, which are meaningless where it has no result.

@@ -9,6 +9,9 @@ namespace transom::jit::inline ir {
 // Stands for llvm.trap until LLVM's passes have run, but returns.
 inline constexpr const char* kTrapPlaceholder = "transom.trap";
 
+// (table, address): stands for a call of a deferred function, until the passes have run.
+inline constexpr const char* kDeferredCallPlaceholder = "transom.deferred_call";
+
 inline auto definitions(llvm::Module& module) {
   return llvm::make_filter_range(module,
                                  [](const llvm::Function& function) { return !function.isDeclaration(); });

@@ -45,11 +45,11 @@ bool needs_counting(const ptx::Instruction& instruction) {
 }
 
 bool counts_arrivals(const Context& c) {
-  return c.kernel().function(c.kernel().entry())->hasFnAttribute(kCountsAttribute);
+  return c.kernel().is_partial() || c.kernel().function(c.kernel().entry())->hasFnAttribute(kCountsAttribute);
 }
 
 llvm::Value* barrier_state(Context& c, const Term& offset) {
-  return c.offset(c.kernel().private_lds("named barriers", kBarrierStateBytes), offset);
+  return c.offset(reserve_barriers(c.kernel()), offset);
 }
 
 Expr block_threads(Context& c) { return block_size(c, 0) * block_size(c, 1) * block_size(c, 2); }
@@ -153,12 +153,13 @@ Expr wait_at_barrier(Context& c, size_t first_operand, const std::optional<Expr>
   const bool has_count = count.known() != 0;
   if (!has_count && c.has("arrive")) c.invalid(c.operand(1), "must not be zero");
   if (!counts_arrivals(c)) return wait_in_hardware(c, vote);
+  llvm::Value* barrier = barrier_state(c, (number & (kNamedBarriers - 1)) * 8);
+  if (c.kernel().is_partial()) return wait_in_lds(c, barrier, count, vote);
 
   llvm::Type* truth = c.builder().getInt1Ty();
   const Expr is_in_lds = c.wrap(c.builder().CreateCall(
       c.kernel().module().getOrInsertFunction(kInLdsPlaceholder, truth, number.type(), truth),
       {number.ir(), c.truth(has_count).ir()}));
-  llvm::Value* barrier = barrier_state(c, (number & (kNamedBarriers - 1)) * 8);
   const Expr votes = c.choose(is_in_lds, [&] { return wait_in_lds(c, barrier, count, vote); }, c.u32(0));
   return c.choose(~is_in_lds, [&] { return wait_in_hardware(c, vote); }, votes);
 }
@@ -208,11 +209,15 @@ constexpr Form kBarrierForms[] = {
 
 Forms barrier_forms() { return kBarrierForms; }
 
+llvm::Value* reserve_barriers(Kernel& kernel) {
+  return kernel.private_lds("named barriers", kBarrierStateBytes);
+}
+
 void start_barriers(Context& c) {
   const auto has_count = [&](const ptx::Function* function) {
     return llvm::any_of(c.kernel().program().body(*function).instructions, needs_counting);
   };
-  if (llvm::none_of(c.kernel().reach().functions, has_count)) return;
+  if (!c.kernel().is_partial() && llvm::none_of(c.kernel().reach().functions, has_count)) return;
   c.function().addFnAttr(kCountsAttribute);
   c.builder().CreateMemSet(barrier_state(c, 0), c.builder().getInt8(0), kBarrierStateBytes, llvm::Align(16));
   emit_collective(c.builder(), Collective::kBlockBarrier);

@@ -3,7 +3,9 @@
 // slot in scratch on each side, which LLVM then turns into registers.
 #include "ptx-jit/lower/calls.h"
 
+#include "ptx-jit/ir/collectives.h"
 #include "ptx-jit/ir/module.h"
+#include "ptx-jit/lower/device_library.h"
 #include "ptx-jit/lower/thread_state.h"
 #include "support/text.h"
 #include "transom/kernel_abi.h"
@@ -118,10 +120,20 @@ void call_function(Context& c, const Call& call, const ptx::Function& callee, ll
   }
 }
 
+// The function schedules the wave's lanes by itself, so they all go in together.
+void call_deferred(Context& c, const Expr& address) {
+  emit_collective(c.builder(), Collective::kWaveBarrier);
+  const Expr table =
+      generic_pointer(c, c.launch_argument(offsetof(abi::LaunchArguments, deferred_functions), 64));
+  const Expr call = call_library(c, kDeferredCallPlaceholder, c.builder().getVoidTy(), {table, address});
+  llvm::cast<llvm::CallInst>(call.ir())->setConvergent();
+}
+
 // Lanes may hold different pointers, so a comparison with each possible target is also the fastest way.
 void call_pointer(Context& c, const Call& call, llvm::Value* exit_flag) {
   llvm::IRBuilderBase& builder = c.builder();
   const Expr address = c.read(*call.target, call.target->type.bits() == 32 ? ptx::kU32 : ptx::kU64);
+  if (!c.kernel().reach().deferred.empty()) return call_deferred(c, address.resize(64));
   llvm::BasicBlock* after = c.new_block();
   llvm::BasicBlock* wild = c.new_block();
   llvm::SwitchInst* dispatch = builder.CreateSwitch(address.ir(), wild);
@@ -158,7 +170,7 @@ llvm::Function* declare_kernel(Kernel& kernel) {
       llvm::FunctionType::get(llvm::Type::getVoidTy(context),
                               {llvm::PointerType::get(context, llvm::AMDGPUAS::CONSTANT_ADDRESS)}, false);
   auto* function =
-      llvm::Function::Create(type, llvm::Function::ExternalLinkage, kernel.entry().name, kernel.module());
+      llvm::Function::Create(type, llvm::Function::ExternalLinkage, kernel.interface().name, kernel.module());
   function->setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
   function->setVisibility(llvm::Function::ProtectedVisibility);
   const uint64_t bytes =
@@ -189,6 +201,14 @@ llvm::Function* declare_function(Kernel& kernel, const ptx::Function& source) {
   return llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
                                 llvm::Function::InternalLinkage, text("ptx.{}", source.name),
                                 kernel.module());
+}
+
+llvm::Function* wrap_in_kernel(Kernel& kernel) {
+  llvm::Function* wrapper = declare_kernel(kernel);
+  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(wrapper->getContext(), "", wrapper));
+  builder.CreateCall(kernel.function(kernel.entry()), {wrapper->getArg(0)});
+  builder.CreateRetVoid();
+  return wrapper;
 }
 
 void lower_prologue(Context& c) {

@@ -56,6 +56,12 @@ void Context::lower_body() {
 
 void Context::lower_instruction(const ptx::Instruction& instruction) {
   instruction_ = &instruction;
+  // Code for a feature that the device does not advertise is rightly never reached.
+  if (instruction.opcode.starts_with("multimem.")) {
+    operation_ = &kernel_.operation(*source_.unit, "trap");
+    return when(instruction.guard ? read(*instruction.guard, ptx::kPred) : truth(true),
+                [&] { lower_fault(*this, abi::Fault::kMultimem); });
+  }
   operation_ = &kernel_.operation(*source_.unit, instruction.opcode);
   const Row& row = *operation_->row;
   if (operand_count() < row.min_operands || operand_count() > row.max_operands) {

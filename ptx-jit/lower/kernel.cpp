@@ -7,6 +7,7 @@
 #include "ptx-jit/lower/context.h"
 #include "ptx-jit/lower/flushing.h"
 #include "support/text.h"
+#include "transom/kernel_abi.h"
 
 namespace transom::jit::lower {
 namespace {
@@ -23,16 +24,28 @@ KernelInterface with_block(KernelInterface interface, const std::vector<uint32_t
 }  // namespace
 
 Kernel::Kernel(llvm::Module& module, Program& program, const ptx::Function& entry, const Gpu& gpu,
-               bool shared_in_global, const std::vector<uint32_t>& block)
+               bool shared_in_global, const std::vector<uint32_t>& block, bool may_defer)
     : module_(module),
       program_(program),
       entry_(entry),
       gpu_(gpu),
       shared_in_global_(shared_in_global),
-      reach_(program.reach(entry)),
+      reach_(program.reach(entry, may_defer)),
       interface_(with_block(Program::describe_kernel(entry, reach_), block)),
       resources_{.max_threads = interface_.max_threads},
       lds_bytes_(shared_in_global ? 0 : reach_.static_shared_bytes) {}
+
+Kernel::Kernel(llvm::Module& module, Program& program, const ptx::Function& function, const Gpu& gpu,
+               const Frame& frame)
+    : module_(module),
+      program_(program),
+      entry_(function),
+      gpu_(gpu),
+      shared_in_global_(frame.shared_in_global),
+      reach_(program.reach_within(function, frame)),
+      interface_(
+          with_block({.name = kDeferredFunction, .parameter_bytes = frame.parameter_bytes}, frame.block)),
+      lds_bytes_(shared_in_global_ ? 0 : reach_.static_shared_bytes) {}
 
 KernelResources Kernel::lower() {
   if (!entry_.cluster_directive.empty()) {
@@ -41,16 +54,36 @@ KernelResources Kernel::lower() {
                       Error::Kind::kUnsupported);
   }
   declare_functions();
+  if (is_partial()) {
+    keep_subnormals();
+    reserve_barriers(*this);
+    private_lds("reserved", abi::kReservedSharedBytes);
+  }
   for (const ptx::Function* source : reach_.functions) Context(*this, *source).lower_body();
+  if (!reach_.deferred.empty()) describe_frame();
   settle_barriers(module_);
   choose_subnormal_mode();
   settle_shared_memory();
   return resources_;
 }
 
+void Kernel::describe_frame() {
+  Frame& frame = resources_.frame = {.functions = static_cast<uint32_t>(program_.functions().size()),
+                                     .parameter_bytes = interface_.parameter_bytes,
+                                     .static_shared_bytes = reach_.static_shared_bytes,
+                                     .dynamic_shared_alignment = reach_.dynamic_shared_alignment,
+                                     .block = interface_.required_block,
+                                     .shared_in_global = shared_in_global_};
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): they are sorted next.
+  for (const auto& [variable, offset] : reach_.shared_offsets)
+    frame.shared.push_back(program_.place_of(*variable, offset));
+  std::ranges::sort(frame.shared);
+  resources_.uses_messages = resources_.uses_printf = true;
+  resources_.uses_heap = reach_.uses_heap;
+}
+
 void Kernel::declare_functions() {
-  for (const ptx::Function* source : reach_.functions) {
-    llvm::Function* function = declare_function(*this, *source);
+  const auto describe = [&](llvm::Function* function) {
     function->addFnAttr(llvm::Attribute::Convergent);
     function->addFnAttr(llvm::Attribute::NoUnwind);
     // A wild pointer must fault, and not license LLVM to delete the code around it.
@@ -58,16 +91,19 @@ void Kernel::declare_functions() {
     function->addFnAttr("amdgpu-flat-work-group-size", text("1,{}", interface_.max_threads));
     function->addFnAttr("uniform-work-group-size", "true");
     // Before sm_20, all single-precision arithmetic flushed.
-    if (source->unit->target < 20) function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-    functions_[source] = function;
-  }
+    if (entry_.unit->target < 20) function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+    return function;
+  };
+  for (const ptx::Function* source : reach_.functions)
+    functions_[source] = describe(declare_function(*this, *source));
+  launched_ = entry_.is_kernel ? function(entry_) : describe(wrap_in_kernel(*this));
   llvm::SmallVector<llvm::Metadata*> sizes;
   for (const uint32_t size : interface_.required_block) {
     sizes.push_back(
         llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(module_.getContext(), llvm::APInt(32, size))));
   }
   if (sizes.empty()) return;
-  function(entry_)->setMetadata("reqd_work_group_size", llvm::MDNode::get(module_.getContext(), sizes));
+  launched_->setMetadata("reqd_work_group_size", llvm::MDNode::get(module_.getContext(), sizes));
 }
 
 const Operation& Kernel::operation(const ptx::Unit& unit, std::string_view opcode) {
@@ -106,7 +142,7 @@ void Kernel::choose_subnormal_mode() {
 
 void Kernel::settle_shared_memory() {
   if (!shared_in_global_) lds_bytes_ = align_up(lds_bytes_, reach_.dynamic_shared_alignment);
-  function(entry_)->addFnAttr("amdgpu-lds-size", std::to_string(lds_bytes_));
+  launched_->addFnAttr("amdgpu-lds-size", std::to_string(lds_bytes_));
   if (lds_bytes_ > gpu_.shared_bytes) {
     entry_.unit->fail(entry_.name,
                       text("the kernel needs {} bytes of shared memory, and {} has {}", lds_bytes_, gpu_.name,

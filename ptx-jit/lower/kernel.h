@@ -14,7 +14,10 @@ namespace transom::jit::lower {
 class Kernel {
  public:
   Kernel(llvm::Module& module, Program& program, const ptx::Function& entry, const Gpu& gpu,
-         bool shared_in_global, const std::vector<uint32_t>& block = {});
+         bool shared_in_global, const std::vector<uint32_t>& block = {}, bool may_defer = true);
+  // A deferred function, which gets a kernel that only calls it.
+  Kernel(llvm::Module& module, Program& program, const ptx::Function& function, const Gpu& gpu,
+         const Frame& frame);
 
   // Adds the kernel to the module. Leaves the register counts for the code generator to fill in.
   KernelResources lower();
@@ -26,6 +29,8 @@ class Kernel {
   const Reach& reach() const { return reach_; }
   const KernelInterface& interface() const { return interface_; }
   bool shared_in_global() const { return shared_in_global_; }
+  // Whether other parts of the kernel are compiled apart from this one, and so must not be assumed away.
+  bool is_partial() const { return !reach_.deferred.empty() || !entry_.is_kernel; }
   KernelResources& resources() { return resources_; }
 
   llvm::Function* function(const ptx::Function& source) const { return functions_.at(&source); }
@@ -44,6 +49,7 @@ class Kernel {
 
  private:
   void declare_functions();
+  void describe_frame();
   void choose_subnormal_mode();
   void settle_shared_memory();
   llvm::Function* placeholder(const char* name, llvm::FunctionType* type);
@@ -59,6 +65,7 @@ class Kernel {
   std::unordered_map<const ptx::Function*, llvm::Function*> functions_;
   std::unordered_map<std::string_view, Operation> operations_;
   std::unordered_map<std::string_view, uint32_t> private_lds_;
+  llvm::Function* launched_ = nullptr;
   uint32_t lds_bytes_;
   bool flushes_ = false;
   bool keeps_subnormals_ = false;

@@ -51,6 +51,16 @@ Expr pointer_argument(Context& c, const ptx::Operand& argument) {
   return generic_pointer(c, read_argument(c, argument, ptx::kU64));
 }
 
+void lower_fault(Context& c, abi::Fault fault) {
+  c.kernel().resources().uses_messages = true;
+  llvm::Value* place = c.offset(services(c).ir(), uint32_t{offsetof(abi::Services, fault)});
+  c.builder()
+      .CreateStore(c.u32(static_cast<uint32_t>(fault)).ir(), place)
+      ->setAtomic(llvm::AtomicOrdering::Monotonic);
+  c.builder().CreateFence(llvm::AtomicOrdering::Release);
+  lower_trap(c);
+}
+
 Expr call_malloc(Context& c, const Operands& arguments) {
   const Expr alignment = arguments.size() == 2 ? read_argument(c, arguments[1], ptx::kU64) : c.u64(1);
   return call_library(c, "transom.malloc", c.builder().getInt64Ty(),

@@ -48,6 +48,12 @@ void link_device_library(llvm::Module& module, llvm::StringRef prefix = {});
 void divide_long_blocks(llvm::Function& function);
 void hoist_vectorised_code(llvm::Function& function);
 
+// Thrown unless whole waves make each deferred call, with one address. The kernel must be lowered again.
+struct CannotDefer {};
+void check_deferred_calls(llvm::Module& module, unsigned wave_size);
+void expand_deferred_calls(llvm::Module& module);
+void make_deferred_function(llvm::Module& module);
+
 // Expands the statements of ir/rounded.h.
 llvm::Pass* create_rounding_pass(const Gpu& gpu);
 

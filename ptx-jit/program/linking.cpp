@@ -107,7 +107,17 @@ const ptx::Body& Program::body(const ptx::Function& function) {
 }
 
 void Program::forget(const ptx::Function& function) {
-  if (!function.declares_module_variables) bodies_.erase(&function);
+  const auto found = bodies_.find(&function);
+  const auto is_shared = [](const ptx::Variable& variable) { return variable.space == ptx::Space::kShared; };
+  if (found == bodies_.end() || function.declares_module_variables) return;
+  if (!function.is_kernel && std::ranges::any_of(found->second.variables, is_shared)) return;
+  if (function.is_kernel) references_.erase(&function);
+  bodies_.erase(found);
+}
+
+const ptx::Function* Program::function_at(uint64_t address) const {
+  const size_t index = abi::function_number(address) - 1;
+  return index < functions_.size() && address_of(*functions_[index]) == address ? functions_[index] : nullptr;
 }
 
 // One that nothing defines has an address that no call accepts: tables of virtual functions name such ones.

@@ -19,12 +19,16 @@ constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
 // The functions that one kernel can run, and the shared memory that they name.
 struct Reach {
   std::vector<const ptx::Function*> functions;  // The kernel is first.
+  // What it can call through pointers, if that is too much to compile with it. These, and what only they
+  // call, are then not among `functions`.
+  std::vector<const ptx::Function*> deferred;
   std::unordered_map<const ptx::Variable*, uint32_t> shared_offsets;
   uint32_t static_shared_bytes = 0;  // Padded to the alignment of dynamic shared memory.
   uint32_t dynamic_shared_alignment = 1;
   bool exits_from_function = false;
   bool uses_alloca = false;
   bool calls_runtime = false;
+  bool uses_heap = false;
 };
 
 // What follows the prefix in the name of a function of CUDA's runtime; nothing for any other name.
@@ -53,12 +57,28 @@ class Program {
   const ptx::Symbol& definition(const ptx::Symbol& symbol) const;
 
   const ptx::Body& body(const ptx::Function& function);
-  // Frees a parsed body. Any Reach that includes it becomes invalid.
+  // Frees a parsed body, unless it declares variables that others may know of.
   void forget(const ptx::Function& function);
-  Reach reach(const ptx::Function& kernel);
+
+  // What a function's body refers to. It outlasts the body.
+  struct References {
+    std::vector<const ptx::Variable*> shared;
+    std::vector<const ptx::Function*> callees;
+    std::vector<const ptx::Function*> addresses;
+    size_t instructions = 0;
+    bool calls_pointer = false, passes_through_pointer = false;
+    bool exits = false, uses_alloca = false, copies_tensors = false;
+  };
+  const References& references(const ptx::Function& function);
+  Reach reach(const ptx::Function& kernel, bool may_defer = true);
+  // That of a deferred function, with its kernel's layout of shared memory.
+  Reach reach_within(const ptx::Function& function, const Frame& frame);
+  SharedPlace place_of(const ptx::Variable& shared, uint32_t offset) const;
 
   // A function's address is a number that all kernels of the module agree on, and that no other module uses.
   uint64_t address_of(const ptx::Function& function) const;
+  // Null if there is none.
+  const ptx::Function* function_at(uint64_t address) const;
   std::vector<const ptx::Function*> possible_targets(const Call& call);
 
   // Of a .global or .const variable. Constants come first in their block, so that a constant's address in its
@@ -71,6 +91,8 @@ class Program {
   static KernelInterface describe_kernel(const ptx::Function& kernel, const Reach& reach);
 
  private:
+  std::vector<const ptx::Function*> pointer_targets(const ptx::Function& caller);
+
   void add_unit(std::string_view source, const std::string& title);
   void link(const ptx::Symbol& symbol);
   void link_aliases(const ptx::Unit& unit);
@@ -84,6 +106,7 @@ class Program {
   std::vector<const ptx::Function*> functions_;
   std::unordered_map<const ptx::Function*, uint64_t> addresses_;
   std::unordered_map<const ptx::Function*, ptx::Body> bodies_;
+  std::unordered_map<const ptx::Function*, References> references_;
   std::optional<std::vector<const ptx::Function*>> address_taken_;
 
   std::vector<const ptx::Variable*> variables_;

@@ -8,6 +8,8 @@ namespace transom::jit {
 namespace {
 
 constexpr uint64_t kMaxSharedBytes = 1 << 24;
+// Beyond this, compiling all that a kernel can call through pointers would take minutes.
+constexpr size_t kMaxInstructionsThroughPointers = 100'000;
 
 bool has_name(const ptx::Instruction& instruction, std::string_view name) {
   return instruction.opcode.starts_with(name) &&
@@ -65,37 +67,84 @@ bool Call::suits(const ptx::Function& function) const {
          (results->empty() || std::ranges::equal(*results, function.results, fits));
 }
 
-Reach Program::reach(const ptx::Function& kernel) {
+const Program::References& Program::references(const ptx::Function& function) {
+  if (const auto known = references_.find(&function); known != references_.end()) return known->second;
+  References found{.instructions = body(function).instructions.size()};
+  const auto add = [](auto& list, const auto* item) {
+    if (std::ranges::find(list, item) == list.end()) list.push_back(item);
+  };
+  for (const ptx::Instruction& instruction : body(function).instructions) {
+    const ptx::Operand* callee = has_name(instruction, "call") ? Call(instruction).target : nullptr;
+    for (const ptx::Operand& operand : instruction.operands) {
+      for_each_part(operand, [&](const ptx::Operand& part) {
+        if (part.variable() != nullptr && part.variable()->space == ptx::Space::kShared)
+          add(found.shared, &static_cast<const ptx::Variable&>(definition(*part.symbol)));
+        if (part.symbol == nullptr || !part.symbol->is_function) return;
+        const auto* named = &static_cast<const ptx::Function&>(definition(*part.symbol));
+        &part == callee ? add(found.callees, named) : add(found.addresses, named);
+      });
+    }
+    if (callee != nullptr && callee->kind == ptx::Operand::Kind::kRegister) {
+      const Call call(instruction);
+      found.calls_pointer = true;
+      found.passes_through_pointer |= !call.arguments->empty() || !call.results->empty();
+    }
+    found.exits |= has_name(instruction, "exit");
+    for (const char* name : {"alloca", "stacksave", "stackrestore"})
+      found.uses_alloca |= has_name(instruction, name);
+    found.copies_tensors |=
+        has_name(instruction, "cp") && instruction.opcode.find(".tensor") != std::string_view::npos;
+  }
+  return references_[&function] = std::move(found);
+}
+
+std::vector<const ptx::Function*> Program::pointer_targets(const ptx::Function& caller) {
+  std::vector<const ptx::Function*> targets;
+  if (!references(caller).calls_pointer) return targets;
+  address_taken();
+  for (const ptx::Instruction& instruction : body(caller).instructions) {
+    if (!has_name(instruction, "call")) continue;
+    const Call call(instruction);
+    if (call.target != nullptr && call.target->kind == ptx::Operand::Kind::kRegister)
+      std::ranges::copy(possible_targets(call), std::back_inserter(targets));
+  }
+  return targets;
+}
+
+Reach Program::reach(const ptx::Function& kernel, bool may_defer) {
   Reach reach{.functions = {&kernel}};
-  std::unordered_set<const ptx::Function*> seen;
+  std::unordered_set<const ptx::Function*> seen{&kernel};
   const auto add = [&](const ptx::Function* function) {
-    reach.calls_runtime |= function->body.empty() && runtime_function(function->name);
-    if (!function->body.empty() && !function->is_kernel && seen.insert(function).second) {
+    if (function->body.empty()) {
+      reach.calls_runtime |= runtime_function(function->name).has_value();
+      reach.uses_heap |= function->name.ends_with("malloc") || function->name == "free";
+    } else if (!function->is_kernel && seen.insert(function).second) {
       reach.functions.push_back(function);
     }
   };
-  const auto note_shared = [&](const ptx::Operand& part) {
-    if (part.variable() == nullptr || part.variable()->space != ptx::Space::kShared) return;
-    place_shared(static_cast<const ptx::Variable&>(definition(*part.symbol)), reach);
-  };
+  // First what it calls by name, and then the rest.
+  size_t named = 0, further_instructions = 0;
   bool copies_tensors = false;
+  std::vector<const ptx::Function*> targets;
   for (size_t next = 0; next < reach.functions.size(); ++next) {
-    for (const ptx::Instruction& instruction : body(*reach.functions[next]).instructions) {
-      for (const ptx::Operand& operand : instruction.operands) for_each_part(operand, note_shared);
-      reach.exits_from_function |= next != 0 && has_name(instruction, "exit");
-      for (const char* name : {"alloca", "stacksave", "stackrestore"})
-        reach.uses_alloca |= has_name(instruction, name);
-      copies_tensors |=
-          has_name(instruction, "cp") && instruction.opcode.find(".tensor") != std::string_view::npos;
-      if (!has_name(instruction, "call")) continue;
-      const Call call(instruction);
-      if (call.target == nullptr) continue;
-      if (call.target->kind == ptx::Operand::Kind::kRegister) {
-        std::ranges::for_each(possible_targets(call), add);
-      } else if (call.target->symbol != nullptr && call.target->symbol->is_function) {
-        add(&static_cast<const ptx::Function&>(definition(*call.target->symbol)));
-      }
-    }
+    const ptx::Function& function = *reach.functions[next];
+    std::ranges::copy(pointer_targets(function), std::back_inserter(targets));
+    const References& found = references(function);
+    for (const ptx::Variable* variable : found.shared) place_shared(*variable, reach);
+    std::ranges::for_each(found.callees, add);
+    reach.exits_from_function |= found.exits && !function.is_kernel;
+    reach.uses_alloca |= found.uses_alloca;
+    copies_tensors |= found.copies_tensors;
+    may_defer &= next == 0 ? !found.passes_through_pointer : !found.calls_pointer;
+    further_instructions += named == 0 ? 0 : found.instructions;
+    if (next + 1 < reach.functions.size()) continue;
+    if (named == 0) named = next + 1;
+    std::ranges::for_each(targets, add);
+  }
+  if (may_defer && further_instructions > kMaxInstructionsThroughPointers && !reach.exits_from_function &&
+      !reach.uses_alloca && !reach.calls_runtime) {
+    reach.functions.resize(named);
+    reach.deferred = std::move(targets);
   }
   // Triton's swizzled copies count on dynamic shared memory starting at a multiple of 1024, as it does on
   // NVIDIA's GPUs if there is no other.
@@ -103,6 +152,26 @@ Reach Program::reach(const ptx::Function& kernel) {
     reach.dynamic_shared_alignment = std::max(reach.dynamic_shared_alignment, 1024U);
   reach.static_shared_bytes = align_up(reach.static_shared_bytes, reach.dynamic_shared_alignment);
   return reach;
+}
+
+Reach Program::reach_within(const ptx::Function& function, const Frame& frame) {
+  Reach own = reach(function, false);
+  for (auto& [variable, offset] : own.shared_offsets) {
+    const auto found = std::ranges::lower_bound(frame.shared, place_of(*variable, 0));
+    if (found == frame.shared.end() || *found != place_of(*variable, found->offset))
+      throw Error(Error::Kind::kUnresolvedSymbol,
+                  "a kernel called through a pointer to a function that it cannot reach");
+    offset = found->offset;
+  }
+  own.static_shared_bytes = frame.static_shared_bytes;
+  own.dynamic_shared_alignment = frame.dynamic_shared_alignment;
+  return own;
+}
+
+SharedPlace Program::place_of(const ptx::Variable& shared, uint32_t offset) const {
+  const auto unit = std::ranges::find(units_, shared.unit, [](const ptx::Unit& each) { return &each; });
+  return {static_cast<uint32_t>(unit - units_.begin()),
+          static_cast<uint64_t>(shared.name.data() - unit->source.data()), offset};
 }
 
 std::vector<const ptx::Function*> Program::possible_targets(const Call& call) {
@@ -124,16 +193,7 @@ const std::vector<const ptx::Function*>& Program::address_taken() {
   }
   for (const ptx::Function* function : functions_) {
     const bool was_parsed = bodies_.contains(function);
-    for (const ptx::Instruction& instruction : body(*function).instructions) {
-      const ptx::Operand* callee = has_name(instruction, "call") ? Call(instruction).target : nullptr;
-      for (const ptx::Operand& operand : instruction.operands) {
-        for_each_part(operand, [&](const ptx::Operand& part) {
-          if (&part != callee && part.symbol != nullptr && part.symbol->is_function) {
-            taken.insert(&definition(*part.symbol));
-          }
-        });
-      }
-    }
+    for (const ptx::Function* address : references(*function).addresses) taken.insert(address);
     if (!was_parsed) forget(*function);
   }
   address_taken_ = functions_;

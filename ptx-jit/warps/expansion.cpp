@@ -48,6 +48,7 @@ class Expansion {
       case kMatch32:
       case kMatch64: return match();
       case kConverge: return wave_.u32(0);
+      case kWaveBarrier:
       case kWarpBarrier: return barrier(intrinsic::amdgcn_wave_barrier, "wavefront");
       case kBlockBarrier: return block_barrier();
       case kBlockCount: return count();

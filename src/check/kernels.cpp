@@ -5,6 +5,7 @@
 #include "check/parallel.h"
 #include "image/bytes.h"
 #include "image/capability.h"
+#include "image/known_builds.h"
 #include "support/text.h"
 
 namespace transom::check {
@@ -135,11 +136,12 @@ void record_kernels(const Analyses& analyses, Survey& survey) {
       }
     }
     if (binary->no_ptx.empty() || (only_sass.empty() && !binary->modules.empty())) continue;
-    const size_t remedy = binary->no_ptx.find("; ");
+    const std::string message = image::with_known_remedy(binary->no_ptx, name);
+    const size_t remedy = message.find("; ");
     survey.findings.add({Severity::kError,
                          Kind::kNoPtx,
-                         binary->no_ptx.substr(0, remedy),
-                         binary->no_ptx.substr(remedy + 2),
+                         message.substr(0, remedy),
+                         message.substr(remedy + 2),
                          {name},
                          std::move(only_sass)});
   }

@@ -21,7 +21,7 @@ constexpr std::pair<std::string_view, Role> kRoles[] = {
     {"libcufile", Role::kUnsupported},   {"libcupti", Role::kUnsupported},
     {"libcurand", Role::kUnsupported},   {"libcusolver", Role::kUnsupported},
     {"libcusparse", Role::kUnsupported}, {"libcutensor", Role::kUnsupported},
-    {"libnccl", Role::kUnsupported},     {"libnpp", Role::kTranslated},
+    {"libnccl", Role::kTranslated},      {"libnpp", Role::kTranslated},
     {"libnvblas", Role::kTranslated},    {"libnvcuvid", Role::kUnsupported},
     {"libnvfatbin", Role::kCompiler},    {"libnvidia-", Role::kUnsupported},
     {"libnvinfer", Role::kUnsupported},  {"libnvJitLink", Role::kCompiler},

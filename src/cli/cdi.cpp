@@ -55,7 +55,8 @@ Json container_environment() {
   const Variables injected = injected_environment();
   std::map<std::string, std::string> variables(injected.begin(), injected.end());
 
-  // It would replace the image's own, and the loader hook finds our libraries without it.
+  // These would replace the image's own. The loader hook finds our libraries, and nvidia-smi is in /usr/bin.
+  variables.erase("PATH");
   const std::string folder = variables.extract("LD_LIBRARY_PATH").mapped();
   Json list = Json::array();
   for (const auto& [name, value] : variables) {
@@ -75,6 +76,7 @@ Json container_mounts() {
         {{"hostPath", host}, {"containerPath", container}, {"options", {"ro", "nosuid", "nodev", "bind"}}});
   };
   add(library_directory(), kLibrariesInContainer);
+  add(library_directory() / "bin/nvidia-smi", "/usr/bin/nvidia-smi");
   add(fs::canonical("/proc/self/exe"), kCommandInContainer);
   // A tree that has not been installed has a link to its ROCm, which the container must be able to follow.
   std::error_code error;

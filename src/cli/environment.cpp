@@ -48,6 +48,11 @@ std::string prepend(std::vector<std::string> ours, const char* variable) {
   return join(ours, ":");
 }
 
+// Without a PATH, programs search the system's folders, which must stay.
+std::string path_with(const fs::path& folder) {
+  return environment("PATH") ? prepend({folder}, "PATH") : folder.string() + ":/bin:/usr/bin";
+}
+
 void check_options() {
   check_settings();
   if (const auto path = setting("TRANSOM_OVERRIDE")) {
@@ -79,6 +84,7 @@ Variables injected_environment() {
   // that look for the driver's file themselves.
   Variables variables{{"LD_AUDIT", prepend({folder / "libtransom-loader.so"}, "LD_AUDIT")},
                       {"LD_LIBRARY_PATH", prepend({folder}, "LD_LIBRARY_PATH")},
+                      {"PATH", path_with(folder / "bin")},
                       {"GLIBC_TUNABLES", prepend({loader::kStaticTlsTunable}, "GLIBC_TUNABLES")}};
   for (const Setting& row : kSettings) {
     // Paths become absolute, since the program may change its directory.

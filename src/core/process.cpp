@@ -5,6 +5,8 @@
 #include "core/base/backoff.h"
 #include "core/base/phase.h"
 #include "core/code/native_code.h"
+#include "core/code/only_sass.h"
+#include "core/code/quirks.h"
 #include "core/device/device_list.h"
 #include "core/device/emulator_checks.h"
 #include "core/graph/capture.h"
@@ -39,6 +41,7 @@ void finish(int status, void* /*data*/) {
   for (const auto& context : all_objects<Context>()) context->services.print_messages();
   record_finished_kernels();
   warn_of_unused_overrides();
+  release_sass_message();
   enter_phase(Phase::kExiting);
   // glibc goes on with the remaining handlers, and ends with the later status.
   if (status == 0 && has_memory_error()) std::exit(recording::kMemoryErrorStatus);
@@ -55,6 +58,7 @@ void start() {
            .on_stream_retired = abandon_capture};
   start_platform(choose_platform(), on_memory_fault);
   find_devices();
+  apply_program_quirks();
   make_primary_contexts();
   on_exit(finish, nullptr);
   enter_phase(Phase::kRunning);

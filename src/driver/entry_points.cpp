@@ -1,4 +1,5 @@
 // Start-up, error names, and finding the other functions.
+#include "core/code/only_sass.h"
 #include "core/device/platform.h"
 #include "driver/exported.h"
 #include "support/log.h"
@@ -33,9 +34,13 @@ void cuInit(unsigned flags) {
 
 void cuDriverGetVersion(int* version) { out(version).set(core::driver_version()); }
 
-void cuGetErrorName(CUresult code, const char** name) { describe_error(code, &stubs::ErrorCode::name, name); }
+void cuGetErrorName(CUresult code, const char** name) {
+  core::release_sass_message();
+  describe_error(code, &stubs::ErrorCode::name, name);
+}
 
 void cuGetErrorString(CUresult code, const char** description) {
+  core::release_sass_message();
   describe_error(code, &stubs::ErrorCode::description, description);
 }
 

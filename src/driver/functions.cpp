@@ -54,8 +54,9 @@ void cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_
 
 void cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction handle) {
   const auto function = find_function(handle);
-  out(state).set(function->kernel->is_loaded(function->context->device) ? CU_FUNCTION_LOADING_STATE_LOADED
-                                                                        : CU_FUNCTION_LOADING_STATE_UNLOADED);
+  out(state).set(function->kernel->loaded_code(function->context->device) != nullptr
+                     ? CU_FUNCTION_LOADING_STATE_LOADED
+                     : CU_FUNCTION_LOADING_STATE_UNLOADED);
 }
 
 void cuFuncLoad(CUfunction handle) {

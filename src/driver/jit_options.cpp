@@ -3,9 +3,11 @@
 #include <chrono>
 #include <cstring>
 
+#include "core/code/only_sass.h"
 #include "driver/exported.h"
 #include "support/files.h"
 #include "support/log.h"
+#include "support/recording.h"
 
 namespace transom::driver {
 
@@ -50,7 +52,13 @@ void JitOptions::report_on(const std::function<void()>& step) const {
   } catch (const ApiError& error) {
     errors_.write(error.what());
     throw;
+  } catch (const core::OnlySass& sass) {
+    errors_.write(sass.message);
+    recording::add_failure("cuModuleLoad", CUDA_ERROR_NO_BINARY_FOR_GPU, sass.message);
+    core::hold_sass_message(sass.message);
+    fail(CUDA_ERROR_NO_BINARY_FOR_GPU);
   }
+  core::drop_sass_message();
   const float milliseconds =
       std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - start).count();
   if (time_slot_ != nullptr) std::memcpy(static_cast<void*>(time_slot_), &milliseconds, sizeof milliseconds);

@@ -26,7 +26,7 @@ CUlibrary load_library(const JitOptions& options, Library::Bytes bytes,
     const image::Image image = read();
     library = std::make_shared<Library>(image, bytes);
     core::expect_module(image);
-    if (!std::ranges::all_of(image.parts, image::is_fatbin)) library->interface();
+    if (!std::ranges::all_of(image.parts, image::is_fatbin)) library->read_now();
   });
   return publish(library);
 }

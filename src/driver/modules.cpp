@@ -13,7 +13,7 @@ CUmodule load_module(const JitOptions& options, const std::function<image::Image
   std::shared_ptr<Library> library;
   options.report_on([&] {
     library = std::make_shared<Library>(read(), Library::Bytes::kCopy);
-    library->interface();
+    library->read_now();
   });
   if (core::NativeCode* native = library->native_code()) native->variables(context->device);
   const auto module = library->module_in(context);

@@ -75,6 +75,8 @@ inline constexpr auto kSettings = std::to_array<Setting>({
      "Stop a kernel that breaks a rule of the hardware: load-waits, scalar-waits, wait-states, 1 for those three, and stale-reads"},
     {"TRANSOM_EMULATOR_COARSE", nullptr, Setting::kSwitch, "1", nullptr,
      "Make approximate instructions err as far as AMD's manuals allow"},
+    {"TRANSOM_EMULATOR_SYSFS", nullptr, Setting::kPath, "DIR", nullptr,
+     "A folder laid out as /sys, from which NVML reads the emulated GPUs' sensors"},
     {"TRANSOM_EMULATOR_KEEP_PACE", nullptr, Setting::kSwitch, "1", nullptr,
      "Make a workgroup's waves take turns at every instruction"},
     {"TRANSOM_EMULATOR_PCIE_ATOMICS", nullptr, Setting::kSwitch, "0|1", "1",

@@ -11,6 +11,7 @@
 
 #include "core/base/backoff.h"
 #include "core/base/phase.h"
+#include "support/host.h"
 #include "support/lifetime.h"
 #include "support/threads.h"
 
@@ -116,7 +117,8 @@ struct HostWorkers : Workers {
 // On Linux, the priority is that of one thread, and of the processes that it starts.
 struct LeisureWorker : Workers {
   static constexpr int kNiceness = 10;
-  LeisureWorker() : Workers("transom-leisure", 1, [] { setpriority(PRIO_PROCESS, 0, kNiceness); }) {}
+  LeisureWorker()
+      : Workers("transom-leisure", usable_cpus(), [] { setpriority(PRIO_PROCESS, 0, kNiceness); }) {}
 };
 
 }  // namespace

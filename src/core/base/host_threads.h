@@ -14,7 +14,7 @@ bool run_after(std::chrono::nanoseconds delay, std::function<void()> task);
 // Tasks may block on one another, so each gets a thread, up to a generous limit.
 void run_in_background(std::function<void()> task);
 
-// For work that nobody waits for: one task at a time, behind the application's own threads.
+// For work that nobody waits for: a task for each core, behind the application's own threads.
 // Returns false if there can be no thread for it.
 bool run_at_leisure(std::function<void()> task);
 

@@ -2,6 +2,8 @@
 
 #include "core/base/host_threads.h"
 #include "core/base/phase.h"
+#include "core/code/lookahead.h"
+#include "core/code/progress.h"
 #include "core/code/quirks.h"
 #include "core/device/capability.h"
 #include "core/device/device_list.h"
@@ -10,6 +12,9 @@
 
 namespace transom::core {
 namespace {
+
+// On NVIDIA's GPUs. It bounds the registers of a kernel that can run its largest block.
+constexpr uint32_t kBlockRegisters = 65536;
 
 int first_set(std::initializer_list<int> values) {
   return *std::ranges::find_if(values, [](int value) { return value != KernelSettings::kUnset; });
@@ -38,6 +43,7 @@ Kernel::Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& int
 KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uint32_t> block) const {
   jit::Translation translation;
   try {
+    const CompilationNotice notice;
     translation = jit::translate(library->source(), {.gpu = device.gpu.isa,
                                                      .kernels = {interface.name},
                                                      .shared_in_global = place == SharedIn::kGlobal,
@@ -50,15 +56,14 @@ KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uin
 
 const KernelCode& Kernel::code(const Device& device, SharedIn place) {
   return on_device_[device.ordinal].code[static_cast<int>(place)].get([&] {
-    NativeCode* native = override_for(interface.name);
-    if (native == nullptr) native = library->native_code();
-    if (native != nullptr) {
+    if (NativeCode* native = native_code()) {
       require(place == SharedIn::kLds, "native code cannot have more shared memory than the GPU has");
       return native->code(device, interface);
     }
     if (quirk != nullptr && library->interface().target < quirk->min_target)
       fail(CUDA_ERROR_NOT_SUPPORTED, quirk->reason);
     KernelCode compiled = compile(device, place, {});
+    if (compiled.resources.frame.functions == 0) compile_ahead(library, interface, device);
     if (place == SharedIn::kGlobal) {
       log::warning(
           text("{} needs more than the {} bytes of shared memory that {} has; using global memory, which is "
@@ -126,9 +131,15 @@ SharedIn Kernel::shared_place(const Device& device, uint32_t dynamic_bytes) {
              : SharedIn::kGlobal;
 }
 
-bool Kernel::is_loaded(const Device& device) {
-  return std::ranges::any_of(on_device_[device.ordinal].code,
-                             [](auto& code) { return code.peek() != nullptr; });
+const KernelCode* Kernel::loaded_code(const Device& device) {
+  if (native_code() != nullptr) return &code(device, SharedIn::kLds);
+  auto& [in_lds, in_global] = on_device_[device.ordinal].code;
+  return in_lds.peek() != nullptr ? in_lds.peek() : in_global.peek();
+}
+
+NativeCode* Kernel::native_code() const {
+  NativeCode* const replacement = override_for(interface.name);
+  return replacement != nullptr ? replacement : library->native_code();
 }
 
 uint32_t Kernel::max_dynamic_shared_bytes(const Device& device, const KernelSettings& own) {
@@ -137,12 +148,17 @@ uint32_t Kernel::max_dynamic_shared_bytes(const Device& device, const KernelSett
 }
 
 int Kernel::attribute(CUfunction_attribute attribute, const Device& device, const KernelSettings& own) {
+  // Libraries ask about every kernel that they have, so this compiles none.
+  const KernelCode* loaded = loaded_code(device);
+  const uint32_t max_threads = loaded != nullptr ? loaded->resources.max_threads : interface.max_threads;
   switch (attribute) {
-    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return usual_code(device).resources.max_threads;
-    case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return usual_code(device).symbol.private_bytes;
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return max_threads;
+    case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return loaded != nullptr ? loaded->symbol.private_bytes : 0;
     // Programs divide by this, and look it up in tables that end at NVIDIA's limit.
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
-      return std::clamp(usual_code(device).resources.vector_registers, 1U, 255U);
+      return std::clamp(
+          loaded != nullptr ? loaded->resources.vector_registers : kBlockRegisters / max_threads / 8 * 8, 1U,
+          255U);
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return interface.static_shared_bytes;
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return constant_bytes(library->interface());
     // CUB chooses its tuning from this, so it must be the target that the PTX was compiled for.

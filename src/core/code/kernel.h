@@ -34,7 +34,8 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
   const KernelCode& usual_code(const Device& device) { return code(device, shared_place(device, 0)); }
   // Code that is specialised for these kernel arguments, or null. Compiles it once they have proved hot.
   const KernelCode* variant_for(const Device& device, std::span<const uint32_t> segment);
-  bool is_loaded(const Device& device);
+  // Null until it has been compiled.
+  const KernelCode* loaded_code(const Device& device);
 
   KernelSettings& settings(const Device& device) { return on_device_[device.ordinal].settings; }
   uint32_t max_dynamic_shared_bytes(const Device& device, const KernelSettings& own);
@@ -55,6 +56,7 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
     std::mutex shaped_mutex;
     std::map<std::pair<SharedIn, std::array<uint32_t, 3>>, Once<KernelCode>> shaped;
   };
+  NativeCode* native_code() const;
   KernelCode compile(const Device& device, SharedIn place, std::vector<uint32_t> block) const;
   void add_variant(const Device& device, const jit::Specialisation& specialisation);
   std::vector<OnDevice> on_device_;

@@ -4,9 +4,10 @@
 #include <utility>
 
 #include "core/code/module.h"
+#include "core/code/only_sass.h"
+#include "core/code/progress.h"
 #include "core/device/capability.h"
 #include "core/device/device_list.h"
-#include "image/elf.h"
 #include "image/source.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
@@ -45,6 +46,7 @@ void rethrow_as_api_error(std::string_view subject) {
 
 Library::Library(image::Image image, Bytes bytes) : image_(std::move(image)) {
   if (bytes == Bytes::kBorrow) return;
+  origin_ = origin_of(image_);
   copies_.assign(image_.parts.begin(), image_.parts.end());
   image_.parts.assign(copies_.begin(), copies_.end());
 }
@@ -60,7 +62,7 @@ jit::Source Library::guarded_source() {
   return source;
 }
 
-const Library::Contents& Library::contents() {
+const Library::Contents& Library::read_contents(std::string_view wanted) {
   return contents_.get([&] {
     try {
       Contents read;
@@ -68,6 +70,7 @@ const Library::Contents& Library::contents() {
         read.native = std::make_unique<NativeCode>(std::string(image_.parts[0]));
         read.interface = read.native->interface();
       } else {
+        const CompilationNotice notice;
         read.source = guarded_source();
         read.interface = jit::describe(read.source);
         admit_target(image_, read.interface.target);
@@ -76,16 +79,21 @@ const Library::Contents& Library::contents() {
       for (const auto& variable : read.interface.variables) read.variables.emplace(variable.name, &variable);
       return read;
     } catch (const image::NoPtx& error) {
-      if (image_.parts.size() != 1 || !image::is_elf(image_.parts[0])) rethrow_as_api_error();
-      fail(CUDA_ERROR_NO_BINARY_FOR_GPU,
-           text("{}. If the program has just compiled it, it may take the driver to be too old for its PTX: "
-                "give --driver-version the version of its toolkit",
-                error.what()));
+      const std::string origin = copies_.empty() ? origin_of(image_) : origin_;
+      throw OnlySass{origin, describe_sass(image_, origin, wanted, error)};
     } catch (...) {
       rethrow_as_api_error();
     }
   });
 }
+
+const Library::Contents& Library::contents(std::string_view wanted) try {
+  return read_contents(wanted);
+} catch (const OnlySass& sass) {
+  fail(CUDA_ERROR_NO_BINARY_FOR_GPU, is_first_sass_from(sass.origin) ? sass.message : "");
+}
+
+void Library::read_now() { read_contents({}); }
 
 const jit::Source& Library::source() { return contents().source; }
 
@@ -97,7 +105,7 @@ const jit::Variable* Library::find_variable(std::string_view name) {
 }
 
 std::shared_ptr<Kernel> Library::find_kernel(std::string_view name) {
-  const auto found = contents().kernels.find(name);
+  const auto found = contents(name).kernels.find(name);
   if (found == contents().kernels.end()) return nullptr;
   const std::lock_guard lock(mutex_);
   auto& kernel = kernels_[found->first];

@@ -22,6 +22,9 @@ class Library : public Object, public std::enable_shared_from_this<Library> {
 
   Library(image::Image image, Bytes bytes);
 
+  // For a load that reports what is wrong with its image at once. It may throw OnlySass.
+  void read_now();
+
   // Null unless the image is an AMDGPU code object. Then there is no source.
   NativeCode* native_code() { return contents().native.get(); }
   const jit::Source& source();
@@ -47,10 +50,13 @@ class Library : public Object, public std::enable_shared_from_this<Library> {
     std::unordered_map<std::string_view, const jit::KernelInterface*> kernels;
     std::unordered_map<std::string_view, const jit::Variable*> variables;
   };
-  const Contents& contents();
+  // A failure names the kernel that is wanted, if any.
+  const Contents& contents(std::string_view wanted = {});
+  const Contents& read_contents(std::string_view wanted);
   jit::Source guarded_source();
 
   std::vector<std::string> copies_;
+  std::string origin_;  // Of those.
   image::Image image_;
   std::shared_mutex image_mutex_;
   bool is_unloaded_ = false;

@@ -74,6 +74,13 @@ std::shared_ptr<Function> Module::function(const std::shared_ptr<Kernel>& kernel
   return function;
 }
 
+std::shared_ptr<DeferredFunctions> Module::deferred_functions(const jit::Frame& frame) {
+  const std::lock_guard lock(mutex_);
+  auto& functions = deferred_[frame];
+  if (!functions) functions = std::make_shared<DeferredFunctions>(library, context->device, frame);
+  return functions;
+}
+
 std::shared_ptr<Object> Module::object_for(uint64_t variable,
                                            const std::function<std::shared_ptr<Object>()>& make) {
   const std::lock_guard lock(mutex_);

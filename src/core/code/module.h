@@ -1,4 +1,5 @@
 #pragma once
+#include "core/code/deferred_functions.h"
 #include "core/code/kernel.h"
 
 namespace transom::core {
@@ -35,6 +36,7 @@ class Module : public ContextObject, public std::enable_shared_from_this<Module>
 
   const std::shared_ptr<Library> library;
   Once<std::shared_ptr<ChildLimits>> child_limits;
+  std::shared_ptr<DeferredFunctions> deferred_functions(const jit::Frame& frame);
   // True if cuModuleLoad made the library, which then ends with the module.
   bool owns_library = false;
 
@@ -48,6 +50,7 @@ class Module : public ContextObject, public std::enable_shared_from_this<Module>
   Once<Variables> variables_;
   std::mutex mutex_;
   std::unordered_map<const Kernel*, std::shared_ptr<Function>> functions_;
+  std::map<jit::Frame, std::shared_ptr<DeferredFunctions>> deferred_;
   std::map<uint64_t, std::shared_ptr<Object>> objects_;
 };
 

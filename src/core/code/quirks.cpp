@@ -1,6 +1,13 @@
 #include "core/code/quirks.h"
 
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/stat.h>
+
 #include <algorithm>
+
+#include "support/imports.h"
+#include "support/log.h"
 
 namespace transom::core {
 namespace {
@@ -41,7 +48,60 @@ constexpr Quirk kQuirks[] = {
      .min_target = 120},
 };
 
+int stat_with_control_node(const char* path, struct stat* status) {
+  const int result = stat(path, status);
+  return result != 0 && errno == ENOENT && std::string_view(path) == "/dev/nvidiactl"
+             ? stat("/dev/null", status)
+             : result;
+}
+
+int old_stat_with_control_node(int /*version*/, const char* path, struct stat* status) {
+  return stat_with_control_node(path, status);
+}
+
+void show_control_node_to_python() {
+  Dl_info found;
+  link_map* interpreter = nullptr;
+  if (dladdr1(dlsym(RTLD_DEFAULT, "Py_IsInitialized"), &found, reinterpret_cast<void**>(&interpreter),
+              RTLD_DL_LINKMAP) == 0)
+    return;
+  replace_imports(dlopen(interpreter->l_name, RTLD_LAZY | RTLD_NOLOAD), [](std::string_view name) {
+    const ImportRow rows[] = {import_row("stat64", stat_with_control_node),
+                              import_row("__xstat64", old_stat_with_control_node)};
+    return find_import(rows, name);
+  });
+}
+
+struct ProgramQuirk {
+  std::string_view path_part;  // Of a library that it has loaded.
+  const char* reason;
+  void (*remedy)();
+};
+
+constexpr ProgramQuirk kProgramQuirks[] = {
+    {"/jax_cuda",
+     "JAX passes over its CUDA plugin unless one of NVIDIA's device nodes exists, so Python's stat finds "
+     "/dev/nvidiactl",
+     show_control_node_to_python},
+};
+
+bool has_loaded(std::string_view path_part) {
+  const auto matches = [](dl_phdr_info* library, size_t /*size*/, void* part) {
+    return int{std::string_view(library->dlpi_name).find(*static_cast<std::string_view*>(part)) !=
+               std::string_view::npos};
+  };
+  return dl_iterate_phdr(matches, &path_part) != 0;
+}
+
 }  // namespace
+
+void apply_program_quirks() {
+  for (const ProgramQuirk& quirk : kProgramQuirks) {
+    if (!has_loaded(quirk.path_part)) continue;
+    log::info(quirk.reason);
+    quirk.remedy();
+  }
+}
 
 const Quirk* find_quirk(std::string_view kernel_name) {
   const auto has = [&](std::string_view part) { return kernel_name.find(part) != std::string_view::npos; };

@@ -1,5 +1,5 @@
-// Remedies for faults of particular applications. Each applies to the kernels that its row names, and no
-// others.
+// Remedies for faults of particular applications. Each applies to the kernels or the programs that its row
+// names, and no others.
 #pragma once
 #include <array>
 #include <cstring>
@@ -44,5 +44,8 @@ struct Quirk {
 
 // Null for most kernels.
 const Quirk* find_quirk(std::string_view kernel_name);
+
+// Those for the libraries that the process has loaded.
+void apply_program_quirks();
 
 }  // namespace transom::core

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "core/base/phase.h"
 #include "core/stream/context.h"
 #include "support/lifetime.h"
 #include "support/recording.h"
@@ -12,11 +13,14 @@ namespace {
 using recording::Clock;
 
 struct TimedKernel {
-  std::string name;
+  stubs::WatchedKernel seen;
+  const stubs::KernelWatcher* watcher;
   const hsa::Gpu& gpu;
   std::shared_ptr<const hsa::Signal> timer;
   std::shared_ptr<StickyError> sticky_error;
 };
+
+std::atomic<const stubs::KernelWatcher*> current_watcher;
 
 struct Unfinished {
   std::mutex mutex;
@@ -31,41 +35,66 @@ Clock::time_point time_of(uint64_t timestamp) {
 }
 
 // Returns false if it is still running. One that failed has no end, and is shown where we noticed.
-bool record_if_over(const TimedKernel& kernel, uint64_t stream) {
+bool record_if_over(TimedKernel& kernel) {
   const bool has_ended = kernel.timer->load() == 0;
   if (!has_ended && kernel.sticky_error->code() == 0) return false;
   constexpr uint64_t kFirstStreamTrack = 1 << 30;  // Above every thread's id.
-  Clock::time_point start = Clock::now();
-  Clock::time_point end = start;
+  stubs::WatchedKernel& seen = kernel.seen;
+  seen.start = seen.end = Clock::now();
   if (has_ended) {
     const auto times = kernel.timer->times(kernel.gpu);
-    start = time_of(times.start);
-    end = time_of(times.end);
+    seen.start = time_of(times.start);
+    seen.end = time_of(times.end);
   }
-  recording::add(recording::Kind::kKernel, kernel.name, start, end,
-                 kFirstStreamTrack + stream % kFirstStreamTrack);
+  if (recording::is_on())
+    recording::add(recording::Kind::kKernel, seen.name, seen.start, seen.end,
+                   kFirstStreamTrack + seen.stream % kFirstStreamTrack);
+  if (kernel.watcher != nullptr) kernel.watcher->on_end(seen);
   return true;
 }
 
 }  // namespace
 
-void record_kernel(Stream& stream, const std::string& name, Dispatch& dispatch) {
-  if (!recording::is_tracing()) return recording::add(recording::Kind::kKernel, name, {}, {});
+bool is_recording_kernels() {
+  return recording::is_on() || current_watcher.load(std::memory_order_relaxed) != nullptr;
+}
+
+void record_kernel(Stream& stream, const KernelLaunch& launch, Dispatch& dispatch) {
+  const jit::KernelInterface& interface = launch.function->kernel->interface;
+  const stubs::KernelWatcher* watcher = current_watcher;
+  if (watcher == nullptr && !recording::is_tracing())
+    return recording::add(recording::Kind::kKernel, interface.name, {}, {});
   record_finished_kernels();
   const auto timer = std::make_shared<hsa::Signal>(1);
   dispatch.timer = timer.get();
   dispatch.resource = std::make_shared<std::pair<Resource, Resource>>(dispatch.resource, timer);
+  const Context& context = *stream.context;
+  const stubs::WatchedKernel seen{.name = interface.name,
+                                  .grid = launch.grid,
+                                  .block = launch.block,
+                                  .static_shared_bytes = interface.static_shared_bytes,
+                                  .dynamic_shared_bytes = launch.dynamic_shared_bytes,
+                                  .local_bytes = dispatch.shape.private_bytes,
+                                  .device = context.device.ordinal,
+                                  .context = context.id(),
+                                  .stream = stream.id(),
+                                  .number = watcher != nullptr ? watcher->number_launch() : 0};
   auto& unfinished = immortal<Unfinished>();
   const std::lock_guard lock(unfinished.mutex);
-  unfinished.by_stream[stream.id()].emplace_back(name, stream.context->device.gpu, timer,
-                                                 stream.context->sticky_error);
+  unfinished.by_stream[stream.id()].emplace_back(seen, watcher, context.device.gpu, timer,
+                                                 context.sticky_error);
+}
+
+void watch_kernels(const stubs::KernelWatcher* watcher) {
+  current_watcher = watcher;
+  if (is_running()) record_finished_kernels();
 }
 
 void record_finished_kernels() {
   auto& unfinished = immortal<Unfinished>();
   const std::lock_guard lock(unfinished.mutex);
   for (auto& [stream, kernels] : unfinished.by_stream) {
-    while (!kernels.empty() && record_if_over(kernels.front(), stream)) kernels.pop_front();
+    while (!kernels.empty() && record_if_over(kernels.front())) kernels.pop_front();
   }
   std::erase_if(unfinished.by_stream, [](const auto& entry) { return entry.second.empty(); });
 }

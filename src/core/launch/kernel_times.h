@@ -1,11 +1,14 @@
-// Kernels in the run's report, and in its trace, with the times at which the GPU ran them.
+// Kernels in the run's report, in its trace and in CUPTI's records, with the times at which the GPU ran them.
 #pragma once
-#include "core/stream/stream.h"
+#include "core/launch/launch.h"
+#include "stubs/own_table.h"
 
 namespace transom::core {
 
-// Call it only while recording. In a trace, it gives the dispatch a timer.
-void record_kernel(Stream& stream, const std::string& name, Dispatch& dispatch);
+bool is_recording_kernels();
+// Call it only while recording. If the times are wanted, it gives the dispatch a timer.
+void record_kernel(Stream& stream, const KernelLaunch& launch, Dispatch& dispatch);
 void record_finished_kernels();
+void watch_kernels(const stubs::KernelWatcher* watcher);
 
 }  // namespace transom::core

@@ -7,7 +7,6 @@
 #include "core/launch/grid_pieces.h"
 #include "core/launch/kernel_times.h"
 #include "support/arithmetic.h"
-#include "support/recording.h"
 #include "support/text.h"
 
 namespace transom::core {
@@ -75,7 +74,7 @@ void dispatch_native(Stream& stream, const KernelLaunch& launch, const KernelCod
   Dispatch dispatch{.shape = shape_of(launch, launch.grid, code.symbol, SharedIn::kLds),
                     .arguments = segment,
                     .is_cooperative = launch.is_cooperative};
-  if (recording::is_on()) record_kernel(stream, launch.function->kernel->interface.name, dispatch);
+  if (is_recording_kernels()) record_kernel(stream, launch, dispatch);
   stream.dispatch(dispatch);
 }
 
@@ -134,6 +133,14 @@ uint64_t provide_spill(Stream& stream, const KernelLaunch& launch, abi::LaunchAr
   }
 }
 
+Resource serve_deferred_calls(Stream& stream, const KernelLaunch& launch, const KernelCode& code,
+                              abi::LaunchArguments& arguments) {
+  const auto functions = launch.function->module->deferred_functions(code.resources.frame);
+  arguments.deferred_functions = functions->address();
+  return functions->serve(stream, code.resources.vector_registers,
+                          frame_bytes(code.symbol, *launch.function->context) - code.symbol.private_bytes);
+}
+
 std::shared_ptr<const hsa::Memory> dispatch_translated(Stream& stream, const KernelLaunch& launch,
                                                        const KernelCode& code, SharedIn place) {
   const Kernel& kernel = *launch.function->kernel;
@@ -155,10 +162,13 @@ std::shared_ptr<const hsa::Memory> dispatch_translated(Stream& stream, const Ker
   auto children =
       needs.launches_kernels ? prepare_for_children(stream, *launch.function->module, arguments) : nullptr;
   const auto printing = needs.uses_printf ? stream.context->services.start_printing(stream) : nullptr;
+  const auto deferring =
+      needs.frame.functions != 0 ? serve_deferred_calls(stream, launch, code, arguments) : nullptr;
 
   const auto parameters = copied.copy ? std::span<const std::byte>(copied.parameters) : launch.parameters;
   // A variant's occupancy may differ from that which admitted a cooperative grid, and so may its frame.
-  const bool may_specialise = place == SharedIn::kLds && !launch.is_cooperative && !needs.uses_alloca;
+  const bool may_specialise =
+      place == SharedIn::kLds && !launch.is_cooperative && !needs.uses_alloca && !deferring;
   // AQL counts each axis in 32-bit work-items, which only x can exceed.
   const bool is_short = uint64_t{launch.grid[0]} * launch.block[0] <= UINT32_MAX;
   const Shape piece =
@@ -172,7 +182,7 @@ std::shared_ptr<const hsa::Memory> dispatch_translated(Stream& stream, const Ker
     const KernelCode* variant = may_specialise ? variant_for(launch, segment) : nullptr;
     dispatch.shape = shape_of(launch, size, (variant != nullptr ? *variant : code).symbol, place);
     if (needs.uses_alloca) dispatch.shape.private_bytes = arguments.alloca_end * abi::kAllocaUnit;
-    if (recording::is_on()) record_kernel(stream, kernel.interface.name, dispatch);
+    if (is_recording_kernels()) record_kernel(stream, launch, dispatch);
     stream.dispatch(dispatch);
   });
   return children;
@@ -253,7 +263,7 @@ Dispatch PrebuiltLaunch::next_dispatch(Stream& stream, const KernelLaunch& launc
     is_specialised_ = true;
   }
   Dispatch dispatch{.shape = shape_, .arguments = std::as_bytes(std::span(segment_))};
-  if (recording::is_on()) record_kernel(stream, launch.function->kernel->interface.name, dispatch);
+  if (is_recording_kernels()) record_kernel(stream, launch, dispatch);
   return dispatch;
 }
 

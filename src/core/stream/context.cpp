@@ -52,7 +52,11 @@ void Context::on_queue_error(hsa_status_t status) {
                                "the GPU has no room for a kernel's local memory");
     case HSA_STATUS_ERROR_EXCEPTION:
       if (has_kernel_timed_out()) return sticky_error->set(CUDA_ERROR_LAUNCH_TIMEOUT);
-      if (services.has_failed_assertion()) return sticky_error->set(CUDA_ERROR_ASSERT);
+      if (services.fault() == abi::Fault::kAssertion) return sticky_error->set(CUDA_ERROR_ASSERT);
+      if (services.fault() == abi::Fault::kMultimem) {
+        return sticky_error->set(CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                                 "a kernel executed multimem, but the device has no multicast memory");
+      }
       return sticky_error->set(CUDA_ERROR_LAUNCH_FAILED, "a kernel trapped");
     default:
       return sticky_error->set(CUDA_ERROR_LAUNCH_FAILED,

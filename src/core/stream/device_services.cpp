@@ -4,8 +4,6 @@
 #include <cstring>
 #include <utility>
 
-#include "core/base/backoff.h"
-#include "core/base/host_threads.h"
 #include "core/base/phase.h"
 #include "core/stream/context.h"
 #include "ptx-jit/client/device_messages.h"
@@ -53,35 +51,16 @@ void DeviceServices::provide(abi::LaunchArguments& arguments, bool uses_messages
 }
 
 Resource DeviceServices::start_printing(Stream& stream) {
-  std::unique_lock lock(mutex_);
-  if (!is_watched_) {
-    run_in_background([this, context = stream.context] {
-      for (const Backoff backoff; is_running() && relieve_buffer();)
-        std::this_thread::sleep_for(backoff.next_sleep());
-    });
-  }
-  is_watched_ = true;
-  ++printing_launches_;
-  lock.unlock();
-  return {this, [this, &stream](const void*) {
-            MarkerPointer end = stream.mark();
-            const std::lock_guard ending(mutex_);
-            printing_until_.push_back(std::move(end));
-            --printing_launches_;
-          }};
+  return printing_.watch(stream, [this, context = stream.context] { relieve_buffer(); });
 }
 
 // Output that fits is left for the points at which CUDA prints it.
-bool DeviceServices::relieve_buffer() {
+void DeviceServices::relieve_buffer() {
   const auto running = hold_off_exit();
   std::unique_lock lock(mutex_);
-  while (!printing_until_.empty() && printing_until_.front()->is_over()) printing_until_.pop_front();
-  is_watched_ = has_sent_messages_ && (printing_launches_ != 0 || !printing_until_.empty());
-  if (!is_watched_) return false;
-  const bool is_wanted = std::atomic_ref(shared().wants_room).exchange(0) != 0;
+  const bool is_wanted = has_sent_messages_ && std::atomic_ref(shared().wants_room).exchange(0) != 0;
   lock.unlock();
   if (is_wanted) print_new_messages();
-  return true;
 }
 
 void DeviceServices::print_new_messages() {
@@ -101,9 +80,9 @@ void DeviceServices::print_new_messages() {
   }
 }
 
-bool DeviceServices::has_failed_assertion() {
+abi::Fault DeviceServices::fault() {
   const std::lock_guard lock(mutex_);
-  return has_sent_messages_ && std::atomic_ref(shared().fault).load() == abi::Fault::kAssertion;
+  return has_sent_messages_ ? std::atomic_ref(shared().fault).load() : abi::Fault::kNone;
 }
 
 void DeviceServices::release() {

@@ -1,7 +1,7 @@
 #pragma once
 #include <mutex>
 
-#include "core/stream/marker.h"
+#include "core/stream/launch_watcher.h"
 #include "stubs/cuda_driver.h"
 #include "transom/kernel_abi.h"
 
@@ -24,13 +24,12 @@ class DeviceServices {
   void print_messages() {
     if (has_sent_messages_.load(std::memory_order_relaxed)) print_new_messages();
   }
-  bool has_failed_assertion();
+  abi::Fault fault();
   void release();
 
  private:
   void print_new_messages();
-  // Returns whether it has to be called again.
-  bool relieve_buffer();
+  void relieve_buffer();
   abi::Services& shared() const { return *reinterpret_cast<abi::Services*>(services_.data()); }
 
   const hsa::Gpu& gpu_;
@@ -38,9 +37,7 @@ class DeviceServices {
   size_t message_bytes_ = 8 << 20;
   size_t heap_bytes_ = 8 << 20;
   std::atomic<bool> has_sent_messages_ = false;
-  bool is_watched_ = false;
-  unsigned printing_launches_ = 0;  // That have no marker yet.
-  std::deque<MarkerPointer> printing_until_;
+  LaunchWatcher printing_;
   hsa::Memory services_;
   std::vector<hsa::Memory> replaced_services_;
   hsa::Memory heap_;

@@ -1,6 +1,7 @@
 // The undocumented tables of functions that a statically linked cudart gets from cuGetExportTable.
 // The facts come from ZLUDA's public description of them, and from watching calls arrive.
 #include "core/device/capability.h"
+#include "core/launch/kernel_times.h"
 #include "core/stream/primary_context.h"
 #include "driver/exported.h"
 #include "driver/private/runtime_handshake.h"
@@ -129,7 +130,8 @@ void get_primary_device(CUdevice* device) {
   if (context && context->kind == core::Context::Kind::kPrimary) out(device).set(context->device.ordinal);
 }
 
-constexpr stubs::OwnTable kOwnTable{Guarded<get_compute_capability>::call, Guarded<get_primary_device>::call};
+constexpr stubs::OwnTable kOwnTable{Guarded<get_compute_capability>::call, Guarded<get_primary_device>::call,
+                                    Guarded<core::watch_kernels>::call};
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-add_library(transom-cublas OBJECT extensions.cpp gemm.cpp handle.cpp level1.cpp level2.cpp level3.cpp)
+add_library(transom-cublas OBJECT extensions.cpp gemm.cpp handle.cpp legacy.cpp level1.cpp level2.cpp level3.cpp)
 add_library(transom-cublas-lt OBJECT lt.cpp lt_descriptors.cpp lt_product.cpp)
 transom_add_kernels(transom-cublas vectors.cu)
 transom_add_kernels(transom-cublas-lt epilogue.cu)

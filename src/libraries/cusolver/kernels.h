@@ -16,6 +16,31 @@ struct CholeskyPanel {
   TRANSOM_DEVICE void run() const;
 };
 
+// The lower triangle of a symmetric matrix, with LAPACK's record of its pivots. An upper triangle is that
+// too, once its rows and columns are numbered backwards.
+template <class T>
+struct Indefinite {
+  Matrix<T> a;
+  Pivots pivots;  // May be null.
+  bool is_reversed;
+
+  constexpr int64_t renumbered(int64_t row) const { return is_reversed ? a.rows - 1 - row : row; }
+};
+
+// As LAPACK's sytf2, by Bunch and Kaufman's pivoting, in one block.
+template <class T>
+struct FactorIndefinite : Indefinite<T> {
+  int* info;
+  TRANSOM_DEVICE void run() const;
+};
+
+// A block has one column of b.
+template <class T>
+struct SolveIndefinite : Indefinite<T> {
+  Matrix<T> b;
+  TRANSOM_DEVICE void run() const;
+};
+
 struct JacobiLimits {
   double tolerance = 0;  // The type's precision, if that is coarser.
   int max_sweeps = 100;

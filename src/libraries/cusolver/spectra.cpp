@@ -1,4 +1,7 @@
 // Eigenvalues and singular values. Every interface but geev leads to Jacobi's method.
+#include <algorithm>
+#include <vector>
+
 #include "libraries/cusolver/handle.h"
 
 namespace transom::cusolver {
@@ -92,6 +95,17 @@ void syevd_64(Handle& handle, cusolverDnParams_t /*options*/, cusolverEigMode_t 
               size_t /*host_bytes*/, int* info) {
   with_one_type({type, compute}, [&]<class T>(T) {
     syevd<T>(handle, mode, fill, n, static_cast<T*>(a), lda, static_cast<Real<T>*>(values), nullptr, 0, info);
+  });
+}
+
+void syev_batched_64(Handle& handle, cusolverDnParams_t /*options*/, cusolverEigMode_t mode,
+                     cublasFillMode_t fill, int64_t n, cudaDataType type, void* a, int64_t lda,
+                     cudaDataType /*values_type*/, void* values, cudaDataType compute, void* /*workspace*/,
+                     size_t /*bytes*/, void* /*host_workspace*/, size_t /*host_bytes*/, int* info,
+                     int64_t count) {
+  with_one_type({type, compute}, [&]<class T>(T) {
+    eigen(handle.stream, mode, fill, n, static_cast<T*>(a), lda, static_cast<Real<T>*>(values), info, nullptr,
+          count);
   });
 }
 
@@ -205,6 +219,48 @@ void gesvdj_batched(Handle& handle, cusolverEigMode_t mode, int m, int n, T* a, 
   singular_batch(handle, mode, false, m, n, a, lda, values, u, ldu, v, ldv, info, options, count);
 }
 
+// The Frobenius norm of a v - u diag(values), for each member, on the host.
+template <class T>
+void find_residuals(CUstream stream, const Matrix<T>& a, const Matrix<Real<T>>& values, const Matrix<T>& u,
+                    const Matrix<T>& v, double* norms) {
+  const Temporary<T> products(stream, u.rows, u.columns, a.count), left(stream, u.rows, u.columns, a.count);
+  const Temporary<Real<T>> scales(stream, u.columns, 1, a.count);
+  gemm(stream, {1}, a, v, {0}, products);
+  assign(stream, left, u);
+  assign(stream, scales, values);
+  const auto fetch = [&]<class E>(const Temporary<E>& from) {
+    std::vector<E> copy(from.rows * from.columns * from.count);
+    copy_bytes(stream, copy.data(), from.data, copy.size() * sizeof(E));
+    cu::StreamSynchronize(stream);
+    return copy;
+  };
+  const auto found = fetch(products), vectors = fetch(left);
+  const auto factors = fetch(scales);
+  std::fill_n(norms, a.count, 0);
+  for (size_t index = 0; index < found.size(); ++index)
+    norms[index / products.batch_stride] +=
+        squared_magnitude(found[index] - vectors[index] * factors[index / u.rows]);
+  for (int64_t member = 0; member < a.count; ++member) norms[member] = square_root(norms[member]);
+}
+
+// The approximation is the exact decomposition, cut short.
+template <class T>
+void gesvda(Handle& handle, cusolverEigMode_t mode, int rank, int m, int n, const T* data, int lda,
+            long long a_stride, Real<T>* values, long long values_stride, T* u, int ldu, long long u_stride,
+            T* v, int ldv, long long v_stride, T* /*workspace*/, int /*size*/, int* info, double* residuals,
+            int count) {
+  require(rank >= 1 && rank <= n && n <= m,
+          "the rank is out of range, or the matrix is wider than it is tall");
+  const Matrix<T> a = matrix<T>(data, m, n, lda).batch(batch_count(count), a_stride);
+  const bool with_vectors = wants_vectors(mode);
+  const Matrix<T> left = with_vectors ? matrix<T>(u, m, rank, ldu).batch(count, u_stride) : Matrix<T>{};
+  const Matrix<T> right = with_vectors ? matrix<T>(v, n, rank, ldv).batch(count, v_stride) : Matrix<T>{};
+  const Temporary<Real<T>> all(handle.stream, n, 1, count);
+  singular<T>(handle.stream, a, all, left, right, info, nullptr);
+  assign<Real<T>>(handle.stream, column(values, rank).batch(count, values_stride), all);
+  if (with_vectors && residuals != nullptr) find_residuals<T>(handle.stream, a, all, left, right, residuals);
+}
+
 }  // namespace
 }  // namespace transom::cusolver
 
@@ -258,6 +314,16 @@ TRANSOM_MATHS_EXPORT(cusolverDnCgesvdjBatched, gesvdj_batched<ComplexFloat>);
 TRANSOM_WORKSPACE_QUERY(cusolverDnCgesvdjBatched_bufferSize);
 TRANSOM_MATHS_EXPORT(cusolverDnZgesvdjBatched, gesvdj_batched<ComplexDouble>);
 TRANSOM_WORKSPACE_QUERY(cusolverDnZgesvdjBatched_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnSgesvdaStridedBatched, gesvda<float>);
+TRANSOM_MATHS_EXPORT(cusolverDnDgesvdaStridedBatched, gesvda<double>);
+TRANSOM_MATHS_EXPORT(cusolverDnCgesvdaStridedBatched, gesvda<ComplexFloat>);
+TRANSOM_MATHS_EXPORT(cusolverDnZgesvdaStridedBatched, gesvda<ComplexDouble>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnSgesvdaStridedBatched_bufferSize);
+TRANSOM_WORKSPACE_QUERY(cusolverDnDgesvdaStridedBatched_bufferSize);
+TRANSOM_WORKSPACE_QUERY(cusolverDnCgesvdaStridedBatched_bufferSize);
+TRANSOM_WORKSPACE_QUERY(cusolverDnZgesvdaStridedBatched_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnXsyevBatched, syev_batched_64);
+TRANSOM_WORKSPACE_QUERY(cusolverDnXsyevBatched_bufferSize);
 TRANSOM_MATHS_EXPORT(cusolverDnXsyevd, syevd_64);
 TRANSOM_WORKSPACE_QUERY(cusolverDnXsyevd_bufferSize);
 TRANSOM_MATHS_EXPORT(cusolverDnXgeev, geev_64);

@@ -1,4 +1,4 @@
-// LU and Cholesky, and solving with their factors.
+// LU, Cholesky and LDL, and solving with their factors.
 #include "libraries/cusolver/handle.h"
 
 namespace transom::cusolver {
@@ -108,6 +108,33 @@ void potrs_64(Handle& handle, cusolverDnParams_t /*options*/, cublasFillMode_t f
   });
 }
 
+template <class T>
+Indefinite<T> indefinite(cublasFillMode_t fill, const T* data, int64_t n, int64_t lda, Pivots pivots) {
+  Matrix<T> a = matrix<T>(data, n, n, lda);
+  if (!is_lower(fill)) a.offset = (n - 1) * (lda + 1), a.row_stride = -1, a.column_stride = -lda;
+  return {a, pivots, !is_lower(fill)};
+}
+
+template <class T>
+void sytrf(Handle& handle, cublasFillMode_t fill, int n, T* a, int lda, int* pivots, T* /*workspace*/,
+           int /*size*/, int* info) {
+  launch(handle.stream, blocks(1, n),
+         FactorIndefinite<T>{indefinite(fill, a, n, lda, {pivots}), &deref(info)});
+}
+
+void sytrs_64(Handle& handle, cublasFillMode_t fill, int64_t n, int64_t columns, cudaDataType type,
+              const void* a, int64_t lda, const int64_t* pivots, cudaDataType b_type, void* b, int64_t ldb,
+              void* /*workspace*/, size_t /*bytes*/, void* /*host_workspace*/, size_t /*host_bytes*/,
+              int* info) {
+  with_one_type({type, b_type}, [&]<class T>(T) {
+    const Pivots wide{.data = const_cast<int64_t*>(pivots), .wide = true};
+    const SolveIndefinite<T> kernel{indefinite(fill, static_cast<const T*>(a), n, lda, wide),
+                                    matrix<T>(static_cast<T*>(b), n, columns, ldb)};
+    launch(handle.stream, blocks(columns, n), kernel);
+  });
+  handle.clear(info);
+}
+
 }  // namespace
 }  // namespace transom::cusolver
 
@@ -151,3 +178,13 @@ TRANSOM_MATHS_EXPORT(cusolverDnXpotrf, potrf_64);
 TRANSOM_WORKSPACE_QUERY(cusolverDnXpotrf_bufferSize);
 TRANSOM_MATHS_EXPORT(cusolverDnXgetrs, getrs_64);
 TRANSOM_MATHS_EXPORT(cusolverDnXpotrs, potrs_64);
+TRANSOM_MATHS_EXPORT(cusolverDnSsytrf, sytrf<float>);
+TRANSOM_MATHS_EXPORT(cusolverDnDsytrf, sytrf<double>);
+TRANSOM_MATHS_EXPORT(cusolverDnCsytrf, sytrf<ComplexFloat>);
+TRANSOM_MATHS_EXPORT(cusolverDnZsytrf, sytrf<ComplexDouble>);
+TRANSOM_WORKSPACE_QUERY(cusolverDnSsytrf_bufferSize);
+TRANSOM_WORKSPACE_QUERY(cusolverDnDsytrf_bufferSize);
+TRANSOM_WORKSPACE_QUERY(cusolverDnCsytrf_bufferSize);
+TRANSOM_WORKSPACE_QUERY(cusolverDnZsytrf_bufferSize);
+TRANSOM_MATHS_EXPORT(cusolverDnXsytrs, sytrs_64);
+TRANSOM_WORKSPACE_QUERY(cusolverDnXsytrs_bufferSize);

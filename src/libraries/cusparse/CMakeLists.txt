@@ -1,4 +1,5 @@
-add_library(transom-cusparse OBJECT conversions.cpp deprecated.cpp descriptors.cpp handle.cpp objects.cpp products.cpp)
+add_library(transom-cusparse OBJECT conversions.cpp deprecated.cpp descriptors.cpp handle.cpp objects.cpp preconditioners.cpp
+            products.cpp solvers.cpp sparse_results.cpp steps.cpp)
 target_link_libraries(transom-cusparse PUBLIC transom-maths)
 transom_add_kernels(transom-cusparse kernels.cu)
 
@@ -11,4 +12,4 @@ foreach(name axpyi gemmi gthrz csrgemm2 csrgemm2_bufferSizeExt csrsm2_analysis c
   list(APPEND dropped S${name} D${name} C${name} Z${name})
 endforeach()
 list(TRANSFORM dropped PREPEND cusparse)
-transom_add_maths_library(cusparse SOVERSIONS 11 12 HEADERS cusparse.h EXTRA_NAMES ${dropped} OBJECTS transom-cusparse)
+transom_add_maths_library(cusparse SOVERSIONS 11 12 HEADERS cusparse.h EXTRA_NAMES ${dropped} OBJECTS transom-cusparse transom-sparse)

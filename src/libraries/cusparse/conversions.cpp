@@ -1,42 +1,15 @@
 // Conversions between dense, CSR, CSC and COO matrices, and the sorting and moving that go with them.
 #include <bit>
 
-#include "libraries/cusparse/objects.h"
+#include "libraries/cusparse/steps.h"
 
 namespace transom::cusparse {
 namespace {
-
-using maths::Scratch;
-
-constexpr int64_t kWarp = 32;
-
-Pattern legacy_pattern(bool is_compressed, int row_count, int entry_count, const int* rows,
-                       const int* columns, cusparseIndexBase_t base) {
-  require(row_count >= 0, "a size is negative");
-  require_arrays(entry_count, {rows, columns});
-  return {is_compressed, row_count, entry_count, indices(rows, base), indices(columns, base)};
-}
-
-void convert_rows(const Handle& handle, const Pattern& from, const Indices& to) {
-  const ConvertRows kernel{from, to};
-  require_arrays(kernel.count(), {to.data});
-  handle.launch(kernel.count(), kernel);
-}
 
 template <bool kFromCsr>
 void convert_legacy_rows(Handle& handle, const int* from, int entry_count, int row_count, int* to,
                          cusparseIndexBase_t base) {
   convert_rows(handle, legacy_pattern(kFromCsr, row_count, entry_count, from, from, base), indices(to, base));
-}
-
-void move_elements(const Handle& handle, const void* packed, const void* spread, const Indices& places,
-                   int64_t count, cudaDataType type, bool gathers) {
-  int size = type == CUDA_R_8I ? 1 : type == CUDA_R_16F || type == CUDA_R_16BF ? 2 : 0;
-  if (size == 0) with_type(type, [&](auto value) { size = sizeof value; });
-  require_arrays(count, {packed, spread, places.data});
-  handle.launch(count,
-                MoveElements{static_cast<char*>(const_cast<void*>(packed)),
-                             static_cast<char*>(const_cast<void*>(spread)), places, count, size, gathers});
 }
 
 void move_vector(const Handle& handle, const SparseVector& packed, const DenseVector& spread, bool gathers) {
@@ -52,22 +25,6 @@ void scatter(Handle& handle, SparseVector& from, DenseVector& to) { move_vector(
 void identity_permutation(Handle& handle, int count, int* permutation) {
   require_arrays(count, {permutation});
   handle.launch(count, Enumerate{permutation, count});
-}
-
-// This supplies the items of both `input` and `output`.
-void sort_entries(const Handle& handle, MakeSortItems input, UnpackSortItems output) {
-  const int64_t count = input.from.entry_count;
-  const Scratch scratch(handle.stream, 2 * count * sizeof(SortItem));
-  SortItem *items = scratch.as<SortItem>(), *merged = items + count;
-  input.items = items;
-  handle.launch(count, input);
-  for (int64_t run_length = 1; run_length < count; run_length *= 2) {
-    handle.launch(count, MergeRuns{items, merged, count, run_length});
-    std::swap(items, merged);
-  }
-  output.items = items;
-  output.count = count;
-  handle.launch(count, output);
 }
 
 template <bool kByColumn>
@@ -139,11 +96,7 @@ void with_starts(const Handle& handle, const DenseMatrix& from, const SparseMatr
 
 void count_entries(Handle& handle, DenseMatrix& from, SparseMatrix& to, cusparseDenseToSparseAlg_t, void*) {
   with_starts(handle, from, to, [&](const auto& kernel) {
-    const Indices end = kernel.starts.from(kernel.row_count());
-    int64_t total = 0;
-    maths::copy_bytes(handle.stream, &total, end.data, end.is_wide ? sizeof(int64_t) : sizeof(int32_t));
-    cu::StreamSynchronize(handle.stream);
-    to.entry_count = total - end.base;
+    to.entry_count = read_index(handle, kernel.starts, kernel.row_count());
   });
 }
 
@@ -159,16 +112,13 @@ void count_per_row(const Handle& handle, const Compress<T>& kernel, int* counts,
   require_arrays(kernel.row_count(), {counts});
   const Scratch starts(handle.stream, (kernel.row_count() + 1) * sizeof(int));
   find_starts(handle, kernel, {counts}, {starts.as<int>()});
-  maths::copy_bytes(handle.stream, &deref(total), starts.as<int>() + kernel.row_count(), sizeof(int));
-  if (handle.pointer_mode == CUSPARSE_POINTER_MODE_HOST) cu::StreamSynchronize(handle.stream);
+  handle.give(total, starts.as<int>() + kernel.row_count());
 }
 
 template <class T>
 void count_dense(Handle& handle, cusparseDirection_t direction, int rows, int columns, Attributes&,
                  const T* values, int leading, int* counts, int* total) {
-  require(rows >= 0 && leading >= rows, "a size is negative, or the leading dimension is too small");
-  require_arrays(int64_t{rows} * columns, {values});
-  const Dense dense{const_cast<T*>(values), rows, columns, 1, leading};
+  const Dense dense = legacy_dense(values, rows, columns, leading);
   count_per_row(handle,
                 Compress<T>{.dense = direction == CUSPARSE_DIRECTION_ROW ? dense : dense.transposed()},
                 counts, total);

@@ -14,12 +14,6 @@ Field attribute_of(cusparseMatDescr_t descriptor, Field Attributes::* field) {
   return found != nullptr ? found->*field : Field{};
 }
 
-// A null descriptor needs no destruction.
-template <class Object>
-void destroy_descriptor(const void* descriptor) {
-  if (descriptor != nullptr) maths::destroy(maths::find<Object>(descriptor));
-}
-
 // Publishes a new descriptor, whose other fields the caller fills.
 template <class Object, class Descriptor>
 Object& describe(Descriptor* descriptor, const void* values, cudaDataType type,

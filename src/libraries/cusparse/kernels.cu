@@ -18,13 +18,14 @@ TRANSOM_DEVICE T scaled(const T& value, T factor) {
   return factor == T{} ? T{} : factor * value;
 }
 
-TRANSOM_DEVICE inline void add_atomically(float& sum, float value) { __nvvm_atom_add_gen_f(&sum, value); }
-TRANSOM_DEVICE inline void add_atomically(double& sum, double value) { __nvvm_atom_add_gen_d(&sum, value); }
-
-template <class R>
-TRANSOM_DEVICE void add_atomically(maths::Complex<R>& sum, maths::Complex<R> value) {
-  add_atomically(sum.re, value.re);
-  add_atomically(sum.im, value.im);
+template <class T>
+TRANSOM_DEVICE void add_atomically(T& sum, T value) {
+  if constexpr (maths::kIsComplex<T>) {
+    maths::atomic_add(&sum.re, value.re);
+    maths::atomic_add(&sum.im, value.im);
+  } else {
+    maths::atomic_add(&sum, value);
+  }
 }
 
 template <class T>
@@ -57,6 +58,144 @@ TRANSOM_DEVICE void MultiplyByEntries<T>::run() const {
     const int64_t a_row = a.row_of(entry), a_column = a.columns[entry];
     add_atomically(c.at<T>({transposes_a ? a_column : a_row, column, batch}),
                    this->alpha.get() * term(*this, entry, {transposes_a ? a_row : a_column, column, batch}));
+  }
+}
+
+template <class T>
+TRANSOM_DEVICE void SampleProduct<T>::run() const {
+  for (int64_t index = grid_thread() / 32; index < c.entry_count * batches; index += grid_threads() / 32) {
+    const int64_t batch = index / c.entry_count, entry = index % c.entry_count;
+    const int64_t row = c.pattern(batch).row_of(entry), column = c.pattern(batch).columns[entry];
+    T sum{};
+    for (int64_t inner = threadIdx.x % 32; inner < a.columns; inner += 32) {
+      const T left = a.at<T>({row, inner, batch}), right = b.at<T>({inner, column, batch});
+      sum += (conjugates_a ? conj(left) : left) * (conjugates_b ? conj(right) : right);
+    }
+    sum = maths::warp_reduce(sum);
+    T& value = c.value<T>(entry, batch);
+    if (threadIdx.x % 32 == 0) value = alpha.get() * sum + scaled(value, beta.get());
+  }
+}
+
+template <class T>
+TRANSOM_DEVICE void MultiplySparse<T>::run() const {
+  for (int64_t row = grid_thread() / 32; row < a.row_count; row += grid_threads() / 32) {
+    for (int64_t left = a.rows[row]; left < a.rows[row + 1]; ++left) {
+      const int64_t inner = a.columns[left];
+      const T factor = alpha.get() * a.value<T>(left);
+      for (int64_t right = b.rows[inner] + threadIdx.x % 32; right < b.rows[inner + 1]; right += 32) {
+        const int64_t entry = c.find(row, b.columns[right]);
+        if (entry >= 0) c.value<T>(entry) += factor * b.value<T>(right);
+      }
+      __nvvm_bar_warp_sync(~0u);
+    }
+  }
+}
+
+template <class T>
+TRANSOM_DEVICE void AddSparse<T>::run() const {
+  const bool is_counting = c.values == nullptr;
+  for (int64_t row = grid_thread(); row < c.row_count; row += grid_threads()) {
+    int64_t left = a.rows[row], right = b.rows[row], entry = is_counting ? 0 : c.rows[row];
+    for (;; ++entry) {
+      const int64_t in_a = left < a.rows[row + 1] ? a.columns[left] : INT64_MAX;
+      const int64_t in_b = right < b.rows[row + 1] ? b.columns[right] : INT64_MAX;
+      if (in_a == INT64_MAX && in_b == INT64_MAX) break;
+      if (!is_counting) {
+        c.columns.set(entry, in_a < in_b ? in_a : in_b);
+        c.value<T>(entry) = (in_a <= in_b ? alpha.get() * a.value<T>(left) : T{}) +
+                            (in_b <= in_a ? beta.get() * b.value<T>(right) : T{});
+      }
+      left += in_a <= in_b, right += in_b <= in_a;
+    }
+    if (is_counting) c.rows.set(row, entry);
+  }
+}
+
+template <class T>
+TRANSOM_DEVICE void SolveTridiagonal<T>::run() const {
+  const auto size = [](T value) { return maths::abs(maths::real(value)) + maths::abs(maths::imag(value)); };
+  struct Row {
+    T first, second, third, given;
+  };
+  for (int64_t column = grid_thread(); column < x.columns; column += grid_threads()) {
+    const auto at = [&](const Dense& band, int64_t row, int64_t batch = 0) -> T& {
+      return band.at<T>({row, column, batch});
+    };
+    const auto beyond = [&](int64_t row) { return row + 1 < x.rows ? at(above, row) : T{}; };
+    Row rest{at(diagonal, 0), beyond(0), T{}, at(x, 0)};
+    for (int64_t row = 0; row < x.rows; ++row) {
+      const int64_t after = row + 1;
+      const Row next =
+          after < x.rows ? Row{at(below, after), at(diagonal, after), beyond(after), at(x, after)} : Row{};
+      const bool exchanges = size(next.first) > size(rest.first);
+      const Row pivot = exchanges ? next : rest, other = exchanges ? rest : next;
+      at(upper, row) = pivot.first, at(upper, row, 1) = pivot.second, at(upper, row, 2) = pivot.third;
+      at(x, row) = pivot.given;
+      const T multiple = other.first / pivot.first;
+      rest = {other.second - multiple * pivot.second, other.third - multiple * pivot.third, T{},
+              other.given - multiple * pivot.given};
+    }
+    T second{}, third{};
+    for (int64_t row = x.rows - 1; row >= 0; --row) {
+      const T first = (at(x, row) - at(upper, row, 1) * second - at(upper, row, 2) * third) / at(upper, row);
+      at(x, row) = first, third = second, second = first;
+    }
+  }
+}
+
+template <class T>
+TRANSOM_DEVICE void ExpandBlocks<T>::run() const {
+  const auto start_of = [&](int64_t row) {
+    const int64_t first = blocks.rows[row / side];
+    return row % side == 0 ? first * side * side
+                           : (first * side + row % side * (blocks.rows[row / side + 1] - first)) * side;
+  };
+  for (int64_t index = grid_thread(); index < count(); index += grid_threads()) {
+    if (index >= to.entry_count) {
+      to.rows.set(index - to.entry_count, start_of(index - to.entry_count));
+      continue;
+    }
+    const int64_t block = index / (side * side), block_row = blocks.row_of(block);
+    const int64_t major = index / side % side, minor = index % side;
+    const int64_t row = is_by_rows ? major : minor, column = is_by_rows ? minor : major;
+    const int64_t entry = start_of(block_row * side + row) + (block - blocks.rows[block_row]) * side + column;
+    to.columns.set(entry, blocks.columns[block] * side + column);
+    (returns ? blocks.value<T>(index) : to.value<T>(entry)) =
+        returns ? to.value<T>(entry) : blocks.value<T>(index);
+  }
+}
+
+TRANSOM_DEVICE void FindMissingDiagonal::run() const {
+  for (int64_t row = grid_thread(); row < a.row_count; row += grid_threads()) {
+    if (a.find(row, row) < 0) __nvvm_atom_min_gen_ui(first, row * scale);
+  }
+}
+
+TRANSOM_DEVICE void ListProducts::run() const {
+  for (int64_t entry = grid_thread(); entry < a.entry_count; entry += grid_threads()) {
+    const int64_t first = b.rows[a.columns[entry]], count = b.rows[a.columns[entry] + 1] - first;
+    if (items == nullptr) {
+      starts.set(entry, count);
+      continue;
+    }
+    const int row = a.row_of(entry);
+    for (int64_t index = 0; index < count; ++index)
+      items[starts[entry] + index] = {row, static_cast<int>(b.columns[first + index]), 0};
+  }
+}
+
+TRANSOM_DEVICE void KeepDistinct::run() const {
+  for (int64_t index = grid_thread(); index < count; index += grid_threads()) {
+    const SortItem item = items[index];
+    const bool is_new =
+        index == 0 || item.row != items[index - 1].row || item.column != items[index - 1].column;
+    if (to.entry_count == 0) {
+      places.set(index, is_new);
+    } else if (is_new) {
+      to.rows.set(places[index], item.row);
+      to.columns.set(places[index], item.column);
+    }
   }
 }
 
@@ -120,6 +259,17 @@ TRANSOM_DEVICE void ConvertRows::run() const {
     to.set(index, from.is_compressed ? from.row_of(index) : from.start_of(index));
 }
 
+TRANSOM_DEVICE void CopyIndices::run() const {
+  for (int64_t index = grid_thread(); index < count; index += grid_threads()) to.set(index, from[index]);
+}
+
+template <class T>
+TRANSOM_DEVICE void SetDiagonal<T>::run() const {
+  for (int64_t row = grid_thread(); row < a.row_count; row += grid_threads()) {
+    if (const int64_t entry = a.find(row, row); entry >= 0) a.value<T>(entry) = values[row];
+  }
+}
+
 TRANSOM_DEVICE void Enumerate::run() const {
   for (int64_t index = grid_thread(); index < count; index += grid_threads()) out[index] = index;
 }
@@ -173,11 +323,21 @@ using namespace transom::cusparse;
 
 TRANSOM_KERNEL_IN_FOUR_TYPES(MultiplyByRows);
 TRANSOM_KERNEL_IN_FOUR_TYPES(MultiplyByEntries);
+TRANSOM_KERNEL_IN_FOUR_TYPES(SampleProduct);
+TRANSOM_KERNEL_IN_FOUR_TYPES(MultiplySparse);
+TRANSOM_KERNEL_IN_FOUR_TYPES(AddSparse);
+TRANSOM_KERNEL_IN_FOUR_TYPES(SolveTridiagonal);
+TRANSOM_KERNEL_IN_FOUR_TYPES(ExpandBlocks);
 TRANSOM_KERNEL_IN_FOUR_TYPES(Scale);
 TRANSOM_KERNEL_IN_FOUR_TYPES(Expand);
 TRANSOM_KERNEL_IN_FOUR_TYPES(Compress);
+TRANSOM_KERNEL_IN_FOUR_TYPES(SetDiagonal);
+TRANSOM_KERNEL(CopyIndices);
 TRANSOM_KERNEL(Accumulate);
 TRANSOM_KERNEL(ConvertRows);
+TRANSOM_KERNEL(FindMissingDiagonal);
+TRANSOM_KERNEL(ListProducts);
+TRANSOM_KERNEL(KeepDistinct);
 TRANSOM_KERNEL(Enumerate);
 TRANSOM_KERNEL(MoveElements);
 TRANSOM_KERNEL(MakeSortItems);

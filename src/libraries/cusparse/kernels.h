@@ -1,9 +1,10 @@
 #pragma once
 #include "libraries/common/kernel.h"
-#include "libraries/cusparse/views.h"
+#include "libraries/sparse/views.h"
 
 namespace transom::cusparse {
 
+using namespace sparse;
 using maths::Scalar;
 
 // c = alpha a b + beta c, where a or b may be conjugated.
@@ -26,6 +27,42 @@ struct MultiplyByRows : Product<T> {
 template <class T>
 struct MultiplyByEntries : Product<T> {
   bool transposes_a;
+  TRANSOM_DEVICE void run() const;
+};
+
+// c = alpha a b + beta c, only at c's entries, with a warp for each.
+template <class T>
+struct SampleProduct {
+  Dense a, b;
+  Sparse c;
+  int64_t batches;
+  Scalar<T> alpha, beta;
+  bool conjugates_a, conjugates_b;
+  TRANSOM_DEVICE void run() const;
+};
+
+// c += alpha a b, where c has all the entries that this needs. A warp has a row.
+template <class T>
+struct MultiplySparse {
+  Sparse a, b, c;
+  Scalar<T> alpha;
+  TRANSOM_DEVICE void run() const;
+};
+
+// c = alpha a + beta b, with a thread for each row. Without values, it leaves their counts in c's starts.
+template <class T>
+struct AddSparse {
+  Sparse a, b, c;
+  Scalar<T> alpha, beta;
+  TRANSOM_DEVICE void run() const;
+};
+
+// Gaussian elimination with row exchanges, with a thread for each column of x. The bands have a column for
+// each.
+template <class T>
+struct SolveTridiagonal {
+  Dense below, diagonal, above, x;
+  Dense upper;  // Room for U's three bands, as a batch.
   TRANSOM_DEVICE void run() const;
 };
 
@@ -75,6 +112,39 @@ struct ConvertRows {
   TRANSOM_DEVICE void run() const;
 };
 
+// Copies a matrix of square blocks to CSR, or its values back.
+template <class T>
+struct ExpandBlocks {
+  Sparse blocks, to;
+  int64_t side;
+  bool is_by_rows, returns;
+
+  constexpr int64_t count() const { return to.entry_count + to.row_count + 1; }
+  TRANSOM_DEVICE void run() const;
+};
+
+// Lowers `first` to the first row that has no entry on the diagonal, times `scale`.
+struct FindMissingDiagonal {
+  Pattern a;
+  int64_t scale;
+  unsigned* first;
+  TRANSOM_DEVICE void run() const;
+};
+
+struct CopyIndices {
+  Indices from, to;
+  int64_t count;
+  TRANSOM_DEVICE void run() const;
+};
+
+// Replaces the values that lie on the diagonal.
+template <class T>
+struct SetDiagonal {
+  Sparse a;
+  const T* values;
+  TRANSOM_DEVICE void run() const;
+};
+
 struct Enumerate {
   int* out;
   int64_t count;
@@ -102,6 +172,23 @@ struct MakeSortItems {
   const int* tags;
   bool transposes;
   SortItem* items;
+  TRANSOM_DEVICE void run() const;
+};
+
+// For each entry of a, counts its products with those of b. With `items`, it lists their places instead.
+struct ListProducts {
+  Pattern a, b;
+  Indices starts;
+  SortItem* items;
+  TRANSOM_DEVICE void run() const;
+};
+
+// Marks with 1 each sorted item that differs from the last. With `to`, it writes those where `places` says.
+struct KeepDistinct {
+  const SortItem* items;
+  int64_t count;
+  Indices places;
+  Pattern to;
   TRANSOM_DEVICE void run() const;
 };
 

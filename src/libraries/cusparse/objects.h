@@ -3,6 +3,8 @@
 #define DISABLE_CUSPARSE_DEPRECATED
 #include <cusparse.h>
 
+#include <tuple>
+
 #include "libraries/common/entry.h"
 #include "libraries/common/launch.h"
 #include "libraries/cusparse/kernels.h"
@@ -17,6 +19,12 @@ struct Handle : maths::Object {
   Scalar<T> scalar(const void* pointer) const {
     const T& value = deref(static_cast<const T*>(pointer));
     return pointer_mode == CUSPARSE_POINTER_MODE_HOST ? Scalar<T>{value} : Scalar<T>{T{}, &value};
+  }
+
+  // To where the pointer mode says.
+  void give(int* result, const int* on_device) const {
+    maths::copy_bytes(stream, &deref(result), on_device, sizeof(int));
+    if (pointer_mode == CUSPARSE_POINTER_MODE_HOST) cu::StreamSynchronize(stream);
   }
 
   template <class Kernel>
@@ -64,7 +72,7 @@ struct SparseMatrix : Values {
   Indices major, minor;  // Of the columns and then the rows in CSC.
   int batches = 1;
   int64_t major_batch_stride = 0, entries_batch_stride = 0;
-  int attributes[2] = {};
+  int attributes[2] = {};  // The fill mode, and the diagonal's kind.
 
   bool is_by_columns() const { return format == CUSPARSE_FORMAT_CSC; }
   Sparse view() const;
@@ -73,6 +81,12 @@ struct SparseMatrix : Values {
 Indices indices(const void* data, cusparseIndexBase_t base, cusparseIndexType_t type = CUSPARSE_INDEX_32I);
 // Fails if an array that has elements is null.
 void require_arrays(int64_t count, std::initializer_list<const void*> arrays);
+
+// A null descriptor needs no destruction.
+template <class Object>
+void destroy_descriptor(const void* descriptor) {
+  if (descriptor != nullptr) maths::destroy(maths::find<Object>(descriptor));
+}
 
 // Calls `body` with a value of the type.
 void with_type(cudaDataType type, auto body) {
@@ -93,8 +107,11 @@ struct Preparation;
 
 template <class... Arguments>
 struct Preparation<cusparseStatus_t(cusparseHandle_t, Arguments...)> {
-  static void run(Handle&, Arguments... arguments) { (answer(arguments), ...); }
+  static void run(Handle&, Arguments... arguments) {
+    answer(std::get<sizeof...(Arguments) - 1>(std::tie(arguments...)));
+  }
   static void answer(size_t* size) { out(size).set(16); }
+  static void answer(int* size) { out(size).set(16); }
   static void answer(auto) {}
 };
 

@@ -3,8 +3,9 @@
 #include <cstring>
 
 #include "generated/driver_calls.h"
+#include "libraries/nvml/sysfs.h"
 #include "ptx-jit/client/compiler_process.h"
-#include "stubs/own_table.h"
+#include "stubs/implicit_context.h"
 #include "support/host.h"
 #include "support/text.h"
 
@@ -15,7 +16,8 @@ bool is_same_gpu(const CUuuid& left, const CUuuid& right) {
   return std::memcmp(&left, &right, sizeof left) == 0;
 }
 
-// Only where this process has started CUDA itself. An emulated GPU's memory is known to no other.
+}  // namespace
+
 std::optional<uint64_t> free_bytes_from_cuda(const GpuRecord& gpu) {
   CUuuid uuid{};
   for (int device = 0, count = 0; cu::DeviceGetCount.status(&count) == CUDA_SUCCESS && device < count;
@@ -32,8 +34,6 @@ std::optional<uint64_t> free_bytes_from_cuda(const GpuRecord& gpu) {
   return std::nullopt;
 }
 
-}  // namespace
-
 std::vector<GpuRecord> list_gpus() {
   const std::string bytes =
       jit::run_compiler(library_directory() / "transom-gpus", "", std::chrono::minutes(1));
@@ -43,6 +43,8 @@ std::vector<GpuRecord> list_gpus() {
 }
 
 uint64_t free_bytes_now(const GpuRecord& gpu) {
+  if (const auto used = Sysfs(gpu).number("mem_info_vram_used"))
+    return gpu.total_bytes - std::min(*used, gpu.total_bytes);
   if (const auto free = free_bytes_from_cuda(gpu)) return *free;
   for (const GpuRecord& fresh : list_gpus()) {
     if (is_same_gpu(fresh.uuid, gpu.uuid)) return fresh.free_bytes;
@@ -51,10 +53,8 @@ uint64_t free_bytes_now(const GpuRecord& gpu) {
 }
 
 unsigned compute_capability() {
-  const void* table = nullptr;
-  cu::GetExportTable(&table, &stubs::kOwnTableId);
   unsigned capability = 0;
-  if (const int status = static_cast<const stubs::OwnTable*>(table)->get_compute_capability(&capability))
+  if (const int status = stubs::own_table().get_compute_capability(&capability))
     throw std::runtime_error(text("the driver returned {}", status));
   return capability;
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "stubs/cuda_driver.h"
@@ -22,9 +23,13 @@ struct GpuRecord {
   uint32_t clock_mhz;
   uint32_t memory_clock_mhz;
   uint32_t memory_bus_bits;
+  uint64_t peers;  // A bit for each GPU whose memory it can reach.
+  bool is_emulated;
 };
 
 std::vector<GpuRecord> list_gpus();
+// Only where this process has started CUDA itself. An emulated GPU's memory is known to no other.
+std::optional<uint64_t> free_bytes_from_cuda(const GpuRecord& gpu);
 uint64_t free_bytes_now(const GpuRecord& gpu);
 // What the driver reports in this process.
 unsigned compute_capability();

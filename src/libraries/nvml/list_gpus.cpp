@@ -24,10 +24,16 @@ GpuRecord record_of(const hsa::Gpu& gpu) {
 }
 
 void write_records() {
-  core::start_platform(core::choose_platform(), [](hsa_agent_t, uint64_t) {});
+  const core::Platform platform = core::choose_platform();
+  core::start_platform(platform, [](hsa_agent_t, uint64_t) {});
+  auto gpus = core::in_device_order(hsa::system().gpus);
+  std::erase_if(gpus, [](const hsa::Gpu* gpu) { return core::why_unusable(*gpu).has_value(); });
   std::vector<GpuRecord> records;
-  for (const hsa::Gpu* gpu : core::in_device_order(hsa::system().gpus)) {
-    if (!core::why_unusable(*gpu)) records.push_back(record_of(*gpu));
+  for (const hsa::Gpu* gpu : gpus) {
+    GpuRecord& record = records.emplace_back(record_of(*gpu));
+    record.is_emulated = !platform.emulated_gpus.empty();
+    for (size_t peer = 0; peer < std::min<size_t>(gpus.size(), 64); ++peer)
+      record.peers |= uint64_t{gpus[peer] == gpu || gpu->can_reach_memory_of(*gpus[peer])} << peer;
   }
   const uint64_t size = records.size() * sizeof(GpuRecord);
   write_all(STDOUT_FILENO, {reinterpret_cast<const char*>(&size), sizeof size}, "the list");

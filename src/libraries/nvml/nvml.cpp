@@ -3,23 +3,12 @@
 #include <mutex>
 
 #include "generated/driver_calls.h"
-#include "libraries/nvml/exported.h"
-#include "libraries/nvml/inventory.h"
+#include "libraries/nvml/session.h"
 #include "support/lifetime.h"
 #include "support/text.h"
 
 namespace transom::nvml {
 namespace {
-
-enum Code {
-  kUninitialized = 1,
-  kInvalidArgument = 2,
-  kNotSupported = 3,
-  kNotFound = 6,
-  kInsufficientSize = 7,
-  kDriverNotLoaded = 9,
-  kVersionMismatch = 25
-};
 
 // The first NVIDIA driver with the CUDA version that we offer. Applications compare against it.
 constexpr std::string_view kDriverRelease = "580.65.06";
@@ -32,18 +21,6 @@ struct Session {
 
 const std::vector<GpuRecord>& gpus() { return immortal<Session>().gpus; }
 
-template <class T>
-T& argument(T* pointer) {
-  require(pointer != nullptr, "a required pointer is null", kInvalidArgument);
-  return *pointer;
-}
-
-const GpuRecord& checked(Device device) {
-  require(std::ranges::any_of(gpus(), [&](const GpuRecord& gpu) { return &gpu == device; }),
-          "the device handle is invalid", kInvalidArgument);
-  return *device;
-}
-
 template <class Matches>
 Device find_gpu(const Matches& matches) {
   const auto found = std::ranges::find_if(gpus(), matches);
@@ -51,12 +28,18 @@ Device find_gpu(const Matches& matches) {
   return &*found;
 }
 
+}  // namespace
+
+const GpuRecord& checked(Device device) {
+  require(std::ranges::any_of(gpus(), [&](const GpuRecord& gpu) { return &gpu == device; }),
+          "the device handle is invalid", kInvalidArgument);
+  return *device;
+}
+
 void give_text(std::string_view value, char* buffer, unsigned size) {
   require(value.size() < size, "the buffer is too small", kInsufficientSize);
   buffer[value.copy(&argument(buffer), size)] = '\0';
 }
-
-}  // namespace
 
 const char* nvmlErrorString(int code) {
   switch (code) {
@@ -194,10 +177,18 @@ void nvmlDeviceGetComputeMode(Device device, int* mode) {
 }
 
 void nvmlDeviceGetMaxClockInfo(Device device, int clock, unsigned* megahertz) {
-  enum { kGraphics, kMultiprocessor, kMemory };
-  require(clock >= kGraphics && clock <= kMemory, "only the compute and memory clocks are known",
+  require(clock >= kGraphicsClock && clock <= kMemoryClock, "only the compute and memory clocks are known",
           kNotSupported);
-  argument(megahertz) = clock == kMemory ? checked(device).memory_clock_mhz : checked(device).clock_mhz;
+  argument(megahertz) = clock == kMemoryClock ? checked(device).memory_clock_mhz : checked(device).clock_mhz;
+}
+
+// Only reads and writes go between GPUs, and over PCIe as far as NVML has words for it.
+void nvmlDeviceGetP2PStatus(Device device, Device peer, int capability, int* status) {
+  enum { kRead, kWrite, kNvLink, kAtomics, kPci };
+  enum { kOk = 0, kLacking = 5 };
+  const bool reaches = (checked(device).peers >> (&checked(peer) - gpus().data()) % 64 & 1) != 0;
+  argument(status) =
+      reaches && (capability == kRead || capability == kWrite || capability == kPci) ? kOk : kLacking;
 }
 
 }  // namespace transom::nvml

@@ -51,8 +51,8 @@ void* open(const Library& wanted) {
       return library;
     }
   }
-  if (chosen)
-    log::warning(text("TRANSOM_ROCBLAS has no usable lib{}; using the built-in kernels", wanted.stem));
+  if (chosen && wanted.prefix == "rocblas_")
+    log::warning("TRANSOM_ROCBLAS has no usable librocblas; using the built-in kernels");
   return nullptr;
 }
 

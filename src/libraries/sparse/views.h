@@ -2,7 +2,7 @@
 #pragma once
 #include "libraries/common/numbers.h"
 
-namespace transom::cusparse {
+namespace transom::sparse {
 
 // An array of indices of either width, read and written as if they counted from zero.
 struct Indices {
@@ -52,6 +52,19 @@ struct Pattern {
   constexpr int64_t start_of(int64_t row) const {
     return is_compressed ? rows[row]
                          : first_where(entry_count, [&](int64_t entry) { return rows[entry] >= row; });
+  }
+
+  // The row's first entry that is not left of `column`. Only for CSR with sorted rows, as is find().
+  constexpr int64_t first_from(int64_t row, int64_t column) const {
+    const int64_t start = rows[row];
+    return start +
+           first_where(rows[row + 1] - start, [&](int64_t k) { return columns[start + k] >= column; });
+  }
+
+  // Negative if there is no such entry.
+  constexpr int64_t find(int64_t row, int64_t column) const {
+    const int64_t entry = first_from(row, column);
+    return entry < rows[row + 1] && columns[entry] == column ? entry : -1;
   }
 
   constexpr int64_t row_of(int64_t entry) const {
@@ -104,4 +117,4 @@ struct Dense {
   }
 };
 
-}  // namespace transom::cusparse
+}  // namespace transom::sparse

@@ -1,0 +1,26 @@
+// Tells the user of code that has no PTX: once for each library, and not if the program has another way.
+#pragma once
+#include <string>
+
+#include "image/image.h"
+
+namespace transom::core {
+
+struct OnlySass {
+  std::string origin, message;
+};
+
+// The program or library in whose memory an image lies. Empty if there is none.
+std::string origin_of(const image::Image& image);
+// With the kernel that was asked for, or else with one of the image's.
+std::string describe_sass(const image::Image& image, const std::string& origin, std::string_view kernel,
+                          const image::NoPtx& error);
+bool is_first_sass_from(const std::string& origin);
+
+// A program that loads a module by hand may have others to try. The message waits until it asks for an
+// error's text, ends, or lets a second go by; and is dropped if another module loads first.
+void hold_sass_message(std::string message);
+void release_sass_message();
+void drop_sass_message();
+
+}  // namespace transom::core
