@@ -2,6 +2,7 @@
 
 import copy
 import sys
+import unittest
 from collections.abc import Callable
 from typing import Any
 
@@ -131,6 +132,24 @@ def operations() -> str:
     return f"{len(expressions)} expressions"
 
 
+def defaults() -> str:
+    queries = torch.randn(1, 2, 8, 128, requires_grad=True)
+
+    def attend(_: Any, device: str) -> Any:
+        output = nn.functional.scaled_dot_product_attention(*[queries.to(device)] * 3)
+        return output, torch.autograd.grad(output.sin().sum(), queries)
+
+    on_both(nn.Identity(), attend, 1e-3)
+    with unittest.TestCase().assertRaises(torch.OutOfMemoryError):
+        torch.empty(1 << 40, device="cuda")
+    with torch.profiler.profile() as profile:
+        queries.cuda().cumsum(3).cpu()
+    times = {event.key: event.device_time_total for event in profile.key_averages()}
+    if not times["aten::cumsum"] > 0:
+        sys.exit("the profiler gives cumsum no time on the GPU")
+    return "3 cases"
+
+
 CHECKS: dict[str, Callable[[], str]] = {
     "resnet": resnet,
     "lstm": lstm,
@@ -138,5 +157,6 @@ CHECKS: dict[str, Callable[[], str]] = {
     "autocast": lambda: losses(True),
     "compile": compiled,
     "operations": operations,
+    "defaults": defaults,
 }
 print(CHECKS[sys.argv[1]]())

@@ -62,6 +62,11 @@ class Installation:
         settings = ["--quiet", "--yes", "--channel", "conda-forge", "--prefix", self.prefix]
         subprocess.run([self.options.conda, command, *settings, *arguments], env=environment, check=True)
 
+    def address_of(self, package: str) -> str:
+        """Only a package that is named by its address is installed without a solution for its dependencies."""
+        command = [self.options.conda, "search", "--json", "--channel", "conda-forge", package]
+        return str(json.loads(subprocess.check_output(command))["result"]["pkgs"][0]["url"])
+
     def install(self) -> None:
         marker = self.prefix / "installed.txt"
         packages, further, wheels = self.host.packages, self.host.without_dependencies, self.host.wheels
@@ -70,7 +75,7 @@ class Installation:
             shutil.rmtree(self.prefix, ignore_errors=True)
             self.conda("create", *packages)
             if further:
-                self.conda("install", "--no-deps", *further)
+                self.conda("install", *map(self.address_of, further))
             if wheels:
                 pip = [self.prefix / "bin/python", "-m", "pip", "install", "--quiet", "--no-cache-dir"]
                 subprocess.run([*pip, *wheels], check=True)

@@ -14,7 +14,10 @@ void enter(const EntryPoint& point) {
 }
 
 int report_gap(const EntryPoint& point) {
-  return report_failure(point.function, {kNotSupportedCode, text("not supported: {}", point.gap)});
+  const std::string cause = text("not supported: {}", point.gap);
+  if (!kGapsAreOrdinary) return report_failure(point.function, {kNotSupportedCode, cause});
+  log::once(log::Level::kInfo, text("{}: {}", point.function, cause));
+  return kNotSupportedCode;
 }
 
 const ErrorCode* find_error(std::span<const ErrorCode> table, int code) {

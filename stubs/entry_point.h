@@ -24,6 +24,8 @@ inline constinit thread_local bool per_thread_default = false;
 
 // Each library defines these: its code for a gap, and how to set up what a call needs.
 extern const int kNotSupportedCode;
+// Whether many of NVIDIA's own GPUs give that answer too, so that programs expect it.
+extern const bool kGapsAreOrdinary;
 void provide(Needs needs);
 
 void enter(const EntryPoint& point);

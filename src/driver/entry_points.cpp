@@ -7,6 +7,7 @@
 namespace transom::stubs {
 
 const int kNotSupportedCode = CUDA_ERROR_NOT_SUPPORTED;
+const bool kGapsAreOrdinary = false;
 
 void provide(Needs /*needs*/) { core::require_running(); }
 

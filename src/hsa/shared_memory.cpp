@@ -2,9 +2,13 @@
 
 #include <sys/mman.h>
 
+#include <array>
 #include <atomic>
+#include <thread>
 
 #include "hsa/call.h"
+#include "hsa/copy_engines.h"
+#include "hsa/halt.h"
 #include "hsa/memory.h"
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
@@ -75,6 +79,25 @@ int PhysicalMemory::export_descriptor() const {
   int descriptor = -1;
   ROCR_CHECKED(hsa_amd_vmem_export_shareable_handle, &descriptor, handle_, 0);
   return descriptor;
+}
+
+// ROCr's own fill does not know memory that is mapped by hand.
+void PhysicalMemory::clear(const Gpu& gpu, size_t size) const {
+  static constexpr size_t kStep = 2 << 20;
+  const AddressRange range(size, kStep, 0);
+  Mapping mapping(range.address(), size, *this);
+  mapping.set_access(std::array{hsa_amd_memory_access_desc_t{HSA_ACCESS_PERMISSION_RW, gpu.agent}});
+  const Memory zeros = zeroed_on_gpu(gpu, kStep);
+  run_unless_halted({gpu.agent}, [&gpu, size, start = range.address(), source = zeros.address()] {
+    for (size_t done = 0; done < size;) {
+      const size_t step = done == 0 ? kStep : std::min(done, size - done);
+      const Signal copied(1);
+      require(start_copy({{start + done}, {done == 0 ? source : start}, &gpu, &gpu, {step}}, nullptr, copied),
+              "the memory cannot be cleared", CUDA_ERROR_UNKNOWN);
+      while (copied.load() > 0) std::this_thread::sleep_for(std::chrono::microseconds(20));
+      done += step;
+    }
+  });
 }
 
 Mapping::Mapping(uint64_t address, size_t size, const PhysicalMemory& memory)

@@ -35,6 +35,8 @@ class PhysicalMemory {
   hsa_amd_vmem_alloc_handle_t handle() const { return handle_; }
   hsa_agent_t owner() const;
   int export_descriptor() const;
+  // `size` is a multiple of 2 MiB.
+  void clear(const Gpu& gpu, size_t size) const;
 
  private:
   hsa_amd_vmem_alloc_handle_t handle_{};

@@ -190,7 +190,8 @@ std::vector<Ptx> choose_ptx(const Image& image, unsigned capability) {
     throw NoPtx(
         text("the module has no PTX, only SASS{}, which runs on NVIDIA GPUs alone; get a build that "
              "embeds PTX (nvcc -gencode arch=compute_80,code=compute_80)",
-             sass.empty() ? "" : " for " + join(sass, ", ")));
+             sass.empty() ? "" : " for " + join(sass, ", ")),
+        std::ranges::none_of(sass_targets, [&](unsigned target) { return target / 10 == capability / 10; }));
   }
   return chosen;
 }

@@ -14,7 +14,10 @@ namespace transom::image {
 // The image holds code, but none that we can translate. The message has the remedy.
 class NoPtx : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit NoPtx(const std::string& message, bool is_for_other_gpus = false)
+      : std::runtime_error(message), is_for_other_gpus(is_for_other_gpus) {}
+
+  bool is_for_other_gpus;  // One of NVIDIA's with our compute capability could not run its SASS either.
 };
 
 // The code of one module: PTX text, a fatbin, a cubin, or the result of link_image. With separate

@@ -56,6 +56,7 @@ void cuda12::cudaSetDoubleForDevice(const double* value) { deref(value); }
 namespace transom::stubs {
 
 const int kNotSupportedCode = cudaErrorNotSupported;
+const bool kGapsAreOrdinary = false;
 
 void provide(Needs needs) {
   if (needs == Needs::kContext) {

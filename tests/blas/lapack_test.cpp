@@ -273,6 +273,74 @@ TEST_CASE("LU, Cholesky, QR, eigenvalues and singular values", "[typed]") {
   }
 }
 
+TEST_CASE("Indefinite symmetric matrices have LAPACK's factors", "[typed]") {
+  for (const char type : chosen("sdcz")) {
+    for (const int is_upper : {0, 1}) {
+      const int n = 13;
+      Numbers original = random_numbers(type, n * n);
+      // A small diagonal needs pivots of two rows.
+      for (int index = 0; index < n * n; ++index)
+        original[index] = index % n == index / n && index % 3 != 0
+                              ? 0
+                              : original[std::min(index, index % n * n + index / n)];
+      const Numbers solution = random_numbers(type, 2 * n);
+      const Buffer a(type, original), b(type, product(original, solution, n, 2, n)), pivots('w', n),
+          info('w', 1);
+      solve(type, "sytrf", {is_upper, n, a, n, pivots, nullptr, 0, info});
+      std::vector<int> expected(n);
+      LAPACKE_zsytrf(kColumns, is_upper != 0 ? 'U' : 'L', n, original.data(), n, expected.data());
+      CHECK(pivots.read() == Numbers(expected.begin(), expected.end()));
+      check_close(type, a.read(), original, 20);
+      const Buffer wide('w', 2 * n);
+      std::ranges::copy(expected, static_cast<int64_t*>(wide.at()));
+      solve(
+          'X', "sytrs",
+          {is_upper, n, 2, data_type(type), a, n, wide, data_type(type), b, n, nullptr, 0, nullptr, 0, info});
+      check_close(type, b.read(), solution, 200);
+    }
+  }
+}
+
+TEST_CASE("Batches of eigenvalues, and of the largest singular values", "[typed]") {
+  for (const char type : chosen("sdcz")) {
+    const int n = 5, size = n * n;
+    Numbers original = positive_definite(type, n);
+    std::ranges::copy(positive_definite(type, n), std::back_inserter(original));
+    const Buffer a(type, original), kept(a), values(real_type(type), 2 * n), largest(real_type(type), 4),
+        info('w', 2);
+    solve('X', "syevBatched",
+          {nullptr, CUSOLVER_EIG_MODE_VECTOR, 0, n, data_type(type), a, n, data_type(real_type(type)), values,
+           data_type(type), nullptr, 0, nullptr, 0, info, 2});
+    solve(type, "gesvdaStridedBatched",
+          {CUSOLVER_EIG_MODE_NOVECTOR,
+           2,
+           n,
+           n,
+           kept,
+           n,
+           size,
+           largest,
+           2,
+           nullptr,
+           n,
+           size,
+           nullptr,
+           n,
+           size,
+           nullptr,
+           0,
+           info,
+           nullptr,
+           2});
+    for (int member = 0; member < 2; ++member) {
+      const Numbers own = part(values.read(), member * n, n);
+      check_eigenpairs(type, part(original, member * size, size), n, own,
+                       part(a.read(), member * size, size));
+      check_close(type, part(largest.read(), 2 * member, 2), {own[n - 1], own[n - 2]}, 10);
+    }
+  }
+}
+
 TEST_CASE("Eigenvalues of general matrices", "[typed]") {
   for (const char type : chosen("sdcz")) {
     INFO(type);

@@ -13,7 +13,7 @@ add_architecture_library(90 static)
 add_architecture_library(90a shared)
 add_architecture_library(121 shared)
 
-foreach(suite cli running capability profile)
+foreach(suite cli running capability profile tools)
   transom_add_test(${suite} Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py ${PROJECT_BINARY_DIR}
                    ${CUDAToolkit_LIBRARY_DIR} ${TRANSOM_CUDA12_ROOT}/targets/x86_64-linux/lib)
 endforeach()

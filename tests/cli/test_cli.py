@@ -175,10 +175,15 @@ class Failing(unittest.TestCase):
 
     def test_each_failure_has_its_code_and_one_line(self):
         self.expect(
-            "only_sass", "", "cudaErrorNoKernelImageForDevice", "only SASS for sm_80.*code=compute_80"
+            "only_sass",
+            "",
+            "cudaErrorNoKernelImageForDevice",
+            r"store\(int\*\) in only_sass.*only SASS for sm_80.*code=compute_80",
         )
         self.expect("misuse", "ptx", "cudaErrorInvalidPtx", r"4\D+\d+")
-        self.expect("misuse", "instruction", "cudaErrorNotSupported", "multimem.st")
+        self.expect("misuse", "instruction", "cudaErrorNotSupported", "%is_explicit_cluster")
+        self.expect("misuse", "multicast", "cudaErrorIllegalInstruction", "multimem")
+        self.expect("misuse", "no-multicast", "cudaSuccess", "^$")
         self.expect("misuse", "launch-size", "cudaErrorInvalidValue", "2048x1x1")
         self.expect("misuse", "handle", "cudaErrorInvalidResourceHandle", "not a valid stream")
         self.expect("misuse", "allocation", "cudaErrorMemoryAllocation", "70368744177664 bytes")

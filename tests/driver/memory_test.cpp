@@ -181,6 +181,7 @@ TEST_CASE_METHOD(InContext, "physical memory is mapped, aliased and shared by de
   OK(cuMemGetAccess(&flags, &properties.location, range + page));
   CHECK(flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 
+  CHECK((to_host<uint32_t>(range, page / 2) == Words(page / 2)));
   OK(cuMemsetD32(range + page - 4, 5, 2));
   OK(launch_add(load_function(kAddPtx, "add"), range + page - 4, 1, 2));
   CHECK(to_host<uint32_t>(range + page - 4, 2) == Words{6, 6});

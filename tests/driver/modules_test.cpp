@@ -210,6 +210,8 @@ TEST_CASE_METHOD(InContext, "every way of launching passes the parameters") {
                    CU_LAUNCH_PARAM_END};
   const CUlaunchConfig configuration{2, 1, 1, 2, 1, 1};
   OK(cuLaunchKernelEx(&configuration, add, nullptr, extra));
+  packed.amount = 1 << 16, size = 10;  // Its upper half is left out, so this adds nothing.
+  OK(cuLaunchKernelEx(&configuration, add, nullptr, extra));
   size = 8;
   FAILS(cuLaunchKernelEx(&configuration, add, nullptr, extra), CUDA_ERROR_INVALID_VALUE);
 

@@ -17,6 +17,17 @@ transom_add_test(libraries/two-gpus $<TARGET_FILE:transom> run --emulate gfx1100
 transom_add_test(libraries/curand-alone env TRANSOM_CURAND=off $<TARGET_FILE:transom> run --emulate gfx1100 --
                  $<TARGET_FILE:fft-rand-sparse-tests> [alone])
 
+transom_add_test_program(sparse-solver-tests SOURCES sparse_algebra_test.cpp sparse_lu_test.cpp
+                         LIBRARIES cusparse12 cusolver12 cudart13 cuda-maths-headers)
+transom_add_test_program(cudnn-tests SOURCES cudnn_convolution_test.cpp cudnn_layers_test.cpp cudnn_sequences_test.cpp
+                         LIBRARIES cudnn9 cudart13 cuda-maths-headers)
+transom_add_test_program(cupti-tests SOURCES cupti_test.cpp LIBRARIES cupti13 cudart13 cuda cuda-maths-headers)
+foreach(gpu gfx1100 gfx942)
+  foreach(suite sparse-solver cudnn cupti)
+    transom_add_test(libraries/${suite}/${gpu} $<TARGET_FILE:transom> run --emulate ${gpu} -- $<TARGET_FILE:${suite}-tests>)
+  endforeach()
+endforeach()
+
 transom_add_test_program(cuda11-tests SOURCES cuda11_test.cpp LIBRARIES cudart13 cuda-maths-headers ${CMAKE_DL_LIBS})
 add_dependencies(cuda11-tests cudart11 cublas11 cublasLt11 cufft10 cusolver10 cusolver11 cusparse11)
 transom_add_test(libraries/cuda11 $<TARGET_FILE:transom> run --emulate gfx1100 -- $<TARGET_FILE:cuda11-tests>)

@@ -23,4 +23,5 @@ list(TRANSFORM sources REPLACE ".*/(.*)\\.cu" "gfx1100:${programs}/\\1-13-shared
 transom_add_test(api-calls Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_calls.py ${CUDA_HEADER_DIR}
                  $<TARGET_FILE:transom> $<TARGET_FILE:api-probes> gfx1100,gfx1100:$<TARGET_FILE:driver-tests>
                  gfx1100,gfx1100:$<TARGET_FILE:runtime-tests> ${probed} gfx1100:${programs}/nvml-12-static
+                 gfx1100:${programs}/nvml_monitors-12-static
                  --unprobed gfx1100:$<TARGET_FILE:cuda11-tests> gfx1100:${programs}/older_forms-12-shared)

@@ -10,6 +10,7 @@
 #include "core/device/device_list.h"
 #include "image/source.h"
 #include "support/arithmetic.h"
+#include "support/log.h"
 #include "support/text.h"
 
 namespace transom::core {
@@ -64,6 +65,7 @@ jit::Source Library::guarded_source() {
 
 const Library::Contents& Library::read_contents(std::string_view wanted) {
   return contents_.get([&] {
+    const std::string origin = copies_.empty() ? origin_of(image_) : origin_;
     try {
       Contents read;
       if (image_.parts.size() == 1 && image::is_code_object(image_.parts[0])) {
@@ -74,13 +76,13 @@ const Library::Contents& Library::read_contents(std::string_view wanted) {
         read.source = guarded_source();
         read.interface = jit::describe(read.source);
         admit_target(image_, read.interface.target);
+        note_ptx_from(origin);
       }
       for (const auto& kernel : read.interface.kernels) read.kernels.emplace(kernel.name, &kernel);
       for (const auto& variable : read.interface.variables) read.variables.emplace(variable.name, &variable);
       return read;
     } catch (const image::NoPtx& error) {
-      const std::string origin = copies_.empty() ? origin_of(image_) : origin_;
-      throw OnlySass{origin, describe_sass(image_, origin, wanted, error)};
+      throw OnlySass{origin, describe_sass(image_, origin, wanted, error), error.is_for_other_gpus};
     } catch (...) {
       rethrow_as_api_error();
     }
@@ -90,7 +92,8 @@ const Library::Contents& Library::read_contents(std::string_view wanted) {
 const Library::Contents& Library::contents(std::string_view wanted) try {
   return read_contents(wanted);
 } catch (const OnlySass& sass) {
-  fail(CUDA_ERROR_NO_BINARY_FOR_GPU, is_first_sass_from(sass.origin) ? sass.message : "");
+  log::once(log::Level::kDebug, sass.message);
+  fail(CUDA_ERROR_NO_BINARY_FOR_GPU, is_worth_reporting(sass) ? sass.message : "");
 }
 
 void Library::read_now() { read_contents({}); }

@@ -19,7 +19,7 @@ namespace {
 
 struct SassMessages {
   std::mutex mutex;
-  std::set<std::string> origins;
+  std::set<std::string> reported, with_ptx;  // Origins.
   std::string held;
 };
 
@@ -56,10 +56,17 @@ std::string describe_sass(const image::Image& image, const std::string& origin, 
   return text("cannot run {}{}: {}", name.empty() ? "code" : demangled(name), place, message);
 }
 
-bool is_first_sass_from(const std::string& origin) {
+void note_ptx_from(const std::string& origin) {
   SassMessages& messages = immortal<SassMessages>();
   const std::lock_guard lock(messages.mutex);
-  return messages.origins.insert(origin).second;
+  if (!origin.empty()) messages.with_ptx.insert(origin);
+}
+
+bool is_worth_reporting(const OnlySass& sass) {
+  SassMessages& messages = immortal<SassMessages>();
+  const std::lock_guard lock(messages.mutex);
+  return !(sass.is_for_other_gpus && messages.with_ptx.contains(sass.origin)) &&
+         messages.reported.insert(sass.origin).second;
 }
 
 void hold_sass_message(std::string message) {

@@ -40,15 +40,17 @@ std::span<const std::byte> pack_parameters(const jit::KernelInterface& kernel, v
   require(parameters == nullptr || extra == nullptr, "parameters are given both ways at once");
   require(kernel.parameter_bytes <= kMaxParameterBytes, "the kernel's parameters exceed 32764 bytes");
   if (kernel.parameters.empty()) return {};
-  if (extra != nullptr) {
-    const auto buffer = parameters_from_extra(extra);
-    require(buffer.size() >= kernel.parameters.back().offset + kernel.parameters.back().size,
-            "the parameter buffer is smaller than the kernel's parameters");
-    return buffer.first(std::min<size_t>(buffer.size(), kernel.parameter_bytes));
-  }
-  require(parameters != nullptr, "the kernel has parameters, but none are given");
   std::byte* packed = thread_state<PackedParameters>().data();
   std::memset(packed, 0, kernel.parameter_bytes);  // Stale padding would pass for a changing argument.
+  if (extra != nullptr) {
+    // The last may be cut short: NCCL passes only as much of its large structure as it uses.
+    const auto buffer = parameters_from_extra(extra);
+    require(buffer.size() > kernel.parameters.back().offset,
+            "the parameter buffer is smaller than the kernel's parameters");
+    std::memcpy(packed, buffer.data(), std::min<size_t>(buffer.size(), kernel.parameter_bytes));
+    return {packed, kernel.parameter_bytes};
+  }
+  require(parameters != nullptr, "the kernel has parameters, but none are given");
   for (const jit::Parameter& parameter : kernel.parameters) {
     require(*parameters != nullptr, "a pointer to a parameter is null");
     std::memcpy(packed + parameter.offset, *parameters++, parameter.size);

@@ -52,6 +52,17 @@ struct Moment {
   uint64_t ours, theirs;
 };
 
+struct Buffer {
+  uint8_t* start = nullptr;
+  size_t size = 0, most_records = 0;
+};
+
+Buffer ask_for_buffer(CUpti_BuffersCallbackRequestFunc request) {
+  Buffer buffer;
+  request(&buffer.start, &buffer.size, &buffer.most_records);
+  return buffer;
+}
+
 struct State {
   void add(const Record& record) {
     if (waiting.size() < kMaxWaitingRecords) return waiting.push_back(record);
@@ -65,6 +76,7 @@ struct State {
   CUpti_TimestampCallbackFunc clock = system_nanoseconds;
   Moment origin{clock};
   std::vector<Record> waiting;  // With times by our clock.
+  std::vector<Buffer> held;
   size_t dropped = 0;
   uint32_t launches = 0;
   std::set<std::string> names;  // Records point to these for good.
@@ -80,6 +92,11 @@ auto locked(auto body) {
 }
 
 uint32_t number_launch() {
+  // A profiler that has lent no buffer does not flush.
+  if (const auto request = locked([](State& state) { return state.held.empty() ? state.request : nullptr; })) {
+    const Buffer buffer = ask_for_buffer(request);
+    locked([&](State& state) { state.held.push_back(buffer); });
+  }
   return locked([](State& state) {
     ++state.launches;
     for (const auto& [kind, ids] : thread_state<ExternalIds>()) {
@@ -158,9 +175,9 @@ void get_timestamp(uint64_t* time) {
 
 void flush(uint32_t /*flags*/) {
   tell_driver();
-  auto [records, request, complete, origin, now] = locked([](State& state) {
+  auto [records, held, request, complete, origin, now] = locked([](State& state) {
     if (state.request == nullptr) maths::fail_with(CUPTI_ERROR_INVALID_OPERATION, "");
-    return std::tuple(std::exchange(state.waiting, {}), state.request, state.complete, state.origin,
+    return std::tuple(std::exchange(state.waiting, {}), std::exchange(state.held, {}), state.request, state.complete, state.origin,
                       Moment(state.clock));
   });
   const double rate =
@@ -174,10 +191,8 @@ void flush(uint32_t /*flags*/) {
       kernel->start = by_their_clock(kernel->start),
       kernel->completed = kernel->end = by_their_clock(kernel->end);
   }
-  for (size_t next = 0; next < records.size();) {
-    uint8_t* buffer = nullptr;
-    size_t size = 0, most = 0;
-    request(&buffer, &size, &most);
+  for (size_t next = 0, used = 0; next < records.size() || used < held.size(); ++used) {
+    const auto [buffer, size, most] = used < held.size() ? held[used] : ask_for_buffer(request);
     const size_t count =
         buffer == nullptr ? 0
                           : std::min({records.size() - next, size / kRecordBytes, most != 0 ? most : size});
@@ -187,7 +202,7 @@ void flush(uint32_t /*flags*/) {
           [&](const auto& record) { std::memcpy(buffer + index * kRecordBytes, &record, sizeof record); },
           records[next++]);
     if (buffer != nullptr) complete(nullptr, 0, buffer, size, count * kRecordBytes);
-    if (count == 0) return locked([&](State& state) { state.dropped += records.size() - next; });
+    if (count == 0 && used >= held.size()) return locked([&](State& state) { state.dropped += records.size() - next; });
   }
 }
 

@@ -196,6 +196,7 @@ void nvmlDeviceGetP2PStatus(Device device, Device peer, int capability, int* sta
 namespace transom::stubs {
 
 const int kNotSupportedCode = nvml::kNotSupported;
+const bool kGapsAreOrdinary = true;
 
 void provide(Needs /*needs*/) {
   auto& session = immortal<nvml::Session>();

@@ -11,10 +11,10 @@ __global__ void store(int* cell) { *cell = 1; }
 
 __global__ void insist(int value) { assert(value == 1); }
 
-__global__ void hopper_only() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("multimem.st.u32 [%0], 1;" ::"l"(0L));
-#endif
+__global__ void hopper_only() { asm volatile("{ .reg .pred p; mov.pred p, %is_explicit_cluster; }"); }
+
+__global__ void multicast(int* cell) {
+  if (cell != nullptr) asm volatile("multimem.st.u32 [%0], 1;" ::"l"(cell));
 }
 
 int misuse(const std::string& kind) {
@@ -24,6 +24,8 @@ int misuse(const std::string& kind) {
   if (kind == "host-pointer") store<<<1, 1>>>(new int);
   if (kind == "assertion") insist<<<1, 1>>>(2);
   if (kind == "instruction") hopper_only<<<1, 1>>>();
+  if (kind == "multicast") multicast<<<1, 1>>>(cell);
+  if (kind == "no-multicast") multicast<<<1, 1>>>(nullptr);
   if (kind == "nothing") store<<<1, 1>>>(cell);
   if (kind == "handle") return cudaStreamSynchronize(reinterpret_cast<cudaStream_t>(cell));
   if (kind == "allocation") return cudaMalloc(&cell, size_t{1} << 46);
