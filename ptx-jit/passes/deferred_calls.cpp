@@ -39,6 +39,8 @@ void call_with_segment(llvm::IRBuilder<>& builder, llvm::Value* code) {
 }
 
 void expand_call(llvm::CallInst& call) {
+  // LLVM would keep half of the registers for a callee's matrix sums, beyond those that are named below.
+  call.getFunction()->addFnAttr("amdgpu-agpr-alloc", "0");
   llvm::IRBuilder<> builder(&call);
   llvm::Type* address = builder.getInt64Ty();
   const llvm::FunctionCallee find =

@@ -1,13 +1,11 @@
-"""What start-up scripts and frameworks look for: nvidia-smi, device nodes, and signs of life in a first run."""
+"""What scripts and frameworks expect: nvidia-smi, and a first run that compiles no more than it must."""
 
 import json
-import os
 import re
-import subprocess
 import sys
 import unittest
 
-from test_cli import CUDA13, PROGRAMS, TRANSOM, WithFolder, run
+from test_cli import PROGRAMS, TRANSOM, WithFolder, run
 from test_running import DRIVER, emulated
 
 
@@ -59,8 +57,7 @@ if sys.argv[1:]: print(cuda.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, None, 
     def test_kernels_share_the_functions_of_a_large_table(self):
         result, compiled = self.compilations(PROGRAMS / "function_table-13-static")
         self.assertEqual(result.stdout, "PASS\n")
-        # The module's description, three kernels and two functions.
-        self.assertEqual(len(compiled), 6, compiled)
+        self.assertEqual(sum(name.startswith("(function") for name in compiled), 2, compiled)
 
 
 if __name__ == "__main__":

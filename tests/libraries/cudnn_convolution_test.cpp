@@ -164,20 +164,19 @@ struct WithGraph : WithCudnn {
         .child(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, y);
   }
 
-  // Null if the graph is refused, at whichever step.
+  // Null if the graph is refused.
   cudnnBackendDescriptor_t plan(const std::vector<cudnnBackendDescriptor_t>& operations) {
     Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR),
         heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR), configuration(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
     graph.one(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle)
         .list(CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, operations);
-    if (cudnnBackendFinalize(graph.own) == CUDNN_STATUS_NOT_SUPPORTED) return nullptr;
-    heuristics.child(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph.own)
+    heuristics.child(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph.done())
         .one(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, CUDNN_HEUR_MODE_A);
+    if (cudnnBackendFinalize(heuristics.own) == CUDNN_STATUS_NOT_SUPPORTED) return nullptr;
     int64_t count = 0;
-    OK(cudnnBackendGetAttribute(heuristics.done(), CUDNN_ATTR_ENGINEHEUR_RESULTS,
+    OK(cudnnBackendGetAttribute(heuristics.own, CUDNN_ATTR_ENGINEHEUR_RESULTS,
                                 CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count,
                                 static_cast<void*>(&configuration.own)));
-    if (count == 0) return nullptr;
     return Descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
         .one(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle)
         .child(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration.own)

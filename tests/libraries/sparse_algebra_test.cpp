@@ -156,7 +156,7 @@ TEST_CASE_METHOD(WithMatrices, "Triangular solves ignore the other triangle") {
     OK(cusparseSpMatSetAttribute(a.descriptor, CUSPARSE_SPMAT_DIAG_TYPE, &diagonal, sizeof diagonal));
     const Dense used = triangle(whole, n, is_upper, is_unit), expected = small_values<double>(n * width);
     const DeviceArray b(times(turns ? transposed(used, n) : used, expected, n)), x(Dense(n * width));
-    const DeviceArray buffer(Dense(1));
+    size_t bytes = 0;
     const auto operation = static_cast<cusparseOperation_t>(turns);
     if (width == 1) {
       cusparseDnVecDescr_t in = nullptr, out = nullptr;
@@ -164,6 +164,8 @@ TEST_CASE_METHOD(WithMatrices, "Triangular solves ignore the other triangle") {
       OK(cusparseCreateDnVec(&in, n, b.get(), CUDA_R_64F));
       OK(cusparseCreateDnVec(&out, n, x.get(), CUDA_R_64F));
       OK(cusparseSpSV_createDescr(&plan));
+      OK(cusparseSpSV_bufferSize(handle, operation, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan, &bytes));
+      const DeviceArray buffer{std::vector<char>(bytes)};
       OK(cusparseSpSV_analysis(handle, operation, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan,
                                buffer.get()));
       OK(cusparseSpSV_solve(handle, operation, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan));
@@ -173,6 +175,8 @@ TEST_CASE_METHOD(WithMatrices, "Triangular solves ignore the other triangle") {
       OK(cusparseCreateDnMat(&in, n, width, width, b.get(), CUDA_R_64F, CUSPARSE_ORDER_ROW));
       OK(cusparseCreateDnMat(&out, n, width, width, x.get(), CUDA_R_64F, CUSPARSE_ORDER_ROW));
       OK(cusparseSpSM_createDescr(&plan));
+      OK(cusparseSpSM_bufferSize(handle, operation, kAsIs, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan, &bytes));
+      const DeviceArray buffer{std::vector<char>(bytes)};
       OK(cusparseSpSM_analysis(handle, operation, kAsIs, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan,
                                buffer.get()));
       OK(cusparseSpSM_solve(handle, operation, kAsIs, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan));

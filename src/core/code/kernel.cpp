@@ -68,7 +68,7 @@ const KernelCode& Kernel::code(const Device& device, SharedIn place) {
       log::warning(
           text("{} needs more than the {} bytes of shared memory that {} has; using global memory, which is "
                "slower",
-               interface.name, device.shared_bytes_per_block, device.gpu.isa));
+               demangled(interface.name), device.shared_bytes_per_block, device.gpu.isa));
     }
     return compiled;
   });

@@ -151,10 +151,9 @@ void print_once(const Options& options, const std::vector<Device>& devices, bool
   std::cout.flush();
 }
 
-int run(int count, char** arguments) {
+int run(int count, const char** arguments) {
   Options options;
   CLI::App command("Transom's nvidia-smi: shows the AMD GPUs that CUDA programs will find.", "nvidia-smi");
-  command.allow_non_standard_option_names();
   command.add_flag("-L,--list-gpus", options.lists, "A line for each GPU");
   command.add_flag("--version", options.shows_version, "The versions that Transom reports");
   command.add_flag("--help-query-gpu", options.lists_fields, "The fields of --query-gpu");
@@ -168,7 +167,9 @@ int run(int count, char** arguments) {
   command.add_option("-l,--loop", options.loop_seconds, "Repeat, after this many seconds")
       ->expected(0, 1)
       ->default_str("5");
-  command.add_option("-lms,--loop-ms", options.loop_milliseconds, "Repeat, after this many milliseconds");
+  command.add_option("--loop-ms", options.loop_milliseconds, "Or -lms: repeat, after this many milliseconds");
+  // CLI11 would take that for -l with a value.
+  std::replace_if(arguments, arguments + count, [](std::string_view word) { return word == "-lms"; }, "--loop-ms");
   try {
     command.parse(count, arguments);
   } catch (const CLI::ParseError& error) {
@@ -192,7 +193,7 @@ int run(int count, char** arguments) {
 }  // namespace transom::nvml
 
 // NVIDIA's writes its errors to the standard output too.
-int main(int count, char** arguments) {
+int main(int count, const char** arguments) {
   using namespace transom::nvml;
   try {
     return run(count, arguments);
