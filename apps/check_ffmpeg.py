@@ -7,10 +7,12 @@ import numpy as np
 
 PATTERN = "testsrc2=size=128x96:rate=5:duration=1,format=yuv420p"
 BADGE = "smptebars=size=32x32:rate=5:duration=1,format=yuv420p"
-# The GPU's graph, the CPU's, and the largest difference in any sample.
+# The GPU's graph, the CPU's, and the largest difference in any sample. The deinterlacers are left out: their
+# CUDA versions follow other formulas.
 GRAPHS = [
     (f"{PATTERN},hwupload,scale_cuda=64:48:interp_algo=bilinear", f"{PATTERN},scale=64:48:flags=area", 1),
-    (f"{PATTERN},hwupload,yadif_cuda", f"{PATTERN},yadif", 0),
+    (f"{PATTERN},hwupload,pad_cuda=160:128:8:16", f"{PATTERN},pad=160:128:8:16", 0),
+    (f"{PATTERN},hwupload,thumbnail_cuda=5", f"{PATTERN},thumbnail=5", 0),
     (
         f"{PATTERN},hwupload[a];{BADGE},hwupload[b];[a][b]overlay_cuda=16:8",
         f"{PATTERN}[a];{BADGE}[b];[a][b]overlay=16:8",

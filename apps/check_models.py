@@ -84,21 +84,25 @@ def bitsandbytes() -> str:
 
     plain, rows = torch.nn.Linear(256, 64, bias=False), torch.randn(8, 256)
 
+    def in_int8(values: torch.Tensor) -> torch.Tensor:
+        steps = values.half().float().abs().amax(1, keepdim=True) / 127
+        return (values.half() / steps).round() * steps
+
     def results(device: str) -> list[torch.Tensor]:
-        found = []
-        for layer in (
-            bnb.nn.Linear4bit(256, 64, bias=False, quant_type="nf4", compute_dtype=torch.float32),
-            bnb.nn.Linear8bitLt(256, 64, bias=False, has_fp16_weights=False),
-        ):
+        nf4 = bnb.nn.Linear4bit(256, 64, bias=False, quant_type="nf4", compute_dtype=torch.float32)
+        int8 = bnb.nn.Linear8bitLt(256, 64, bias=False, has_fp16_weights=False)
+        for layer in (nf4, int8):
             layer.load_state_dict(plain.state_dict())
-            layer = layer.to(device)
-            # One row has a kernel of its own.
-            found += [layer(each.to(device)) for each in (rows, rows[:1])]
+            layer.to(device)
+        # One row has a kernel of its own. On the CPU, its int8 layer would leave the rows unrounded.
+        found = [nf4(each.to(device)) for each in (rows, rows[:1])]
+        found.append(int8(rows.cuda()) if device == "cuda" else in_int8(rows) @ in_int8(plain.weight).T)
         trained = copy.deepcopy(plain).to(device)
         optimiser = bnb.optim.Adam8bit(trained.parameters(), lr=0.01)
+        # No gradient is near zero, where 8 bits leave the step to the rounding.
         for _ in range(2):
             optimiser.zero_grad()
-            trained(rows.to(device)).sum().backward()
+            trained(rows.abs().to(device)).sum().backward()
             optimiser.step()
         return [each.detach().float().cpu() for each in (*found, trained.weight)]
 

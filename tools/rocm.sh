@@ -3,7 +3,7 @@
 set -euo pipefail
 project=$(realpath "$(dirname "$0")/..")
 system=$(realpath -m "$project/.toolchain-rocm")
-readonly packages=libhsa-runtime64-1,libamdhip64-dev,librocblas-dev,librocsolver-dev,libhipblaslt-dev,librocfft-dev,libmiopen-dev,libggml0-backend-hip,llama.cpp-tools,llama.cpp-tests,python3
+readonly packages=libhsa-runtime64-1,libamdhip64-dev,librocblas-dev,librocsolver-dev,libhipblaslt-dev,librocfft-dev,libmiopen-dev,clang-21,libggml0-backend-hip,llama.cpp-tools,llama.cpp-tests,python3
 
 usage() {
   cat <<'END'
@@ -17,6 +17,7 @@ Usage: ./dev rocm [SUITE[/GPU]...]  Build, and run suites: by default, all of th
   captured     A graph of rocBLAS's kernels, with its scalars on the device.
   lt           The cuBLASLt tests, through hipBLASLt.
   fft          The cuFFT tests, through rocFFT.
+  convolutions Some of cuDNN's tests, through MIOpen.
   lapack       The LAPACK tests, through rocSOLVER.
   bridge       The bridge on a GPU that rocBLAS lacks, and after a fault.
   llama        llama.cpp's HIP back end, against its CPU back end.

@@ -32,3 +32,5 @@ foreach(release 12 13)
   transom_add_layer(nvrtc ${release} nvrtc_layer.cpp)
   transom_add_layer(nvJitLink ${release} nvjitlink_layer.cpp)
 endforeach()
+
+configure_file(ptxas-blackwell.sh ${TRANSOM_LIBRARY_DIR}/bin/ptxas-blackwell COPYONLY)

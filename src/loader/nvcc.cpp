@@ -6,7 +6,8 @@ namespace transom::loader {
 namespace {
 
 struct Options {
-  bool makes_cubin = false;
+  bool is_ptxas = false;
+  bool makes_cubin = is_ptxas;
   bool names_code = false;
   bool names_ptx = false;
   bool keeps_ptx = false;
@@ -14,8 +15,8 @@ struct Options {
 
   void read(std::string_view word) {
     makes_cubin |= word == "-cubin" || word == "--cubin";
-    keeps_ptx |=
-        word == "-G" || word == "--device-debug" || word == "-lineinfo" || word == "--generate-line-info";
+    keeps_ptx |= word == "-G" || (is_ptxas && word == "-g") || word == "--device-debug" ||
+                 word == "-lineinfo" || word == "--generate-line-info";
     // As in -gencode=arch=compute_80,code=sm_80, --gpu-code=sm_80 and -code sm_80.
     const size_t list = word.rfind("code=");
     const std::string_view code = awaits_code ? word : after(word, list);
@@ -28,11 +29,14 @@ struct Options {
 }  // namespace
 
 void keep_ptx_in_cubins(const Program& program) {
-  if (program.arguments[0] == nullptr || file_name(program.arguments[0]) != "nvcc") return;
-  Options options;
+  const std::string_view tool = program.arguments[0] == nullptr ? "" : file_name(program.arguments[0]);
+  // nvcc sets this for the tools that it runs, and has had the choice made for it already.
+  const bool is_lone_ptxas = tool == "ptxas" && program.variable("_NVVM_BRANCH_") == nullptr;
+  if (tool != "nvcc" && !is_lone_ptxas) return;
+  Options options{.is_ptxas = is_lone_ptxas};
   for (char** argument = program.arguments + 1; *argument != nullptr; ++argument) options.read(*argument);
   for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
-    for (std::string_view rest = program.value_of(name); !rest.empty();) {
+    for (std::string_view rest = is_lone_ptxas ? "" : program.value_of(name); !rest.empty();) {
       const std::string_view word = before(rest, rest.find(' '));
       options.read(word);
       rest = after(rest, word.size() + 1);

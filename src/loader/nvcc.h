@@ -3,8 +3,8 @@
 
 namespace transom::loader {
 
-// Programs such as PyCUDA run nvcc for SASS alone. Such a run gets -lineinfo, which leaves the PTX in the
-// cubin.
+// Programs such as PyCUDA and JAX run nvcc or ptxas for SASS alone. Such a run gets -lineinfo, which leaves
+// the PTX in the cubin.
 void keep_ptx_in_cubins(const Program& program);
 
 }  // namespace transom::loader

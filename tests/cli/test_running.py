@@ -73,7 +73,7 @@ class Libraries(WithFolder):
         self.assertEqual(run("sh", "-c", script, self.folder).returncode, 0)
         self.assertEqual(emulated("--", self.folder / "a.out").returncode, 0)
 
-    def test_cubins_from_nvrtc_nvjitlink_and_nvcc_run(self):
+    def test_cubins_from_nvrtc_nvjitlink_nvcc_and_ptxas_run(self):
         script = """
 def result(library, what, owner):
     assert getattr(library, what + "Size")(owner, byref(size)) == 0
@@ -88,6 +88,9 @@ fill(code := result(nvrtc, "nvrtcGetCUBIN", program))
 import subprocess
 nvcc = ["nvcc", "-dc", "--cubin", "-arch=sm_89", sys.argv[2], "-o", "/dev/stdout"]
 fill(real := subprocess.check_output(nvcc))
+subprocess.check_call(["nvcc", "--ptx", sys.argv[2], "-o", text := sys.argv[2] + ".ptx"])
+subprocess.check_call(["ptxas", "-arch=sm_89", text, "-o", text + ".cubin"])
+fill(open(text + ".cubin", "rb").read())
 with open(saved := sys.argv[2] + "bin", "wb") as file: file.write(code)
 CUBIN, PTX = 1, 2
 for add in (
@@ -102,7 +105,7 @@ for add in (
 """
         (self.folder / "fill.cu").write_text(FILL)
         result = python(DRIVER + script, CUDA13, self.folder / "fill.cu")
-        self.assertEqual(result.stdout, 6 * FILLED, result.stderr)
+        self.assertEqual(result.stdout, 7 * FILLED, result.stderr)
 
     def test_a_program_that_finds_the_driver_too_old_for_ptx_is_told_the_remedy(self):
         script = """

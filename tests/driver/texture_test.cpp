@@ -416,3 +416,13 @@ TEST_CASE_METHOD(InContext, "a texture reference tells what was set", "[texture]
 }
 
 }  // namespace
+
+// FFmpeg's bilinear scaler makes these. Only the runtime refuses them.
+TEST_CASE_METHOD(InContext, "a texture of integers may ask for filtering", "[texture]") {
+  CUDA_RESOURCE_DESC resource{CU_RESOURCE_TYPE_PITCH2D};
+  resource.res.pitch2D = {to_device(std::vector<int>(1024)), CU_AD_FORMAT_UNSIGNED_INT8, 1, 8, 8, 512};
+  const CUDA_TEXTURE_DESC sampling{.filterMode = CU_TR_FILTER_MODE_LINEAR, .flags = CU_TRSF_READ_AS_INTEGER};
+  CUtexObject texture = 0;
+  OK(cuTexObjectCreate(&texture, &resource, &sampling, nullptr));
+  OK(cuTexObjectDestroy(texture));
+}

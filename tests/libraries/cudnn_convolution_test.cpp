@@ -67,8 +67,8 @@ std::vector<T> integers(WithCudnn& test, const Sizes& sizes) {
 }
 
 template <class T>
-void check_legacy(WithCudnn& test, cudnnDataType_t type, int rank) {
-  const Problem p(test, rank);
+void check_legacy(WithCudnn& test, cudnnDataType_t type, const Problem& p, bool blends = true) {
+  const int rank = std::ssize(p.pads);
   CAPTURE(type, p.x, p.w, p.pads, p.strides, p.dilations, p.is_channels_last, p.flips);
   const auto format = p.is_channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
   cudnnFilterDescriptor_t filter = nullptr;
@@ -87,18 +87,21 @@ void check_legacy(WithCudnn& test, cudnnDataType_t type, int rank) {
 
   const auto x = integers<T>(test, p.x), w = integers<T>(test, p.w), y = integers<T>(test, p.y);
   const DeviceArray in_x(x), in_w(w), in_y(y), out_x(x), out_w(w), out_y(y);
-  const std::conditional_t<sizeof(T) == 8, double, float> alpha = 2, beta = 1;
+  const std::conditional_t<sizeof(T) == 8, double, float> alpha = blends ? 2 : 1, beta = blends ? 1 : 0;
   OK(cudnnConvolutionForward(test.handle, &alpha, x_shape, in_x.get(), filter, in_w.get(), how, {}, nullptr,
                              0, &beta, y_shape, out_y.get()));
   OK(cudnnConvolutionBackwardData(test.handle, &alpha, filter, in_w.get(), y_shape, in_y.get(), how, {},
                                   nullptr, 0, &beta, x_shape, out_x.get()));
   OK(cudnnConvolutionBackwardFilter(test.handle, &alpha, x_shape, in_x.get(), y_shape, in_y.get(), how, {},
                                     nullptr, 0, &beta, filter, out_w.get()));
-  auto expected_x = x, expected_w = w, expected_y = y;
+  const auto initial = [&](const std::vector<T>& values) {
+    return blends ? values : std::vector<T>(values.size());
+  };
+  auto expected_x = initial(x), expected_w = initial(w), expected_y = initial(y);
   p.for_each_product([&](int64_t at_x, int64_t at_w, int64_t at_y) {
-    expected_y[at_y] += 2 * x[at_x] * w[at_w];
-    expected_x[at_x] += 2 * y[at_y] * w[at_w];
-    expected_w[at_w] += 2 * x[at_x] * y[at_y];
+    expected_y[at_y] += static_cast<T>(alpha) * x[at_x] * w[at_w];
+    expected_x[at_x] += static_cast<T>(alpha) * y[at_y] * w[at_w];
+    expected_w[at_w] += static_cast<T>(alpha) * x[at_x] * y[at_y];
   });
   CHECK((out_y.read() == expected_y));
   CHECK((out_x.read() == expected_x));
@@ -107,10 +110,21 @@ void check_legacy(WithCudnn& test, cudnnDataType_t type, int rank) {
 
 TEST_CASE_METHOD(WithCudnn, "Convolutions and both gradients, through the legacy interface") {
   for (int round = 0; round < 6; ++round) {
-    check_legacy<float>(*this, CUDNN_DATA_FLOAT, 2 + round % 2);
-    check_legacy<_Float16>(*this, CUDNN_DATA_HALF, 2 + round % 2);
+    check_legacy<float>(*this, CUDNN_DATA_FLOAT, {*this, 2 + round % 2});
+    check_legacy<_Float16>(*this, CUDNN_DATA_HALF, {*this, 2 + round % 2});
   }
-  check_legacy<double>(*this, CUDNN_DATA_DOUBLE, 2);
+  check_legacy<double>(*this, CUDNN_DATA_DOUBLE, {*this, 2});
+}
+
+TEST_CASE_METHOD(WithCudnn, "A layer as networks have them", "[usual]") {
+  Problem p(*this, 2);
+  p.groups = 1, p.flips = false, p.pads = p.strides = p.dilations = {1, 1};
+  p.x = {2, 32, 8, 8}, p.w = {64, 32, 3, 3}, p.y = {2, 64, 8, 8};
+  for (const bool is_channels_last : {false, true}) {
+    p.is_channels_last = is_channels_last;
+    check_legacy<float>(*this, CUDNN_DATA_FLOAT, p, false);
+    check_legacy<_Float16>(*this, CUDNN_DATA_HALF, p, false);
+  }
 }
 
 struct Descriptor {
@@ -174,9 +188,8 @@ struct WithGraph : WithCudnn {
         .one(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, CUDNN_HEUR_MODE_A);
     if (cudnnBackendFinalize(heuristics.own) == CUDNN_STATUS_NOT_SUPPORTED) return nullptr;
     int64_t count = 0;
-    OK(cudnnBackendGetAttribute(heuristics.own, CUDNN_ATTR_ENGINEHEUR_RESULTS,
-                                CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count,
-                                static_cast<void*>(&configuration.own)));
+    OK(cudnnBackendGetAttribute(heuristics.own, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                                1, &count, static_cast<void*>(&configuration.own)));
     return Descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
         .one(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle)
         .child(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration.own)

@@ -164,7 +164,8 @@ TEST_CASE_METHOD(WithMatrices, "Triangular solves ignore the other triangle") {
       OK(cusparseCreateDnVec(&in, n, b.get(), CUDA_R_64F));
       OK(cusparseCreateDnVec(&out, n, x.get(), CUDA_R_64F));
       OK(cusparseSpSV_createDescr(&plan));
-      OK(cusparseSpSV_bufferSize(handle, operation, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan, &bytes));
+      OK(cusparseSpSV_bufferSize(handle, operation, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan,
+                                 &bytes));
       const DeviceArray buffer{std::vector<char>(bytes)};
       OK(cusparseSpSV_analysis(handle, operation, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan,
                                buffer.get()));
@@ -175,7 +176,8 @@ TEST_CASE_METHOD(WithMatrices, "Triangular solves ignore the other triangle") {
       OK(cusparseCreateDnMat(&in, n, width, width, b.get(), CUDA_R_64F, CUSPARSE_ORDER_ROW));
       OK(cusparseCreateDnMat(&out, n, width, width, x.get(), CUDA_R_64F, CUSPARSE_ORDER_ROW));
       OK(cusparseSpSM_createDescr(&plan));
-      OK(cusparseSpSM_bufferSize(handle, operation, kAsIs, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan, &bytes));
+      OK(cusparseSpSM_bufferSize(handle, operation, kAsIs, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan,
+                                 &bytes));
       const DeviceArray buffer{std::vector<char>(bytes)};
       OK(cusparseSpSM_analysis(handle, operation, kAsIs, &kOne, a.descriptor, in, out, CUDA_R_64F, {}, plan,
                                buffer.get()));

@@ -118,6 +118,13 @@ def fft(gpu):
     return library(gpu, "[cufft]~[long]", "fft_rtc", program="fft-rand-sparse-tests")
 
 
+def convolutions(gpu):
+    # Debian's MIOpen lacks the tuned kernels, which come without sources.
+    solvers = ";".join(f"ConvDirectNaiveConv{direction}" for direction in ("Fwd", "Bwd", "Wrw"))
+    settings = {"MIOPEN_DEBUG_FIND_ONLY_SOLVER": solvers, "MIOPEN_DEBUG_CONV_GEMM": 0}
+    return library(gpu, "[usual]", "naive_conv", program="cudnn-tests", **settings)
+
+
 def lapack(gpu):
     # rocSOLVER 6.4's potf2 overwrites a pivot with no barrier after its reads, so its waves keep pace.
     # Its getf2 compares a stale size for the row that it has just swapped, and may take the next best pivot.
@@ -166,6 +173,7 @@ SUITES = {
     captured: ["gfx90a", "gfx1100"],
     lt: ["gfx90a", "gfx1100", "gfx1201"],
     fft: ["gfx942", "gfx1100"],
+    convolutions: ["gfx90a", "gfx1100"],
     lapack: ["gfx90a", "gfx1100"],
     bridge: ["gfx942"],
     llama: ["gfx90a", "gfx1100"],

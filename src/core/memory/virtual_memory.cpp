@@ -89,7 +89,8 @@ PhysicalAllocation::PhysicalAllocation(size_t size, const CUmemAllocationProp& p
     : memory(device_for(properties).gpu, granular(size)), size(size), properties(properties) {
   this->properties.allocFlags.compressionType = CU_MEM_ALLOCATION_COMP_NONE;  // It was only a wish.
   // NVIDIA's driver clears new memory, and NCCL counts on that for the counters that its ranks share.
-  if (properties.requestedHandleTypes != CU_MEM_HANDLE_TYPE_NONE) memory.clear(device_for(properties).gpu, size);
+  if (properties.requestedHandleTypes != CU_MEM_HANDLE_TYPE_NONE)
+    memory.clear(device_for(properties).gpu, size);
 }
 
 // A dma-buf tells its size by seeking.

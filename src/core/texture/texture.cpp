@@ -76,9 +76,6 @@ uint64_t new_descriptor(const Device& device, const TextureDescription& descript
     require(!description.view, "only an array can have a view");
     require_texture_alignment(device, address);
   }
-  require(type == CU_RESOURCE_TYPE_LINEAR || description.sampling.filterMode == CU_TR_FILTER_MODE_POINT ||
-              descriptor.has(abi::Texture::kLinear),
-          "a texture that is read as integers cannot be filtered");
   require(
       (description.sampling.flags & CU_TRSF_SEAMLESS_CUBEMAP) == 0 || descriptor.has(abi::Texture::kSeamless),
       "only a cubemap can be seamless");

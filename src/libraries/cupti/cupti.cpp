@@ -93,7 +93,8 @@ auto locked(auto body) {
 
 uint32_t number_launch() {
   // A profiler that has lent no buffer does not flush.
-  if (const auto request = locked([](State& state) { return state.held.empty() ? state.request : nullptr; })) {
+  if (const auto request =
+          locked([](State& state) { return state.held.empty() ? state.request : nullptr; })) {
     const Buffer buffer = ask_for_buffer(request);
     locked([&](State& state) { state.held.push_back(buffer); });
   }
@@ -177,8 +178,8 @@ void flush(uint32_t /*flags*/) {
   tell_driver();
   auto [records, held, request, complete, origin, now] = locked([](State& state) {
     if (state.request == nullptr) maths::fail_with(CUPTI_ERROR_INVALID_OPERATION, "");
-    return std::tuple(std::exchange(state.waiting, {}), std::exchange(state.held, {}), state.request, state.complete, state.origin,
-                      Moment(state.clock));
+    return std::tuple(std::exchange(state.waiting, {}), std::exchange(state.held, {}), state.request,
+                      state.complete, state.origin, Moment(state.clock));
   });
   const double rate =
       static_cast<double>(now.theirs - origin.theirs) / static_cast<double>(now.ours - origin.ours);
@@ -202,7 +203,8 @@ void flush(uint32_t /*flags*/) {
           [&](const auto& record) { std::memcpy(buffer + index * kRecordBytes, &record, sizeof record); },
           records[next++]);
     if (buffer != nullptr) complete(nullptr, 0, buffer, size, count * kRecordBytes);
-    if (count == 0 && used >= held.size()) return locked([&](State& state) { state.dropped += records.size() - next; });
+    if (count == 0 && used >= held.size())
+      return locked([&](State& state) { state.dropped += records.size() - next; });
   }
 }
 

@@ -169,7 +169,8 @@ int run(int count, const char** arguments) {
       ->default_str("5");
   command.add_option("--loop-ms", options.loop_milliseconds, "Or -lms: repeat, after this many milliseconds");
   // CLI11 would take that for -l with a value.
-  std::replace_if(arguments, arguments + count, [](std::string_view word) { return word == "-lms"; }, "--loop-ms");
+  std::replace_if(
+      arguments, arguments + count, [](std::string_view word) { return word == "-lms"; }, "--loop-ms");
   try {
     command.parse(count, arguments);
   } catch (const CLI::ParseError& error) {

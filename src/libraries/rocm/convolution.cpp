@@ -4,9 +4,11 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <span>
 
 #include "libraries/rocm/call.h"
 #include "support/lifetime.h"
+#include "support/settings.h"
 
 namespace transom::rocm {
 namespace {
@@ -109,11 +111,14 @@ std::optional<Plan> make_plan(void* handle, const Convolution& c, const Directio
     size_t count = 0;
     direction.list.status(handle, first.get(), second.get(), plan.window.get(), result.get(),
                           solutions.size(), &count, solutions.data());
-    // Its other kernels are plain loops, or copy the image for a GEMM.
-    const auto tuned = std::ranges::find_if(solutions, [](const Solution& each) {
-      return each.algorithm == Algorithm::kWinograd || each.algorithm == Algorithm::kImplicitGemm;
+    // Its other kernels are plain loops, or copy the image for a GEMM; so they run only if the user asks.
+    const bool is_chosen = environment("MIOPEN_DEBUG_FIND_ONLY_SOLVER").has_value();
+    const auto listed = std::span(solutions).first(count);
+    const auto tuned = std::ranges::find_if(listed, [&](const Solution& each) {
+      return is_chosen || each.algorithm == Algorithm::kWinograd ||
+             each.algorithm == Algorithm::kImplicitGemm;
     });
-    if (tuned == solutions.end()) return -1;
+    if (tuned == listed.end()) return -1;
     plan.solution = *tuned;
     return direction.compile.status(handle, first.get(), second.get(), plan.window.get(), result.get(),
                                     tuned->id);
