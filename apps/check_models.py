@@ -54,7 +54,6 @@ def deepseek() -> str:
     return f"{len(tokens)} tokens, scores within {error:.0e}"
 
 
-@torch.no_grad()
 def unet() -> str:
     from diffusers import DDIMScheduler, UNet2DConditionModel
 
@@ -65,7 +64,7 @@ def unet() -> str:
         layers_per_block=1,
         cross_attention_dim=32,
         attention_head_dim=2,
-    ).eval()
+    ).requires_grad_(False)
     scheduler = DDIMScheduler(clip_sample=False)
     scheduler.set_timesteps(10)
     step, latents, text = scheduler.timesteps[5], torch.randn(2, 4, 16, 16), torch.randn(2, 7, 32)

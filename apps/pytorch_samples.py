@@ -1,7 +1,7 @@
 """Compares PyTorch's own operator samples on the GPU with its CPU, as its test_compare_cpu does.
 
-Run it under `transom run`, with PyTorch's python. It adds a line of JSON for each operator to the results, and
-leaves out those that are there, so it can go on after an interruption. Then it prints a summary.
+Run it under `transom run`, with PyTorch's python. It adds a line of JSON for each operator to the results,
+and leaves out those that are there, so it can go on after an interruption. Then it prints a summary.
 """
 
 import argparse
@@ -45,7 +45,7 @@ def evaluate(op: Any, sample: Any, arguments: Any, backward: bool) -> list[Any]:
     first, rest, options = arguments
     results = tree_leaves(sample.output_process_fn_grad(op(first, *rest, **options)))
     if not backward:
-        return results
+        return list(results)
     inputs = [each for each in tree_leaves(arguments) if getattr(each, "requires_grad", False)]
     outputs = [each for each in results if getattr(each, "requires_grad", False)]
     seeded = torch.Generator().manual_seed(0)
@@ -118,7 +118,8 @@ def summarise(results: Path) -> None:
         totals = sum((collections.Counter(row["counts"]) for row in rows), collections.Counter[str]())
         exempt, refused = totals.pop("exempt", 0), totals.pop("the CPU refuses", 0)
         print(
-            f"{mode}: {totals['agrees']:,} of {totals.total():,} samples of {len(rows) - exempt} operators agree;",
+            f"{mode}: {totals['agrees']:,} of {totals.total():,} samples",
+            f"of {len(rows) - exempt} operators agree;",
             f"PyTorch exempts {exempt} operators, and its CPU refuses {refused} samples",
         )
         for row in rows:

@@ -63,7 +63,7 @@ class Installation:
         subprocess.run([self.options.conda, command, *settings, *arguments], env=environment, check=True)
 
     def address_of(self, package: str) -> str:
-        """Only a package that is named by its address is installed without a solution for its dependencies."""
+        """Even with --no-deps, only a package that is named by its address escapes the solver."""
         command = [self.options.conda, "search", "--json", "--channel", "conda-forge", package]
         return str(json.loads(subprocess.check_output(command))["result"]["pkgs"][0]["url"])
 

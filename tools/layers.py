@@ -15,7 +15,8 @@ LAYERS = {
                  "base"],
     "ptx-jit": ["compiler", "pipeline", "inspection", "lower passes warps matrices workarounds", "ir",
                 "program", "syntax", "client", "device target"],
-    "src/libraries": ["cublas cudnn cufft cupti curand cusolver cusparse nvml", "dense rocm sparse", "common"],
+    "src/libraries": ["cublas cudnn cufft cupti curand cusolver cusparse nvml", "dense rocm sparse",
+                      "common"],
     "src/emulator": ["install", "kfd", "engine", "compiler timing caches", "isa", "tlb",
                      "memcheck statistics strictness events", "address_space", "gpu_model"],
 }  # fmt: skip

@@ -6,16 +6,20 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/PassInfo.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "support/text.h"
 
 namespace transom::jit {
 namespace {
 
+// Of instructions, before registers are allocated.
+enum class Order : uint8_t { kScheduled, kAsWritten };
+
 // LLVM's own passes, with ours among them.
 class BackEnd : public llvm::legacy::PassManager {
  public:
-  BackEnd(const Gpu& gpu, llvm::ArrayRef<MachinePass> own) : gpu_(gpu), own_(own) {}
+  BackEnd(const Gpu& gpu, llvm::ArrayRef<MachinePass> own, Order order) : gpu_(gpu), own_(own), order_(order) {}
 
   void add(llvm::Pass* pass) override {
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
@@ -23,12 +27,17 @@ class BackEnd : public llvm::legacy::PassManager {
       if (info != nullptr && info->getPassArgument() == llvm::StringRef(own.before))
         PassManager::add(own.make(gpu_));
     }
+    if (order_ == Order::kAsWritten && info != nullptr && info->getPassArgument() == "machine-scheduler") {
+      delete pass;
+      return;
+    }
     PassManager::add(pass);
   }
 
  private:
   const Gpu& gpu_;
   llvm::ArrayRef<MachinePass> own_;
+  Order order_;
 };
 
 void keep_first_error(const llvm::DiagnosticInfo* diagnostic, void* context) {
@@ -40,13 +49,13 @@ void keep_first_error(const llvm::DiagnosticInfo* diagnostic, void* context) {
 }
 
 std::string emit(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own,
-                 llvm::CodeGenFileType type) {
+                 Order order, llvm::CodeGenFileType type) {
   std::string error;
   module.getContext().setDiagnosticHandlerCallBack(keep_first_error, &error);
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   {
-    BackEnd back_end(target.gpu(), own);
+    BackEnd back_end(target.gpu(), own, order);
     // LLVM's C handle is the object's address.
     reinterpret_cast<llvm::TargetMachine*>(target.machine())
         ->addPassesToEmitFile(back_end, stream, nullptr, type);
@@ -60,17 +69,35 @@ std::string emit(llvm::Module& module, const Target& target, llvm::ArrayRef<Mach
   return std::string(bytes);
 }
 
+unsigned spills_in(const MachineCode& code) {
+  unsigned spills = 0;
+  for (const auto& [name, registers] : code.registers) spills += registers.spilled;
+  return spills;
+}
+
+// nvcc has ordered the instructions to fit 255 registers. LLVM's scheduler may start so many loads early that they no
+// longer do. Code generation changes a module, so each attempt has a copy.
+std::pair<MachineCode, Order> best_attempt(const llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own) {
+  constexpr unsigned kManySpills = 32;
+  const auto attempt = [&](Order order) {
+    MachineCode code{link_code_object(emit(*llvm::CloneModule(module), target, own, order, llvm::CodeGenFileType::ObjectFile))};
+    code.registers = read_register_counts(code.bytes);
+    return std::pair(code, order);
+  };
+  const auto scheduled = attempt(Order::kScheduled);
+  if (spills_in(scheduled.first) < kManySpills) return scheduled;
+  const auto as_written = attempt(Order::kAsWritten);
+  return 2 * spills_in(as_written.first) < spills_in(scheduled.first) ? as_written : scheduled;
+}
+
 }  // namespace
 
-MachineCode generate_code_object(llvm::Module& module, const Target& target,
-                                 llvm::ArrayRef<MachinePass> own) {
-  MachineCode code{link_code_object(emit(module, target, own, llvm::CodeGenFileType::ObjectFile))};
-  code.registers = read_register_counts(code.bytes);
-  return code;
+MachineCode generate_code_object(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own) {
+  return best_attempt(module, target, own).first;
 }
 
 MachineCode generate_assembly(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own) {
-  return {emit(module, target, own, llvm::CodeGenFileType::AssemblyFile)};
+  return {emit(module, target, own, best_attempt(module, target, own).second, llvm::CodeGenFileType::AssemblyFile)};
 }
 
 std::string code_generator_version() { return "LLVM " LLVM_VERSION_STRING ", " + comgr_version(); }

@@ -10,6 +10,7 @@ namespace transom::jit {
 struct RegisterCounts {
   uint32_t vector = 0;
   uint32_t scalar = 0;
+  uint32_t spilled = 0;  // Of the vector registers.
 };
 
 std::string link_code_object(std::string_view object);

@@ -13,6 +13,7 @@
 #include <map>
 #include <set>
 
+#include "ptx-jit/matrices/elementwise.h"
 #include "ptx-jit/matrices/matrices.h"
 #include "ptx-jit/matrices/tiles.h"
 #include "ptx-jit/matrices/units.h"
@@ -82,12 +83,6 @@ void give_exits_own_blocks(llvm::Function& function) {
   for (const auto& [branch, index] : exits) llvm::SplitCriticalEdge(branch, index);
 }
 
-void collect_uses(Value* word, std::vector<llvm::Use*>& uses) {
-  for (llvm::Use& use : word->uses()) {
-    llvm::isa<llvm::BitCastInst>(use.getUser()) ? collect_uses(use.getUser(), uses) : uses.push_back(&use);
-  }
-}
-
 // LLVM agrees only if the function leaves room for two waves, which halves its registers.
 void forgo_accumulation_registers(llvm::Function& function) {
   function.addFnAttr("amdgpu-agpr-alloc", "0");
@@ -103,38 +98,6 @@ Words words_of_part(const Words& words, unsigned part, unsigned parts, unsigned 
   return own;
 }
 
-// Some registers of PTX, as an operand of a product.
-struct Fragment {
-  Fragment(const OperandForm& form, Words registers) : form(form), words(std::move(registers)) {
-    for (Value*& word : words) {
-      while (auto* cast = llvm::dyn_cast<llvm::BitCastInst>(word)) word = cast->getOperand(0);
-    }
-  }
-  bool operator<(const Fragment& other) const {
-    return form != other.form ? form < other.form : words < other.words;
-  }
-
-  // The block of which all words are phis, or null.
-  BasicBlock* join() const {
-    const auto block_of = [](Value* word) {
-      auto* phi = llvm::dyn_cast<llvm::PHINode>(word);
-      return phi != nullptr ? phi->getParent() : nullptr;
-    };
-    return llvm::all_equal(llvm::map_range(words, block_of)) ? block_of(words[0]) : nullptr;
-  }
-
-  Fragment coming_from(const BasicBlock* predecessor) const {
-    Words incoming;
-    for (Value* word : words) {
-      incoming.push_back(llvm::cast<llvm::PHINode>(word)->getIncomingValueForBlock(predecessor));
-    }
-    return {form, incoming};
-  }
-
-  OperandForm form;
-  Words words;
-};
-
 class Placement {
  public:
   Placement(llvm::Function& function, const Gpu& gpu, bool is_in_lockstep)
@@ -142,7 +105,14 @@ class Placement {
         gpu_(gpu),
         builder_(function.getContext()),
         wave_(builder_, gpu.wave_size),
-        sites_(function, gpu.wave_size, is_in_lockstep) {}
+        sites_(function, gpu.wave_size, is_in_lockstep),
+        lanes_(wave_, sites_),
+        elementwise_(wave_, sites_, lanes_, results_, [this](const Fragment& sums) {
+          const auto site = builder_.saveIP();
+          const Held held = hold(sums, nullptr);
+          builder_.restoreIP(site);
+          return sums.form.words_of(wave_, held);
+        }) {}
 
   void run() {
     std::vector<std::pair<Instruction*, Product>> products;
@@ -160,7 +130,20 @@ class Placement {
       sites_.is_whole_at(*call) ? multiply_in_place(*call, product)
                                 : multiply_with_idle_lanes(*call, product);
     }
+    for (const auto& [call, product] : products) {
+      if (!sites_.is_whole_at(*call)) continue;
+      for (const Fragment& total :
+           elementwise_.accumulators_of({form_of(product, Part::kSums), results_of(*call)}))
+        hold(total, nullptr);
+    }
     for (size_t next = 0; next < joins_.size();) complete(Fragment(joins_[next++]));
+    for (const Fragment& sums : elementwise_.repeated()) {
+      if (!sums.has_word_size() ||
+          llvm::all_of(sums.words, [](const Value* word) { return word->hasOneUse(); }))
+        continue;
+      held_sums_.emplace_back(sums, sites_.last_of(sums.words));
+      hold(sums, nullptr);
+    }
 
     for (const auto& [call, product] : products) call->dropAllReferences();
     for (Instruction* tile : tiles) {
@@ -241,11 +224,8 @@ class Placement {
   // Whether it is a join that saves a change of layout on one of its ways in.
   bool is_worth_joining(const Fragment& fragment, std::set<Fragment>& seen) const {
     const BasicBlock* join = fragment.join();
-    if (join == nullptr || !seen.insert(fragment).second || !sites_.is_whole(join) ||
-        !llvm::all_of(llvm::predecessors(join),
-                      [&](const BasicBlock* block) { return sites_.is_whole(block); })) {
+    if (join == nullptr || !seen.insert(fragment).second || !sites_.is_whole_with_predecessors(join))
       return false;
-    }
     return llvm::any_of(llvm::predecessors(join), [&](const BasicBlock* predecessor) {
       const Fragment incoming = fragment.coming_from(predecessor);
       return results_.contains(incoming) || is_loadable(incoming) || is_worth_joining(incoming, seen);
@@ -260,7 +240,16 @@ class Placement {
                  form.hold(wave_, load_tiles(wave_, sites_, fragment.words, form.in_ptx(wave_).registers,
                                              form.in_hardware(wave_)));
     }
-    if (std::set<Fragment> seen; is_worth_joining(fragment, seen)) return held_[fragment] = join(fragment);
+    const bool follows_sums = form.part == Part::kSums && elementwise_.follows_sums(fragment);
+    if (std::set<Fragment> seen;
+        (follows_sums && fragment.join() != nullptr) || is_worth_joining(fragment, seen))
+      return held_[fragment] = join(fragment);
+    if (follows_sums || lanes_.last_of_loads(fragment) != nullptr) {
+      Exprs words = elementwise_.repeat(fragment);
+      builder_.SetInsertPoint(sites_.last_of(fragment.words));
+      for (Expr& word : words) word = word.as(builder_.getIntNTy(form.word_bits()));
+      return held_[fragment] = form.hold(wave_, words);
+    }
 
     Instruction* site = sites_.before_loops(needed, fragment.words);
     Held& changed = changed_[{site->getParent(), fragment}];
@@ -296,6 +285,8 @@ class Placement {
       std::vector<llvm::Use*> uses;
       collect_uses(word, uses);
       for (llvm::Use* use : uses) {
+        // Arithmetic that was repeated has its last word here. Until then, the original must serve.
+        if (place_of(*use)->getParent() == made->getParent() && place_of(*use)->comesBefore(made)) continue;
         Instruction* site = sites_.after_loops(made, *use);
         Exprs& words = changed[site->getParent()];
         builder_.SetInsertPoint(site);
@@ -312,10 +303,13 @@ class Placement {
   const Wave wave_;
   const Sites sites_;
   std::set<Fragment> results_;
+  OtherLanes lanes_;
+  Elementwise elementwise_;
   std::map<Fragment, Held> held_;  // Wherever the fragment itself exists.
   std::map<std::pair<const BasicBlock*, Fragment>, Held> changed_;
   std::vector<Fragment> joins_;
-  std::vector<std::pair<Fragment, Instruction*>> held_sums_;  // With their product, unless they are a join.
+  std::vector<std::pair<Fragment, Instruction*>>
+      held_sums_;  // With where they are made, unless they are a join.
   std::vector<std::pair<Value*, Value*>> replacements_;
 };
 

@@ -18,7 +18,8 @@ bool may_change_memory(const llvm::Instruction& instruction) {
 }  // namespace
 
 Sites::Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep)
-    : flow_(function),
+    : function_(function),
+      flow_(function),
       shape_(function),
       analysis_(flow_, shape_),
       wave_uniform_(std::countr_zero(wave_size)),
@@ -26,7 +27,7 @@ Sites::Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep)
   unsigned stretch = 0;
   for (const llvm::Instruction& instruction : llvm::instructions(function)) {
     if (instruction.isTerminator() || may_change_memory(instruction)) ++stretch;
-    if (tile_of(instruction)) moments_.try_emplace(&instruction, Moment{stretch, moments_.size()});
+    moments_.try_emplace(&instruction, Moment{stretch, moments_.size()});
     if (collective_of(instruction) == Collective::kConverge) {
       with_matrices_.insert(instruction.getParent());
     }
@@ -36,6 +37,19 @@ Sites::Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep)
   }
   shape_.rule.thread_multiple = wave_size;
   if (may_be_whole_) rely_on(function, shape_);
+}
+
+llvm::Instruction* Sites::last_of(llvm::ArrayRef<llvm::Value*> instructions) const {
+  return llvm::cast<llvm::Instruction>(*std::ranges::max_element(
+      instructions, {}, [&](const llvm::Value* each) { return moment_of(each).order; }));
+}
+
+bool Sites::has_warps_in_rows() const {
+  if (shape_.is_exact()) return shape_.sizes[0] % 32 == 0;
+  BlockShape guess = shape_;
+  guess.rule.row_multiple = 32;
+  rely_on(function_, guess);
+  return true;
 }
 
 void Sites::mark_as_whole(BasicBlock& block) {
@@ -69,6 +83,11 @@ bool Sites::goes_with_matrices(const BasicBlock* block) const {
 bool Sites::is_whole(const BasicBlock* block) const {
   return may_be_whole_ && (analysis_.of_control(block) >= wave_uniform_ || guarded_.contains(block) ||
                            (wave_uniform_ == kWarpUniform && goes_with_matrices(block)));
+}
+
+bool Sites::is_whole_with_predecessors(const BasicBlock* block) const {
+  return is_whole(block) &&
+         llvm::all_of(llvm::predecessors(block), [&](const BasicBlock* each) { return is_whole(each); });
 }
 
 bool Sites::is_whole_at(const llvm::Instruction& instruction) const {

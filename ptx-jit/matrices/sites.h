@@ -23,9 +23,14 @@ class Sites {
 
   bool may_be_whole() const { return may_be_whole_; }
   const ControlFlow& flow() const { return flow_; }
-  Moment moment_of(const llvm::Value* tile) const { return moments_.lookup(tile); }
+  // Of a tile, a load or any other instruction that was there at first.
+  Moment moment_of(const llvm::Value* value) const { return moments_.lookup(value); }
+  llvm::Instruction* last_of(llvm::ArrayRef<llvm::Value*> instructions) const;
+  // Whether each warp lies in one row of the block. If the shape is open, the code then relies on that.
+  bool has_warps_in_rows() const;
   // Whether every lane of the wave runs a block, if any does.
   bool is_whole(const BasicBlock* block) const;
+  bool is_whole_with_predecessors(const BasicBlock* block) const;
   // The same at a matrix instruction, where at least its warp is.
   bool is_whole_at(const llvm::Instruction& instruction) const;
   bool is_uniform(const llvm::Value* value, const BasicBlock* user) const;
@@ -40,6 +45,7 @@ class Sites {
   void find_guarded_blocks(BasicBlock* start);
   bool goes_with_matrices(const BasicBlock* block) const;
 
+  llvm::Function& function_;
   const ControlFlow flow_;
   BlockShape shape_;
   const UniformityAnalysis analysis_;

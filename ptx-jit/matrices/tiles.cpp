@@ -7,44 +7,13 @@
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/Operator.h>
+
+#include "ptx-jit/matrices/address_sum.h"
 
 namespace transom::jit::matrices {
 namespace {
 
 using llvm::Instruction;
-
-struct AddressSum {
-  explicit AddressSum(llvm::Value* pointer) : type(pointer->getType()) { add(pointer, 0); }
-
-  void add(llvm::Value* value, int depth) {
-    if (const auto* number = llvm::dyn_cast<llvm::ConstantInt>(value)) {
-      constant += number->getSExtValue();
-      return;
-    }
-    const auto* operation = llvm::dyn_cast<llvm::Operator>(value);
-    const auto* bits = llvm::dyn_cast<llvm::PossiblyDisjointInst>(value);
-    const auto* step = llvm::dyn_cast<llvm::GEPOperator>(value);
-    const unsigned opcode = operation != nullptr && depth < 10 ? operation->getOpcode() : 0;
-    if ((opcode == Instruction::AddrSpaceCast && value->getType()->getPointerAddressSpace() == 0) ||
-        intrinsic_of(value) == llvm::Intrinsic::amdgcn_addrspacecast_nonnull) {
-      type = operation->getOperand(0)->getType();
-      add(operation->getOperand(0), depth + 1);
-    } else if (opcode == Instruction::IntToPtr || opcode == Instruction::Trunc) {
-      add(operation->getOperand(0), depth + 1);
-    } else if (opcode == Instruction::Add ||
-               (opcode == Instruction::Or && bits != nullptr && bits->isDisjoint()) ||
-               (opcode == Instruction::GetElementPtr && step->getSourceElementType()->isIntegerTy(8))) {
-      for (llvm::Value* part : operation->operands()) add(part, depth + 1);
-    } else {
-      terms.push_back(value);
-    }
-  }
-
-  llvm::Type* type;
-  Words terms;
-  int64_t constant = 0;
-};
 
 // Such addresses do not differ by constants, so each row's would take a register of its own.
 bool is_swizzled(const llvm::Value* term) {
@@ -248,9 +217,7 @@ llvm::Instruction* last_of_tiles(const Sites& sites, llvm::ArrayRef<llvm::Value*
            AddressSum(tile->pointer).type == AddressSum(model->pointer).type &&
            sites.moment_of(word).stretch == sites.moment_of(words[0]).stretch;
   };
-  if (!llvm::all_of(words, is_alike)) return nullptr;
-  return llvm::cast<Instruction>(*std::ranges::max_element(
-      words, {}, [&](const llvm::Value* word) { return sites.moment_of(word).order; }));
+  return llvm::all_of(words, is_alike) ? sites.last_of(words) : nullptr;
 }
 
 Exprs load_tiles(const Wave& wave, const Sites& sites, llvm::ArrayRef<llvm::Value*> tiles,

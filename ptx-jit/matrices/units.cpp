@@ -218,6 +218,8 @@ OperandForm::OperandForm(const Unit& unit, const ProductKind& kind, Part part)
       blocks(part == Part::kRight ? kind.column_blocks : kind.row_blocks),
       steps(part == Part::kSums ? kind.column_blocks : kind.steps) {}
 
+unsigned OperandForm::word_bits() const { return unit->elements == kF64 ? 64 : 32; }
+
 Layout OperandForm::in_ptx(const Wave& wave) const {
   Layout layout = fragment_layout(wave, {});
   Bits& registers = layout.registers;
@@ -242,9 +244,9 @@ Layout OperandForm::in_hardware(const Wave& wave) const {
     layout.lanes.push_back(kWord2);
     if (steps == 2) layout.registers.push_back(kWord3);
   } else {
-    const unsigned word_bits = 2 + std::countr_zero(steps);
-    for (unsigned bit = 0; bit < word_bits; ++bit) {
-      (bit + unit->group_bits < word_bits ? layout.registers : layout.lanes).push_back(Bit(kWord0 + bit));
+    const unsigned index_bits = 2 + std::countr_zero(steps);
+    for (unsigned bit = 0; bit < index_bits; ++bit) {
+      (bit + unit->group_bits < index_bits ? layout.registers : layout.lanes).push_back(Bit(kWord0 + bit));
     }
     if (unit->group_bits == 0) layout.lanes.push_back(kRepeat);
   }
@@ -268,7 +270,7 @@ Held OperandForm::to_hardware(const Wave& wave, llvm::ArrayRef<Expr> words) cons
   return hold(wave, change_layout(wave, bits, in_ptx(wave), in_hardware(wave)));
 }
 
-Exprs OperandForm::to_ptx(const Wave& wave, const Held& sums) const {
+Exprs OperandForm::words_of(const Wave& wave, const Held& sums) const {
   const Layout layout = in_hardware(wave);
   Exprs words;
   for (llvm::Value* own : sums) {
@@ -276,7 +278,11 @@ Exprs OperandForm::to_ptx(const Wave& wave, const Held& sums) const {
       words.push_back(word_of_sums(*unit, {wave.builder(), own}, index));
     }
   }
-  return change_layout(wave, words, layout, in_ptx(wave));
+  return words;
+}
+
+Exprs OperandForm::to_ptx(const Wave& wave, const Held& sums) const {
+  return change_layout(wave, words_of(wave, sums), in_hardware(wave), in_ptx(wave));
 }
 
 llvm::Type* OperandForm::held_type(const Wave& wave) const {

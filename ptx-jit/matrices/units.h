@@ -24,11 +24,13 @@ struct OperandForm {
   OperandForm(const Unit& unit, const ProductKind& kind, Part part);
   auto operator<=>(const OperandForm&) const = default;
 
+  unsigned word_bits() const;
   Layout in_ptx(const Wave& wave) const;
   Layout in_hardware(const Wave& wave) const;
   // Takes words that are in the hardware's layout already.
   Held hold(const Wave& wave, llvm::ArrayRef<Expr> words) const;
   Held to_hardware(const Wave& wave, llvm::ArrayRef<Expr> words) const;
+  Exprs words_of(const Wave& wave, const Held& sums) const;
   Exprs to_ptx(const Wave& wave, const Held& sums) const;
   llvm::Type* held_type(const Wave& wave) const;
 

@@ -40,8 +40,10 @@ class FirstRuns(WithFolder):
 
     def test_attributes_compile_nothing_and_a_refusal_is_remembered(self):
         script = """
-ptx = b".version 8.0 .target sm_90 .address_size 64 .entry k() { .reg .pred p; mov.pred p, %is_explicit_cluster; }"
-assert cuda.cuModuleLoadData(byref(module), ptx) == cuda.cuModuleGetFunction(byref(function), module, b"k") == 0
+ptx = b".version 8.0 .target sm_90 .address_size 64 .entry k()"
+ptx += b"{ .reg .pred p; mov.pred p, %is_explicit_cluster; }"
+assert cuda.cuModuleLoadData(byref(module), ptx) == 0
+assert cuda.cuModuleGetFunction(byref(function), module, b"k") == 0
 for attribute in range(10):
     assert cuda.cuFuncGetAttribute(byref(c_int()), attribute, function) == 0
 if sys.argv[1:]: print(cuda.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, None, None, None))

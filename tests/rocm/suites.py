@@ -122,6 +122,8 @@ def convolutions(gpu):
     # Debian's MIOpen lacks the tuned kernels, which come without sources.
     solvers = ";".join(f"ConvDirectNaiveConv{direction}" for direction in ("Fwd", "Bwd", "Wrw"))
     settings = {"MIOPEN_DEBUG_FIND_ONLY_SOLVER": solvers, "MIOPEN_DEBUG_CONV_GEMM": 0}
+    # It has clang take /usr/include for a system folder, and then the C++ headers cannot find the C ones.
+    settings["CCC_OVERRIDE_OPTIONS"] = r"#s/^(-isystem)?.usr.include.?$/\1none/"
     return library(gpu, "[usual]", "naive_conv", program="cudnn-tests", **settings)
 
 

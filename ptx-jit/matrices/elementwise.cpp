@@ -1,0 +1,140 @@
+#include "ptx-jit/matrices/elementwise.h"
+
+#include <llvm/Analysis/VectorUtils.h>
+
+#include "ptx-jit/ir/module.h"
+
+namespace transom::jit::matrices {
+namespace {
+
+llvm::Instruction& instruction_at(const Fragment& fragment, size_t index) {
+  return *llvm::cast<llvm::Instruction>(fragment.words[index]);
+}
+
+Fragment operands_of(const Fragment& fragment, unsigned index) {
+  Words operands;
+  for (llvm::Value* word : fragment.words)
+    operands.push_back(llvm::cast<llvm::User>(word)->getOperand(index));
+  return {fragment.form, operands};
+}
+
+bool are_alike(const llvm::Instruction& first, const llvm::Value* value) {
+  const auto* other = llvm::dyn_cast<llvm::Instruction>(value);
+  return other != nullptr && other->getParent() == first.getParent() && other->isSameOperationAs(&first) &&
+         intrinsic_of(other) == intrinsic_of(&first) && other->hasSameSubclassOptionalData(&first);
+}
+
+size_t distinct_words(const Fragment& fragment) {
+  return llvm::SmallPtrSet<llvm::Value*, 8>(llvm::from_range, fragment.words).size();
+}
+
+// The one user of the word that is like the model's.
+llvm::Value* counterpart(llvm::Value* word, const llvm::Use& model) {
+  const auto& wanted = *llvm::cast<llvm::Instruction>(model.getUser());
+  std::vector<llvm::Use*> uses;
+  collect_uses(word, uses);
+  std::erase_if(uses, [&](const llvm::Use* use) {
+    return use->getOperandNo() != model.getOperandNo() || !are_alike(wanted, use->getUser());
+  });
+  return uses.size() == 1 ? uses[0]->getUser() : nullptr;
+}
+
+}  // namespace
+
+bool Elementwise::is_operation(const Fragment& fragment) const {
+  const auto* first = llvm::dyn_cast<llvm::Instruction>(fragment.words[0]);
+  return first != nullptr && sites_.is_whole(first->getParent()) &&
+         (llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CastInst, llvm::ExtractElementInst>(
+              first) ||
+          llvm::isTriviallyVectorizable(intrinsic_of(first))) &&
+         llvm::all_of(fragment.words, [&](const llvm::Value* word) { return are_alike(*first, word); });
+}
+
+Elementwise::Origin Elementwise::origin_of_operation(const Fragment& fragment) {
+  if (!is_operation(fragment)) return Origin::kCostly;
+  Origin origin = Origin::kCheap;
+  for (unsigned index = 0; index < instruction_at(fragment, 0).getNumOperands() && origin != Origin::kCostly;
+       ++index)
+    origin = std::max(origin, origin_of(operands_of(fragment, index)));
+  return origin;
+}
+
+Elementwise::Origin Elementwise::origin_of_join(const Fragment& fragment) {
+  const BasicBlock* join = fragment.join();
+  if (!sites_.is_whole_with_predecessors(join) || !fragment.has_word_size()) return Origin::kCostly;
+  origins_[fragment] = Origin::kCheap;  // For the way round a loop.
+  const bool follows = llvm::any_of(llvm::predecessors(join), [&](const BasicBlock* predecessor) {
+    return follows_sums(fragment.coming_from(predecessor));
+  });
+  return follows ? Origin::kSums : Origin::kCostly;
+}
+
+Elementwise::Origin Elementwise::origin_of(const Fragment& fragment) {
+  if (results_.contains(fragment)) return Origin::kSums;
+  if (const auto found = origins_.find(fragment); found != origins_.end()) return found->second;
+  const llvm::Type* type = fragment.words[0]->getType();
+  Origin origin = Origin::kCheap;
+  if (!llvm::all_of(fragment.words, llvm::IsaPred<llvm::Constant>) &&
+      lanes_.last_of_loads(fragment) == nullptr) {
+    origin = fragment.join() != nullptr ? origin_of_join(fragment) : origin_of_operation(fragment);
+    if (origin != Origin::kCostly && fragment.join() == nullptr) operations_.insert(fragment);
+    // A factor for each row or column is exchanged once, for all the tiles that share it.
+    if (origin == Origin::kCostly && 2 * distinct_words(fragment) <= fragment.words.size() &&
+        type->getPrimitiveSizeInBits() == 32)
+      origin = Origin::kCheap;
+  }
+  return origins_[fragment] = origin;
+}
+
+std::vector<Fragment> Elementwise::accumulators_of(const Fragment& results) {
+  std::vector<Fragment> found, pending{results};
+  while (!pending.empty()) {
+    const Fragment fragment = std::move(pending.back());
+    pending.pop_back();
+    std::vector<llvm::Use*> uses;
+    collect_uses(fragment.words[0], uses);
+    for (const llvm::Use* use : uses) {
+      Words users;
+      for (llvm::Value* word : fragment.words) users.push_back(counterpart(word, *use));
+      if (llvm::is_contained(users, nullptr)) continue;
+      const Fragment next(fragment.form, users);
+      if (distinct_words(next) != users.size() || !visited_.insert(next).second) continue;
+      if (is_operation(next)) pending.push_back(next);
+      const BasicBlock* join = next.join();
+      if (join != nullptr && sites_.flow().cycle_of(join) != nullptr && follows_sums(next))
+        found.push_back(next);
+    }
+  }
+  return found;
+}
+
+Exprs Elementwise::words_of(const Fragment& fragment, llvm::Type* type, llvm::Instruction* site) {
+  if (operations_.contains(fragment) || lanes_.last_of_loads(fragment) != nullptr) return repeat(fragment);
+  wave_.builder().SetInsertPoint(site);
+  return follows_sums(fragment) ? holder_(fragment) : lanes_.fetch(fragment, type, site);
+}
+
+Exprs Elementwise::repeat(const Fragment& fragment) {
+  if (const auto found = made_.find(fragment); found != made_.end()) return found->second;
+  llvm::Instruction* site = sites_.last_of(fragment.words);
+  if (lanes_.last_of_loads(fragment) != nullptr)
+    return made_.emplace(fragment, lanes_.load(fragment, site)).first->second;
+
+  llvm::IRBuilderBase& builder = wave_.builder();
+  const llvm::Instruction& model = instruction_at(fragment, 0);
+  std::vector<Exprs> operands;
+  for (const llvm::Use& operand : model.operands())
+    operands.push_back(words_of(operands_of(fragment, operand.getOperandNo()), operand->getType(), site));
+  builder.SetInsertPoint(site);
+  Exprs words;
+  for (size_t number = 0; number < operands[0].size(); ++number) {
+    llvm::Instruction* copy = model.clone();
+    for (llvm::Use& operand : copy->operands())
+      operand = builder.CreateBitCast(operands[operand.getOperandNo()][number].ir(), operand->getType());
+    words.emplace_back(builder, builder.Insert(copy));
+  }
+  if (follows_sums(fragment)) repeated_sums_.push_back(fragment);
+  return made_.emplace(fragment, words).first->second;
+}
+
+}  // namespace transom::jit::matrices
