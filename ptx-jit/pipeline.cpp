@@ -102,6 +102,7 @@ void combine(const Compilation& c) {
 void schedule_threads(const Compilation& c) {
   const Gpu& gpu = c.target.gpu();
   for (llvm::Function& function : definitions(c.module)) llvm::EliminateUnreachableBlocks(function);
+  passes::check_deferred_calls(c.module, gpu.wave_size);
   for (llvm::Function& kernel : kernels(c.module)) {
     const warps::Stops stops = warps::choose_stops(kernel, gpu.wave_size, c.inspection.schedules_all());
     // Between the two, since it needs to know of the stops, and needs the loops that the state machine cuts.
@@ -171,9 +172,6 @@ constexpr Pass kPasses[] = {
     {.name = "simplify", .kind = kOptimisation,
      .purpose = "Removes what lowering adds, and unrolls short loops, such as those that count to `warpSize`.",
      .run = simplify, .llvm = "function(loop(loop-unroll-full),sroa,instsimplify,simplifycfg)"},
-    {.name = "check-deferred-calls", .kind = kRequired,
-     .purpose = "Has a kernel compiled with its table of functions, unless whole waves call one of them.",
-     .run = [](const Compilation& c) { passes::check_deferred_calls(c.module, c.target.gpu().wave_size); }},
     {.name = "schedule-threads", .kind = kSemantics,
      .purpose = "Lets the threads of a warp wait for one another, and keeps matrices in the hardware's layout.",
      .run = schedule_threads},

@@ -3,7 +3,7 @@
 set -euo pipefail
 project=$(realpath "$(dirname "$0")/..")
 system=$(realpath -m "$project/.toolchain-rocm")
-readonly packages=libhsa-runtime64-1,libamdhip64-dev,librocblas-dev,librocsolver-dev,libhipblaslt-dev,librocfft-dev,libmiopen-dev,clang-21,clang-tools-21,lld-21,rocm-device-libs-21,libggml0-backend-hip,llama.cpp-tools,llama.cpp-tests,python3
+readonly packages=libhsa-runtime64-1,libamdhip64-dev,librocblas-dev,librocsolver-dev,libhipblaslt-dev,librocfft-dev,libmiopen-dev,clang-21,clang-tools-21,lld-21,llvm-21,rocm-device-libs-21,libggml0-backend-hip,llama.cpp-tools,llama.cpp-tests,python3
 
 usage() {
   cat <<'END'

@@ -1,5 +1,6 @@
 #include "ptx-jit/compiler/code_generator.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -19,7 +20,8 @@ enum class Order : uint8_t { kScheduled, kAsWritten };
 // LLVM's own passes, with ours among them.
 class BackEnd : public llvm::legacy::PassManager {
  public:
-  BackEnd(const Gpu& gpu, llvm::ArrayRef<MachinePass> own, Order order) : gpu_(gpu), own_(own), order_(order) {}
+  BackEnd(const Gpu& gpu, llvm::ArrayRef<MachinePass> own, Order order)
+      : gpu_(gpu), own_(own), order_(order) {}
 
   void add(llvm::Pass* pass) override {
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
@@ -48,8 +50,8 @@ void keep_first_error(const llvm::DiagnosticInfo* diagnostic, void* context) {
   diagnostic->print(printer);
 }
 
-std::string emit(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own,
-                 Order order, llvm::CodeGenFileType type) {
+std::string emit(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own, Order order,
+                 llvm::CodeGenFileType type) {
   std::string error;
   module.getContext().setDiagnosticHandlerCallBack(keep_first_error, &error);
   llvm::SmallString<0> bytes;
@@ -69,35 +71,37 @@ std::string emit(llvm::Module& module, const Target& target, llvm::ArrayRef<Mach
   return std::string(bytes);
 }
 
-unsigned spills_in(const MachineCode& code) {
-  unsigned spills = 0;
-  for (const auto& [name, registers] : code.registers) spills += registers.spilled;
-  return spills;
-}
-
-// nvcc has ordered the instructions to fit 255 registers. LLVM's scheduler may start so many loads early that they no
-// longer do. Code generation changes a module, so each attempt has a copy.
-std::pair<MachineCode, Order> best_attempt(const llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own) {
+// nvcc has ordered the instructions to fit 255 registers. LLVM's scheduler may start so many loads early that
+// they no longer do. Code generation changes a module, so each attempt has a copy.
+MachineCode best_attempt(const llvm::Module& module,
+                         llvm::function_ref<MachineCode(llvm::Module&, Order)> attempt) {
   constexpr unsigned kManySpills = 32;
-  const auto attempt = [&](Order order) {
-    MachineCode code{link_code_object(emit(*llvm::CloneModule(module), target, own, order, llvm::CodeGenFileType::ObjectFile))};
-    code.registers = read_register_counts(code.bytes);
-    return std::pair(code, order);
-  };
-  const auto scheduled = attempt(Order::kScheduled);
-  if (spills_in(scheduled.first) < kManySpills) return scheduled;
-  const auto as_written = attempt(Order::kAsWritten);
-  return 2 * spills_in(as_written.first) < spills_in(scheduled.first) ? as_written : scheduled;
+  MachineCode scheduled = attempt(*llvm::CloneModule(module), Order::kScheduled);
+  if (scheduled.spills < kManySpills) return scheduled;
+  const MachineCode as_written = attempt(*llvm::CloneModule(module), Order::kAsWritten);
+  return 2 * as_written.spills < scheduled.spills ? as_written : scheduled;
 }
 
 }  // namespace
 
-MachineCode generate_code_object(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own) {
-  return best_attempt(module, target, own).first;
+MachineCode generate_code_object(llvm::Module& module, const Target& target,
+                                 llvm::ArrayRef<MachinePass> own) {
+  return best_attempt(module, [&](llvm::Module& copy, Order order) {
+    MachineCode code{link_code_object(emit(copy, target, own, order, llvm::CodeGenFileType::ObjectFile))};
+    code.registers = read_register_counts(code.bytes);
+    for (const auto& [name, registers] : code.registers) code.spills += registers.spilled;
+    return code;
+  });
 }
 
 MachineCode generate_assembly(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own) {
-  return {emit(module, target, own, best_attempt(module, target, own).second, llvm::CodeGenFileType::AssemblyFile)};
+  return best_attempt(module, [&](llvm::Module& copy, Order order) {
+    MachineCode code{emit(copy, target, own, order, llvm::CodeGenFileType::AssemblyFile)};
+    for (llvm::StringRef line : llvm::split(code.bytes, '\n')) {
+      if (line = line.trim(); line.consume_front(".vgpr_spill_count:")) code.spills += std::stoul(line.str());
+    }
+    return code;
+  });
 }
 
 std::string code_generator_version() { return "LLVM " LLVM_VERSION_STRING ", " + comgr_version(); }

@@ -13,6 +13,7 @@ namespace transom::jit {
 struct MachineCode {
   std::string bytes;
   std::map<std::string, RegisterCounts> registers;  // By kernel. Empty for assembly.
+  unsigned spills = 0;
 };
 
 MachineCode generate_code_object(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own);

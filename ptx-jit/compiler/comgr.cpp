@@ -138,7 +138,7 @@ std::map<std::string, RegisterCounts> read_register_counts(std::string_view code
     registers[symbol.substr(0, symbol.rfind(".kd"))] = {
         .vector = static_cast<uint32_t>(std::stoul(field(".vgpr_count"))),
         .scalar = static_cast<uint32_t>(std::stoul(field(".sgpr_count"))),
-.spilled = static_cast<uint32_t>(std::stoul(field(".vgpr_spill_count")))};
+        .spilled = static_cast<uint32_t>(std::stoul(field(".vgpr_spill_count")))};
   }
   return registers;
 }

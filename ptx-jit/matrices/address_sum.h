@@ -2,8 +2,8 @@
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Operator.h>
 
+#include "ptx-jit/ir/control_flow.h"
 #include "ptx-jit/ir/matrices.h"
-#include "ptx-jit/ir/module.h"
 
 namespace transom::jit::matrices {
 

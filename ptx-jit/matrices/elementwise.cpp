@@ -1,8 +1,9 @@
 #include "ptx-jit/matrices/elementwise.h"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/Support/AMDGPUAddrSpace.h>
 
-#include "ptx-jit/ir/module.h"
+#include "ptx-jit/ir/control_flow.h"
 
 namespace transom::jit::matrices {
 namespace {
@@ -41,6 +42,16 @@ llvm::Value* counterpart(llvm::Value* word, const llvm::Use& model) {
 
 }  // namespace
 
+bool Elementwise::is_loaded(const Fragment& fragment) const {
+  return llvm::all_of(fragment.words, [&](const llvm::Value* word) {
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(word);
+    return load != nullptr && load->isSimple() &&
+           load->getPointerAddressSpace() == llvm::AMDGPUAS::LOCAL_ADDRESS &&
+           load->getType() == fragment.words[0]->getType() && sites_.is_whole(load->getParent()) &&
+           sites_.moment_of(word).stretch == sites_.moment_of(fragment.words[0]).stretch;
+  });
+}
+
 bool Elementwise::is_operation(const Fragment& fragment) const {
   const auto* first = llvm::dyn_cast<llvm::Instruction>(fragment.words[0]);
   return first != nullptr && sites_.is_whole(first->getParent()) &&
@@ -74,8 +85,7 @@ Elementwise::Origin Elementwise::origin_of(const Fragment& fragment) {
   if (const auto found = origins_.find(fragment); found != origins_.end()) return found->second;
   const llvm::Type* type = fragment.words[0]->getType();
   Origin origin = Origin::kCheap;
-  if (!llvm::all_of(fragment.words, llvm::IsaPred<llvm::Constant>) &&
-      lanes_.last_of_loads(fragment) == nullptr) {
+  if (!llvm::all_of(fragment.words, llvm::IsaPred<llvm::Constant>) && !is_loaded(fragment)) {
     origin = fragment.join() != nullptr ? origin_of_join(fragment) : origin_of_operation(fragment);
     if (origin != Origin::kCostly && fragment.join() == nullptr) operations_.insert(fragment);
     // A factor for each row or column is exchanged once, for all the tiles that share it.
@@ -108,17 +118,47 @@ std::vector<Fragment> Elementwise::accumulators_of(const Fragment& results) {
   return found;
 }
 
+Exprs Elementwise::load(const Fragment& fragment) {
+  const Layout from = fragment.form.in_ptx(wave_), to = fragment.form.in_hardware(wave_);
+  llvm::SmallVector<AddressSum, 8> addresses;
+  llvm::Align alignment(16);
+  for (llvm::Value* word : fragment.words) {
+    addresses.emplace_back(llvm::cast<llvm::LoadInst>(word)->getPointerOperand());
+    alignment = std::min(alignment, llvm::cast<llvm::LoadInst>(word)->getAlign());
+  }
+  Exprs words;
+  for (unsigned number = 0; number < 1U << to.registers.size(); ++number) {
+    words.push_back(lanes_.load(
+        fragment.words[0]->getType(), alignment, {wave_, to, number}, from.registers, [&](unsigned word) {
+          return lanes_.address_in({wave_, to, number, from.lanes}, addresses[word], wave_.u32(0));
+        }));
+  }
+  return words;
+}
+
+Exprs Elementwise::fetch(const Fragment& fragment, llvm::Type* type) {
+  const Layout from = fragment.form.in_ptx(wave_), to = fragment.form.in_hardware(wave_);
+  Exprs words;
+  for (unsigned number = 0; number < 1U << to.registers.size(); ++number) {
+    words.push_back(Position(wave_, to, number).choose(from.registers, [&](unsigned word) {
+      const Expr own = lanes_.value_in({wave_, to, number, from.lanes}, fragment.words[word]);
+      return own.with(own.builder().CreateBitCast(own.ir(), type));
+    }));
+  }
+  return words;
+}
+
 Exprs Elementwise::words_of(const Fragment& fragment, llvm::Type* type, llvm::Instruction* site) {
-  if (operations_.contains(fragment) || lanes_.last_of_loads(fragment) != nullptr) return repeat(fragment);
+  if (operations_.contains(fragment) || is_loaded(fragment)) return repeat(fragment);
   wave_.builder().SetInsertPoint(site);
-  return follows_sums(fragment) ? holder_(fragment) : lanes_.fetch(fragment, type, site);
+  return follows_sums(fragment) ? holder_(fragment) : fetch(fragment, type);
 }
 
 Exprs Elementwise::repeat(const Fragment& fragment) {
   if (const auto found = made_.find(fragment); found != made_.end()) return found->second;
   llvm::Instruction* site = sites_.last_of(fragment.words);
-  if (lanes_.last_of_loads(fragment) != nullptr)
-    return made_.emplace(fragment, lanes_.load(fragment, site)).first->second;
+  wave_.builder().SetInsertPoint(site);
+  if (is_loaded(fragment)) return made_.emplace(fragment, load(fragment)).first->second;
 
   llvm::IRBuilderBase& builder = wave_.builder();
   const llvm::Instruction& model = instruction_at(fragment, 0);

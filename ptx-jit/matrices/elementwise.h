@@ -6,6 +6,7 @@
 #pragma once
 #include <set>
 
+#include "ptx-jit/matrices/fragment.h"
 #include "ptx-jit/matrices/other_lanes.h"
 
 namespace transom::jit::matrices {
@@ -21,9 +22,12 @@ class Elementwise {
 
   // Whether it is made from products' results, and nothing costly.
   bool follows_sums(const Fragment& fragment) { return origin_of(fragment) == Origin::kSums; }
+  // Whether the words are plain loads from shared memory that could all be made at once.
+  bool is_loaded(const Fragment& fragment) const;
   // The phis that such arithmetic leads to from a product's results.
   std::vector<Fragment> accumulators_of(const Fragment& results);
-  // For a fragment that follows sums, and is no join. The code goes just before its last word.
+  // For a fragment that is loaded, or that follows sums and is no join. The code goes just before its last
+  // word.
   Exprs repeat(const Fragment& fragment);
   // What has been repeated and follows sums, in order.
   const std::vector<Fragment>& repeated() const { return repeated_sums_; }
@@ -35,6 +39,8 @@ class Elementwise {
   Origin origin_of_join(const Fragment& fragment);
   Origin origin_of_operation(const Fragment& fragment);
   bool is_operation(const Fragment& fragment) const;
+  Exprs load(const Fragment& fragment);
+  Exprs fetch(const Fragment& fragment, llvm::Type* type);
   Exprs words_of(const Fragment& fragment, llvm::Type* type, llvm::Instruction* site);
 
   const Wave& wave_;

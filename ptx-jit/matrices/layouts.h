@@ -16,7 +16,7 @@
 namespace transom::jit::matrices {
 
 // The bits of an index. Sums have rows for lines, and columns for words.
-enum Bit : uint8_t { kLine0, kLine1, kLine2, kLine3, kWord0, kWord1, kWord2, kWord3, kWarp, kRepeat };
+enum Bit : uint8_t { kLine0, kLine1, kLine2, kLine3, kWord0, kWord1, kWord2, kWord3, kWarp, kRepeat, kNone };
 using Bits = llvm::SmallVector<Bit, 6>;
 
 struct Layout {

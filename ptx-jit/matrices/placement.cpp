@@ -148,8 +148,8 @@ class Placement {
     for (const auto& [call, product] : products) call->dropAllReferences();
     for (Instruction* tile : tiles) {
       if (tile->use_empty()) continue;
-      replacements_.emplace_back(tile,
-                                 load_tiles(wave_, sites_, {tile}, {}, fragment_layout(wave_, {}))[0].ir());
+      replacements_.emplace_back(
+          tile, load_tiles(wave_, sites_, lanes_, {tile}, {}, fragment_layout(wave_, {}))[0].ir());
     }
     for (const auto& [old, replacement] : replacements_) old->replaceAllUsesWith(replacement);
     for (const auto& [sums, made] : held_sums_) serve_other_uses(sums, made);
@@ -237,14 +237,14 @@ class Placement {
     const OperandForm& form = fragment.form;
     if (is_loadable(fragment)) {
       return held_[fragment] =
-                 form.hold(wave_, load_tiles(wave_, sites_, fragment.words, form.in_ptx(wave_).registers,
-                                             form.in_hardware(wave_)));
+                 form.hold(wave_, load_tiles(wave_, sites_, lanes_, fragment.words,
+                                             form.in_ptx(wave_).registers, form.in_hardware(wave_)));
     }
     const bool follows_sums = form.part == Part::kSums && elementwise_.follows_sums(fragment);
     if (std::set<Fragment> seen;
         (follows_sums && fragment.join() != nullptr) || is_worth_joining(fragment, seen))
       return held_[fragment] = join(fragment);
-    if (follows_sums || lanes_.last_of_loads(fragment) != nullptr) {
+    if (follows_sums || elementwise_.is_loaded(fragment)) {
       Exprs words = elementwise_.repeat(fragment);
       builder_.SetInsertPoint(sites_.last_of(fragment.words));
       for (Expr& word : words) word = word.as(builder_.getIntNTy(form.word_bits()));

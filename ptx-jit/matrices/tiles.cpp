@@ -40,36 +40,90 @@ class TileLoader {
     address_bits_ = site_->getDataLayout().getPointerTypeSizeInBits(sums_[0].type);
   }
 
-  Exprs load() {
+  Exprs load(OtherLanes& lanes) {
     const Tile& tile = tiles_[0];
+    if (gains_by_recomputing(lanes)) return load_recomputed(lanes);
     if (const auto bits = tile_bits_of_lanes();
         bits && (gathers_in_place() || llvm::any_of(sums_[0].terms, is_swizzled)))
       return load_and_transpose(*bits);
-    const unsigned run = tile.part_bits != 0 ? 1 : 1U << llvm::count_if(layout_.registers, [](Bit bit) {
-                                                     return bit == kWord0 || bit == kWord1;
-                                                   });
-    const unsigned parts = tile.part_bits != 0 ? tile.word_bits / tile.part_bits : 1;
+    const unsigned run = words_at_once(), parts = parts_of_word();
     Exprs addresses;
     for (unsigned number = 0; number < 1U << layout_.registers.size(); number += run) {
       for (unsigned part = 0; part < parts; ++part)
         addresses.push_back(address({wave_, layout_, number}, part));
     }
     if (gathers_in_place()) issue_together(addresses);
-    Exprs words;
-    for (llvm::ArrayRef<Expr> rest = addresses; !rest.empty(); rest = rest.drop_front(parts)) {
-      if (tile.part_bits == 0) {
-        const Expr loaded = read(rest[0], tile.word_bits, run);
-        for (unsigned index = 0; index < run; ++index) words.push_back(loaded.lane(index));
-        continue;
+    Exprs loaded;
+    for (const Expr& place : addresses) loaded.push_back(read(place, tile.word_bits / parts, run));
+    return words_from(loaded);
+  }
+
+ private:
+  unsigned words_at_once() const {
+    const auto is_along_row = [](Bit bit) { return bit == kWord0 || bit == kWord1; };
+    return tiles_[0].part_bits != 0 ? 1 : 1U << llvm::count_if(layout_.registers, is_along_row);
+  }
+
+  unsigned parts_of_word() const {
+    return tiles_[0].part_bits != 0 ? tiles_[0].word_bits / tiles_[0].part_bits : 1;
+  }
+
+  bool gains_by_recomputing(const OtherLanes& lanes) const {
+    const auto is_known = [&](const llvm::Value* term) {
+      return lanes.needs_no_exchange(term, site_->getParent());
+    };
+    return tiles_[0].stride == nullptr && address_bits_ == 32 && parts_of_word() <= 2 &&
+           sites_.may_be_whole() && !llvm::is_contained(layout_.lanes, kWarp) &&
+           (gathers_in_place() || llvm::any_of(sums_[0].terms, is_swizzled)) &&
+           llvm::all_of(sums_, [&](const AddressSum& sum) { return llvm::all_of(sum.terms, is_known); });
+  }
+
+  // Worked out from the thread's index, a swizzle leaves only a few different addresses, and constants.
+  Exprs load_recomputed(OtherLanes& lanes) {
+    const bool is_across = tiles_[0].part_bits != 0;
+    const Bits rows = is_across ? Bits{kNone, kWord0, kWord1, kNone, kNone, kWarp}
+                                : Bits{kLine0, kLine1, kLine2, kNone, kNone, kWarp};
+    const Bits columns = is_across ? Bits{kLine0, kLine1, kLine2} : Bits{kWord0, kWord1};
+    const unsigned run = words_at_once(), bits = tiles_[0].word_bits / parts_of_word();
+    llvm::Type* type = llvm::FixedVectorType::get(builder_.getIntNTy(bits), run);
+    builder_.SetInsertPoint(site_);
+    Exprs loaded;
+    for (unsigned number = 0; number < 1U << layout_.registers.size(); number += run) {
+      const Position position(wave_, layout_, number);
+      for (unsigned part = 0; part < parts_of_word(); ++part) {
+        loaded.push_back(lanes.load(run == 1 ? type->getScalarType() : type, llvm::Align(bits / 8 * run),
+                                    position, registers_, [&](unsigned tile) {
+                                      Split address = lanes.address_in(
+                                          {wave_, layout_, number, rows, tiles_[tile].first_row + part},
+                                          sums_[tile], position.by_lane(columns) * (bits / 8));
+                                      address.constant += position.by_register(columns) * bits / 8;
+                                      return address;
+                                    }));
       }
-      Exprs loaded;
-      for (const Expr& place : rest.take_front(parts)) loaded.push_back(read(place, tile.part_bits, 1));
-      words.push_back(make_vector(loaded).as(builder_.getIntNTy(tile.word_bits)));
+    }
+    return words_from(loaded);
+  }
+
+  Exprs words_from(Exprs loaded) const {
+    const unsigned parts = parts_of_word();
+    Exprs words;
+    if (parts == 1) {
+      for (const Expr& run : loaded) {
+        for (unsigned index = 0; index < words_at_once(); ++index) words.push_back(run.lane(index));
+      }
+      return words;
+    }
+    // LLVM would load both halves into one register, and wait for the first before it starts the second.
+    for (Expr& part : loaded) part = part.resize(32);
+    if (parts == 2) issue_together(loaded);
+    for (size_t first = 0; first < loaded.size(); first += parts) {
+      Expr word = loaded[first];
+      for (unsigned part = 1; part < parts; ++part) word = word | loaded[first + part] << part * 32 / parts;
+      words.push_back(word);
     }
     return words;
   }
 
- private:
   // Whether addresses have to be exchanged in every round of a loop.
   bool gathers_in_place() const {
     const BasicBlock* block = site_->getParent();
@@ -220,9 +274,9 @@ llvm::Instruction* last_of_tiles(const Sites& sites, llvm::ArrayRef<llvm::Value*
   return llvm::all_of(words, is_alike) ? sites.last_of(words) : nullptr;
 }
 
-Exprs load_tiles(const Wave& wave, const Sites& sites, llvm::ArrayRef<llvm::Value*> tiles,
+Exprs load_tiles(const Wave& wave, const Sites& sites, OtherLanes& lanes, llvm::ArrayRef<llvm::Value*> tiles,
                  const Bits& registers, const Layout& layout) {
-  return TileLoader(wave, sites, tiles, registers, layout).load();
+  return TileLoader(wave, sites, tiles, registers, layout).load(lanes);
 }
 
 }  // namespace transom::jit::matrices

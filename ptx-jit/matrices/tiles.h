@@ -1,7 +1,7 @@
 // Loads the registers of a factor from memory, straight into any layout.
 #pragma once
 #include "ptx-jit/matrices/layouts.h"
-#include "ptx-jit/matrices/sites.h"
+#include "ptx-jit/matrices/other_lanes.h"
 
 namespace transom::jit::matrices {
 
@@ -9,7 +9,7 @@ namespace transom::jit::matrices {
 llvm::Instruction* last_of_tiles(const Sites& sites, llvm::ArrayRef<llvm::Value*> words);
 
 // `registers` says which tile is which. Emits the loads in front of the last tile.
-Exprs load_tiles(const Wave& wave, const Sites& sites, llvm::ArrayRef<llvm::Value*> tiles,
+Exprs load_tiles(const Wave& wave, const Sites& sites, OtherLanes& lanes, llvm::ArrayRef<llvm::Value*> tiles,
                  const Bits& registers, const Layout& layout);
 
 }  // namespace transom::jit::matrices

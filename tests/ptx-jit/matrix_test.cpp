@@ -53,6 +53,32 @@ TEST_CASE("a loop of products exchanges nothing between lanes", "[matrices]") {
   }
 }
 
+TEST_CASE("nor does one with scaled sums, plain loads or swizzled tiles", "[matrices]") {
+  const auto products = [](const std::string& sums) {
+    return text(
+        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {{%t0, %t1, %t2, %t3}}, {0}, {{%y0, %y1}}, {1};"
+        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {{%t4, %t5, %t6, %t7}}, {0}, {{%y2, %y3}}, {1};",
+        "{%x0, %x1, %x2, %x3}", sums);
+  };
+  std::string round =
+      ".reg .b32 %t<8>, %scale, %place; and.b32 %place, %r0, 7; shl.b32 %place, %place, 4; shl.b32 %row, "
+      "%r0, 7;"
+      "add.u32 %row, %row, 16; xor.b32 %row, %row, %place; ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 "
+      "{%x0, %x1, %x2, %x3}, "
+      "[%row];";
+  for (int word = 0; word < 4; ++word) round += text("ld.shared.b32 %y{}, [%r4+{}];", word, 16 * word);
+  round += products("{0f00000000, 0f00000000, 0f00000000, 0f00000000}");
+  for (int sum = 0; sum < 8; ++sum)
+    round += text("ld.shared.b32 %scale, [%r4+{1}]; fma.rn.f32 %s{0}, %t{0}, %scale, %s{0};", sum,
+                  1024 + sum % 2 * 4);
+  for (const std::string gpu : {"gfx90a", "gfx942", "gfx1100", "gfx1201"}) {
+    const std::string loop = loop_of(round, gpu);
+    INFO(gpu << loop);
+    CHECK(occurrences(loop, "\tv_mfma") + occurrences(loop, "\tv_wmma") > 0);
+    CHECK(occurrences(loop, "permute") + occurrences(loop, "readlane") + occurrences(loop, "dpp") == 0);
+  }
+}
+
 TEST_CASE("FP8 takes the matrix units' own instructions where they can hold it", "[matrices]") {
   const auto product = [](const char* types, const char* gpu) {
     return looping_kernel(

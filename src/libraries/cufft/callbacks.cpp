@@ -54,7 +54,7 @@ void* open_tool(const char* stem) {
   return library;
 }
 
-#define TOOL(library, function) reinterpret_cast<decltype(&function)>(dlsym(library, #function))
+#define TOOL(library, function) reinterpret_cast<decltype(&(function))>(dlsym(library, #function))
 
 // The oldest that both releases compile for, since the linker takes no input that is newer than its target.
 constexpr const char* kWrapperTarget = "-arch=compute_75";

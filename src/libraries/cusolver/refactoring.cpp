@@ -110,7 +110,7 @@ void set_up_from_device(int n, int entry_count, int* starts, int* columns, doubl
                    download(p, n).data(), download(q, n).data(), handle);
 }
 
-void analyse(Refactoring& handle) { handle.checked(); }
+void analyse_pattern(Refactoring& handle) { handle.checked(); }
 
 void refactor(Refactoring& handle) {
   if (handle.is_factored) return;
@@ -127,7 +127,8 @@ void refactor(Refactoring& handle) {
   if (found[0] != sparse::kNoZeroPivot) maths::fail_with(CUSOLVER_STATUS_ZERO_PIVOT, "");
 }
 
-void solve(Refactoring& handle, int* p, int* q, int count, double* temporary, int ldt, double* x, int ldx) {
+void solve_refactored(Refactoring& handle, int* p, int* q, int count, double* temporary, int ldt, double* x,
+                      int ldx) {
   const int64_t n = handle.checked().row_count;
   require(count >= 0 && ldt >= n && ldx >= n && p != nullptr && q != nullptr && temporary != nullptr &&
               x != nullptr,
@@ -173,9 +174,9 @@ TRANSOM_MATHS_EXPORT(cusolverRfGetNumericBoostReport, maths::get_field<&Refactor
 TRANSOM_MATHS_EXPORT(cusolverRfSetupHost, set_up_from_host);
 TRANSOM_MATHS_EXPORT(cusolverRfSetupDevice, set_up_from_device);
 TRANSOM_MATHS_EXPORT(cusolverRfResetValues, reset_values);
-TRANSOM_MATHS_EXPORT(cusolverRfAnalyze, analyse);
+TRANSOM_MATHS_EXPORT(cusolverRfAnalyze, analyse_pattern);
 TRANSOM_MATHS_EXPORT(cusolverRfRefactor, refactor);
-TRANSOM_MATHS_EXPORT(cusolverRfSolve, solve);
+TRANSOM_MATHS_EXPORT(cusolverRfSolve, solve_refactored);
 TRANSOM_MATHS_EXPORT(cusolverRfAccessBundledFactorsDevice, access_factors);
 
 }  // namespace transom::cusolver

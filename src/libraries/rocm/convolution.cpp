@@ -27,7 +27,7 @@ struct Solution {
 };
 using Numbers = const int*;
 
-constexpr Function<void**, void*> kCreate{"miopenCreateWithStream"};
+constexpr Function<void**, void*> kCreateMiopen{"miopenCreateWithStream"};
 constexpr Function<void**> kCreateTensor{"miopenCreateTensorDescriptor"};
 constexpr Function<void*> kDestroyTensor{"miopenDestroyTensorDescriptor"};
 constexpr Function<void*, Type, int, Numbers, Numbers> kSetTensor{"miopenSetTensorDescriptor"};
@@ -126,7 +126,7 @@ std::optional<Plan> make_plan(void* handle, const Convolution& c, const Directio
   return is_ready ? std::optional(plan) : std::nullopt;
 }
 
-struct Session {
+struct MiopenSession {
   std::optional<void*> handle;  // Null if MIOpen cannot start.
   std::map<Convolution, std::optional<Plan>> plans;
 };
@@ -136,18 +136,18 @@ struct Session {
 bool run_convolution(CUstream stream, const Convolution& problem, const void* x, const void* w,
                      const void* y) {
   constexpr size_t kMaxPlans = 4096;
-  if (!suits(problem) || !kCreate.is_installed()) return false;
-  struct Sessions {
+  if (!suits(problem) || !kCreateMiopen.is_installed()) return false;
+  struct MiopenSessions {
     std::mutex mutex;
-    std::map<int, Session> by_gpu;
-  }& sessions = immortal<Sessions>();
+    std::map<int, MiopenSession> by_gpu;
+  }& sessions = immortal<MiopenSessions>();
   const Gpu& gpu = current_gpu();
   const std::lock_guard lock(sessions.mutex);
   auto& [handle, plans] = sessions.by_gpu[gpu.ordinal];
   if (!handle) {
     const auto made = std::make_shared<void*>();
     run_watched(gpu, [made] {
-      if (kCreate.status(made.get(), nullptr) != 0) *made = nullptr;
+      if (kCreateMiopen.status(made.get(), nullptr) != 0) *made = nullptr;
     });
     handle = *made;
   }

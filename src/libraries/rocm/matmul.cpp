@@ -23,11 +23,11 @@ struct Choice {
   std::array<int, 6> unused;
 };
 
-constexpr Function<void**> kCreate{"hipblasLtCreate"};
-constexpr Function<void**, cudaDataType, uint64_t, uint64_t, int64_t> kCreateLayout{
+constexpr Function<void**> kCreateLt{"hipblasLtCreate"};
+constexpr Function<void**, cudaDataType, uint64_t, uint64_t, int64_t> kCreateMatrix{
     "hipblasLtMatrixLayoutCreate"};
-constexpr Function<void*> kDestroyLayout{"hipblasLtMatrixLayoutDestroy"};
-constexpr Function<void*, LayoutAttribute, const void*, size_t> kSetLayout{
+constexpr Function<void*> kDestroyMatrix{"hipblasLtMatrixLayoutDestroy"};
+constexpr Function<void*, LayoutAttribute, const void*, size_t> kSetMatrix{
     "hipblasLtMatrixLayoutSetAttribute"};
 constexpr Function<void**, Compute, cudaDataType> kCreateOperation{"hipblasLtMatmulDescCreate"};
 constexpr Function<void*> kDestroyOperation{"hipblasLtMatmulDescDestroy"};
@@ -52,9 +52,9 @@ void set(Function<void*, Name, const void*, size_t> function, const Owned& objec
 }
 
 Owned describe(const Matmul::Layout& of, int32_t count) {
-  Owned layout = make_owned(kCreateLayout, kDestroyLayout, of.type, of.rows, of.columns, of.leading);
-  set(kSetLayout, layout, LayoutAttribute::kBatchCount, count);
-  set(kSetLayout, layout, LayoutAttribute::kBatchStride, of.stride);
+  Owned layout = make_owned(kCreateMatrix, kDestroyMatrix, of.type, of.rows, of.columns, of.leading);
+  set(kSetMatrix, layout, LayoutAttribute::kBatchCount, count);
+  set(kSetMatrix, layout, LayoutAttribute::kBatchStride, of.stride);
   return layout;
 }
 
@@ -75,18 +75,18 @@ Owned describe(const Matmul& matmul) {
 }
 
 // A handle has counters in device memory that its kernels share, so each stream needs its own.
-struct Session {
+struct LtSession {
   std::mutex mutex;
   void* handle = nullptr;
   std::map<Matmul::Problem, std::optional<Choice>> choices;
 };
 
 // Null if there is to be none.
-Session* session_for(CUstream stream) {
+LtSession* session_for(CUstream stream) {
   constexpr size_t kMaxSessions = 16;  // Each takes 25 MiB.
   struct Sessions {
     std::mutex mutex;
-    std::map<std::pair<unsigned long long, CUstream>, Session> by_stream;
+    std::map<std::pair<unsigned long long, CUstream>, LtSession> by_stream;
   }& sessions = immortal<Sessions>();
   stubs::require_context();
   std::pair<unsigned long long, CUstream> key{0, stream};
@@ -95,10 +95,10 @@ Session* session_for(CUstream stream) {
   if (const auto found = sessions.by_stream.find(key); found != sessions.by_stream.end())
     return &found->second;
   if (sessions.by_stream.size() == kMaxSessions || stream == CU_STREAM_PER_THREAD) return nullptr;
-  Session& session = sessions.by_stream[key];
-  if (const std::string& isa = current_gpu().isa; !has_tensile_kernels(kCreate.name, isa)) {
+  LtSession& session = sessions.by_stream[key];
+  if (const std::string& isa = current_gpu().isa; !has_tensile_kernels(kCreateLt.name, isa)) {
     log::once(log::Level::kInfo, text("hipBLASLt has no kernels for {}", isa));
-  } else if (!prepare(kCreate.name, [&] { return kCreate.status(&session.handle); })) {
+  } else if (!prepare(kCreateLt.name, [&] { return kCreateLt.status(&session.handle); })) {
     session.handle = nullptr;
   }
   return &session;
@@ -109,7 +109,7 @@ Session* session_for(CUstream stream) {
 bool run_matmul(CUstream stream, const Matmul& matmul) {
   constexpr size_t kMaxChoices = 4096;
   constexpr uint64_t kMaxWorkspaceBytes = 32 << 20;
-  Session* session = kCreate.is_installed() ? session_for(stream) : nullptr;
+  LtSession* session = kCreateLt.is_installed() ? session_for(stream) : nullptr;
   if (session == nullptr || session->handle == nullptr) return false;
   const Matmul::Problem& problem = matmul.problem;
   const Owned operation = describe(matmul), a = describe(problem.a, problem.count),
