@@ -118,6 +118,13 @@ bool Queue::has_room(uint32_t packets) {
   return fits();
 }
 
+bool Queue::is_behind_by(uint32_t packets) {
+  if (write_index_ < looked_at_ + packets) return is_behind_;
+  looked_at_ = write_index_;
+  seen_read_index_ = ROCR(hsa_queue_load_read_index_scacquire)(queue_);
+  return is_behind_ = write_index_ - seen_read_index_ >= packets;
+}
+
 void Queue::ring() {
   if (std::exchange(rung_index_, write_index_) == write_index_) return;
   ROCR(hsa_queue_store_write_index_screlease)(queue_, write_index_);

@@ -50,6 +50,8 @@ class Queue {
 
   // Each packet needs room, starts only after `ring`, and decrements any `done` when it has finished.
   bool has_room(uint32_t packets);
+  // Whether the GPU has yet to reach that many. It looks only once in so many packets.
+  bool is_behind_by(uint32_t packets);
   void dispatch(const DispatchShape& shape, void* arguments, Ordering ordering, const Signal* done);
   void barrier(const Signal* until_zero, Ordering ordering, const Signal* done);
   void ring();
@@ -63,6 +65,8 @@ class Queue {
   const hsa_queue_t fixed_;  // The original shares a cache line with the write index, which the GPU reads.
   uint64_t write_index_;
   uint64_t rung_index_;
+  uint64_t looked_at_ = 0;  // The write index then.
+  bool is_behind_ = false;
   uint64_t seen_read_index_ = 0;  // The real one lies in a cache line that the GPU keeps taking away.
 };
 

@@ -15,12 +15,13 @@ class ArgumentRing {
 
   explicit ArgumentRing(const hsa::Gpu& gpu);
 
+  bool can_be_on_gpu() const { return on_gpu_.has_value(); }
   uint64_t end() const { return end_; }
   uint64_t end_after(size_t bytes) const;
   // The caller makes sure that the GPU is done with what was there.
   // The GPU reads its own memory sooner, but settling costs the host a trip over the bus, which a batch
-  // shares.
-  std::byte* write(std::span<const std::byte> arguments, bool is_in_batch);
+  // shares, and which delays nothing while the GPU is behind.
+  std::byte* write(std::span<const std::byte> arguments, bool may_wait);
   // Call it before the GPU is told of what was written.
   void settle() {
     if (last_written_ != nullptr) read_back();
@@ -48,8 +49,8 @@ inline uint64_t ArgumentRing::end_after(size_t bytes) const {
   return (end_ % kBytes + size > kBytes ? align_up(end_, kBytes) : end_) + size;
 }
 
-inline std::byte* ArgumentRing::write(std::span<const std::byte> arguments, bool is_in_batch) {
-  const bool goes_to_gpu = is_in_batch && on_gpu_;
+inline std::byte* ArgumentRing::write(std::span<const std::byte> arguments, bool may_wait) {
+  const bool goes_to_gpu = may_wait && on_gpu_;
   std::byte* const ring = goes_to_gpu ? on_gpu_->data() : on_host_.data();
   const uint64_t size = align_up(arguments.size(), kAlignment);
   end_ = end_after(size);

@@ -155,7 +155,9 @@ void HardwareQueue::check_on_burst(uint64_t submitted_before, unsigned idle_look
     ordering.release = HSA_FENCE_SCOPE_SYSTEM;
     done = &progress_.add_checkpoint(submitted_ + 1);
   }
-  queue_->dispatch(dispatch.shape, arguments_.write(dispatch.arguments, is_in_batch), ordering, done);
+  constexpr uint32_t kLongBacklog = 8;
+  const bool may_wait = arguments_.can_be_on_gpu() && (is_in_batch || queue_->is_behind_by(kLongBacklog));
+  queue_->dispatch(dispatch.shape, arguments_.write(dispatch.arguments, may_wait), ordering, done);
   commit(dispatch.resource);
 }
 
