@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tables import FOLDER, NO_EFFECT
 
-LIBRARIES = ("cublas", "cublasLt", "cusolver", "cufft", "curand", "cusparse", "cudnn")
+LIBRARIES = ("cublas", "cublasLt", "cusolver", "cufft", "curand", "cusparse", "cudnn", "cupti")
 STATUSES = IMPLEMENTED, ACCEPTED, NOT_SUPPORTED = "implemented", "accepted, with no effect", "not supported"
 
 

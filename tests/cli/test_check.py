@@ -124,12 +124,12 @@ class Files(Case):
     def test_functions_and_libraries_that_transom_lacks(self):
         names = ("cudaMalloc", "cudaGraphicsMapResources", "cudaNewInCuda99")
         theirs = self.link("libcudart.so.13", "".join(f"void {name}() {{}}" for name in names))
-        others = [self.link(name, "") for name in ("libcudnn.so.9", "libnvrtc.so.99")]
+        others = [self.link(name, "") for name in ("libcutensor.so.2", "libnvrtc.so.99")]
         source = "".join(f"void {name}();" for name in names) + f"int main() {{ {'();'.join(names)}(); }}"
         findings = self.check(1, self.link("app", source, theirs, *others, "-Wl,-rpath,$ORIGIN"))
         self.assertEqual(findings["error unsupported_function"]["names"], ["cudaGraphicsMapResources"])
         self.assertEqual(findings["error missing_function"]["names"], ["cudaNewInCuda99"])
-        self.assertIn("libcudnn.so.9", findings["error unsupported_library"]["message"])
+        self.assertIn("libcutensor.so.2", findings["error unsupported_library"]["message"])
         self.assertIn("run-time compilation", findings["note unseen"]["message"])
         self.assertNotIn("error missing_library", findings)
         others[1].unlink()

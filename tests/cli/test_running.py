@@ -118,7 +118,7 @@ fill(open(sys.argv[1] + (".ptx" if version.value == 13040 else ".cubin"), "rb").
             built = run("nvcc", f"--{kind}", stem.with_suffix(".cu"), "-o", stem.with_suffix(f".{kind}"))
             self.assertEqual(built.returncode, 0, built.stderr)
         command = ("--", sys.executable, "-c", DRIVER + script, stem)
-        self.assertRegex(emulated(*command).stderr, "only SASS.*--driver-version.*\nerror 209")
+        self.assertRegex(emulated(*command).stderr, "^error 209\n.*only SASS.*--driver-version.*\n$")
         self.assertEqual(emulated("--driver-version", "13.4", *command).stdout, FILLED)
 
 

@@ -6,7 +6,7 @@ import sys
 import unittest
 
 from test_cli import PROGRAMS, TRANSOM, WithFolder, run
-from test_running import DRIVER, emulated
+from test_running import DRIVER, FILL, FILLED, emulated
 
 
 def smi(*arguments):
@@ -29,6 +29,38 @@ class NvidiaSmi(unittest.TestCase):
         self.assertEqual(smi("--query-gpu=colour", "--format=csv").returncode, 2)
         self.assertEqual(smi("--power-limit", "1").returncode, 2)
         self.assertEqual(smi("-i", "7").returncode, 6)
+
+
+class OnlySass(WithFolder):
+    def setUp(self):
+        super().setUp()
+        (self.folder / "fill.cu").write_text(FILL)
+
+    def build(self, name, *options):
+        built = run("nvcc", *options, self.folder / "fill.cu", "-o", self.folder / name)
+        self.assertEqual(built.returncode, 0, built.stderr)
+        return self.folder / name
+
+    def test_a_program_that_has_another_way_hears_nothing(self):
+        script = """
+assert cuda.cuModuleLoadData(byref(module), open(sys.argv[1], "rb").read()) == 209
+fill(open(sys.argv[2], "rb").read())
+"""
+        images = self.build("fill.cubin", "--cubin"), self.build("fill.ptx", "--ptx")
+        result = emulated("--", sys.executable, "-c", DRIVER + script, *images)
+        self.assertEqual((result.stdout, result.stderr), (FILLED, ""))
+
+    def test_pytorch_is_told_once_which_build_works(self):
+        launcher = 'extern "C" int start() { fill<<<1, 1>>>(0); return cudaGetLastError(); }'
+        (self.folder / "fill.cu").write_text(FILL + launcher)
+        library = self.build(
+            "libtorch_cuda.so", "-shared", "-Xcompiler=-fPIC", "-gencode=arch=compute_80,code=sm_80"
+        )
+        script = "import ctypes, sys; torch = ctypes.CDLL(sys.argv[1]); print(torch.start(), torch.start())"
+        result = emulated("--", sys.executable, "-c", script, library)
+        self.assertEqual(result.stdout, "209 209\n")
+        self.assertRegex(result.stderr, r"\A[^\n]*fill in libtorch_cuda.so[^\n]*conda-forge[^\n]*\n\Z")
+        self.assertIn("conda-forge", run(TRANSOM, "check", library).stdout)
 
 
 class FirstRuns(WithFolder):

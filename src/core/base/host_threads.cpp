@@ -115,10 +115,12 @@ struct HostWorkers : Workers {
 };
 
 // On Linux, the priority is that of one thread, and of the processes that it starts.
-struct LeisureWorker : Workers {
+template <Leisure kKind>
+struct LeisureWorkers : Workers {
   static constexpr int kNiceness = 10;
-  LeisureWorker()
-      : Workers("transom-leisure", usable_cpus(), [] { setpriority(PRIO_PROCESS, 0, kNiceness); }) {}
+  LeisureWorkers()
+      : Workers("transom-leisure", kKind == Leisure::kOnAllCores ? usable_cpus() : 1,
+                [] { setpriority(PRIO_PROCESS, 0, kNiceness); }) {}
 };
 
 }  // namespace
@@ -134,8 +136,10 @@ bool run_after(std::chrono::nanoseconds delay, std::function<void()> task) try {
 
 void run_in_background(std::function<void()> task) { immortal<HostWorkers>().add(std::move(task)); }
 
-bool run_at_leisure(std::function<void()> task) try {
-  immortal<LeisureWorker>().add(std::move(task));
+bool run_at_leisure(Leisure kind, std::function<void()> task) try {
+  Workers& one = immortal<LeisureWorkers<Leisure::kOneAtATime>>();
+  (kind == Leisure::kOnAllCores ? immortal<LeisureWorkers<Leisure::kOnAllCores>>() : one)
+      .add(std::move(task));
   return true;
 } catch (const std::system_error&) {
   return false;

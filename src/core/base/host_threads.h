@@ -14,9 +14,11 @@ bool run_after(std::chrono::nanoseconds delay, std::function<void()> task);
 // Tasks may block on one another, so each gets a thread, up to a generous limit.
 void run_in_background(std::function<void()> task);
 
-// For work that nobody waits for: a task for each core, behind the application's own threads.
+enum class Leisure { kOneAtATime, kOnAllCores };
+
+// For work that nobody waits for, behind the application's own threads.
 // Returns false if there can be no thread for it.
-bool run_at_leisure(std::function<void()> task);
+bool run_at_leisure(Leisure kind, std::function<void()> task);
 
 // Whether this thread runs the tasks of run_in_background, and so must not wait for a stream.
 bool is_background_thread();

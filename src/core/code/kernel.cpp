@@ -95,7 +95,7 @@ const KernelCode* Kernel::variant_for(const Device& device, std::span<const uint
     add_variant(device, *wanted);
     return variants.find(segment);
   }
-  const bool is_queued = run_at_leisure([self = weak_from_this(), &device, wanted] {
+  const bool is_queued = run_at_leisure(Leisure::kOneAtATime, [self = weak_from_this(), &device, wanted] {
     if (const auto kernel = self.lock()) kernel->add_variant(device, *wanted);
   });
   if (!is_queued) variants.try_again();

@@ -57,7 +57,9 @@ void compile_ahead(const std::shared_ptr<Library>& library, const jit::KernelInt
         !guesses.guessed.emplace(library->id(), &next).second)
       continue;
     const jit::Request request{.gpu = device.gpu.isa, .kernels = {next.name}};
-    if (!run_at_leisure([owner = std::weak_ptr(library), request] { guess(owner, request); })) return;
+    if (!run_at_leisure(Leisure::kOnAllCores,
+                        [owner = std::weak_ptr(library), request] { guess(owner, request); }))
+      return;
     --guesses.credit, ++guesses.running;
   }
 }

@@ -97,7 +97,8 @@ void ctc_from_host(Handle& handle, const TensorDescriptor& of_inputs, const void
 
 }  // namespace
 
-TRANSOM_CUDNN_DESCRIPTOR(CTCLoss, CtcDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreateCTCLossDescriptor, create<CtcDescriptor, cudnnCTCLossDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyCTCLossDescriptor, destroy_if_any<CtcDescriptor, cudnnCTCLossDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetCTCLossDescriptor, set_ctc);
 TRANSOM_MATHS_EXPORT(cudnnSetCTCLossDescriptorEx, set_ctc_ex);
 TRANSOM_MATHS_EXPORT(cudnnSetCTCLossDescriptor_v8, set_ctc_v8);

@@ -60,7 +60,9 @@ void drop(Handle& handle, const DropoutDescriptor& dropout, const TensorDescript
 
 }  // namespace
 
-TRANSOM_CUDNN_DESCRIPTOR(Dropout, DropoutDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreateDropoutDescriptor, create<DropoutDescriptor, cudnnDropoutDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyDropoutDescriptor,
+                     destroy_if_any<DropoutDescriptor, cudnnDropoutDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnDropoutGetStatesSize, get_state_bytes);
 TRANSOM_MATHS_EXPORT(cudnnDropoutGetReserveSpaceSize, get_mask_bytes);
 TRANSOM_MATHS_EXPORT(cudnnSetDropoutDescriptor, set_dropout);

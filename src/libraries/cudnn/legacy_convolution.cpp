@@ -140,7 +140,10 @@ using ForW =
 
 }  // namespace
 
-TRANSOM_CUDNN_DESCRIPTOR(Convolution, ConvolutionDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreateConvolutionDescriptor,
+                     create<ConvolutionDescriptor, cudnnConvolutionDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyConvolutionDescriptor,
+                     destroy_if_any<ConvolutionDescriptor, cudnnConvolutionDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetConvolutionNdDescriptor, set_convolution);
 TRANSOM_MATHS_EXPORT(cudnnSetConvolution2dDescriptor, set_convolution_2d);
 TRANSOM_MATHS_EXPORT(cudnnGetConvolutionNdDescriptor, get_convolution);

@@ -168,7 +168,9 @@ void respond_backward(Handle& handle, const ResponseDescriptor& norm, cudnnLRNMo
 
 }  // namespace
 
-TRANSOM_CUDNN_DESCRIPTOR(Pooling, PoolingDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreatePoolingDescriptor, create<PoolingDescriptor, cudnnPoolingDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyPoolingDescriptor,
+                     destroy_if_any<PoolingDescriptor, cudnnPoolingDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetPoolingNdDescriptor, set_pooling);
 TRANSOM_MATHS_EXPORT(cudnnSetPooling2dDescriptor, set_pooling_2d);
 TRANSOM_MATHS_EXPORT(cudnnGetPoolingNdDescriptor, get_pooling);
@@ -178,7 +180,8 @@ TRANSOM_MATHS_EXPORT(cudnnGetPooling2dForwardOutputDim, get_pooled_sizes_2d);
 TRANSOM_MATHS_EXPORT(cudnnPoolingForward, pool);
 TRANSOM_MATHS_EXPORT(cudnnPoolingBackward, pool_backward);
 
-TRANSOM_CUDNN_DESCRIPTOR(LRN, ResponseDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreateLRNDescriptor, create<ResponseDescriptor, cudnnLRNDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyLRNDescriptor, destroy_if_any<ResponseDescriptor, cudnnLRNDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetLRNDescriptor, set_response);
 TRANSOM_MATHS_EXPORT(cudnnGetLRNDescriptor,
                      get_fields<&ResponseDescriptor::window, &ResponseDescriptor::weight,

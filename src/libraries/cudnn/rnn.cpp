@@ -145,7 +145,8 @@ using N = Network;
 
 }  // namespace
 
-TRANSOM_CUDNN_DESCRIPTOR(RNN, Network);
+TRANSOM_MATHS_EXPORT(cudnnCreateRNNDescriptor, create<Network, cudnnRNNDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyRNNDescriptor, destroy_if_any<Network, cudnnRNNDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetRNNDescriptor_v8, set_network);
 TRANSOM_MATHS_EXPORT(
     cudnnGetRNNDescriptor_v8,
@@ -156,7 +157,8 @@ TRANSOM_MATHS_EXPORT(cudnnRNNSetClip_v9, set_clipping);
 TRANSOM_MATHS_EXPORT(cudnnRNNGetClip_v8, get_fields<&N::clipping, &N::clipped_nans, &N::lowest, &N::highest>);
 TRANSOM_MATHS_EXPORT(cudnnRNNGetClip_v9, get_fields<&N::clipping, &N::lowest, &N::highest>);
 TRANSOM_MATHS_EXPORT(cudnnBuildRNNDynamic, build_dynamic);
-TRANSOM_CUDNN_DESCRIPTOR(RNNData, Sequences);
+TRANSOM_MATHS_EXPORT(cudnnCreateRNNDataDescriptor, create<Sequences, cudnnRNNDataDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyRNNDataDescriptor, destroy_if_any<Sequences, cudnnRNNDataDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetRNNDataDescriptor, set_sequences);
 TRANSOM_MATHS_EXPORT(cudnnGetRNNDataDescriptor, get_sequences);
 TRANSOM_MATHS_EXPORT(cudnnGetRNNWeightSpaceSize, get_weight_bytes);

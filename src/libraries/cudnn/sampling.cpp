@@ -96,7 +96,10 @@ void sample_backward(Handle& handle, const TransformerDescriptor& /*transformer*
 
 }  // namespace
 
-TRANSOM_CUDNN_DESCRIPTOR(SpatialTransformer, TransformerDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreateSpatialTransformerDescriptor,
+                     create<TransformerDescriptor, cudnnSpatialTransformerDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroySpatialTransformerDescriptor,
+                     destroy_if_any<TransformerDescriptor, cudnnSpatialTransformerDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetSpatialTransformerNdDescriptor, set_transformer);
 TRANSOM_MATHS_EXPORT(cudnnSpatialTfGridGeneratorForward, make_grid);
 TRANSOM_MATHS_EXPORT(cudnnSpatialTfGridGeneratorBackward, make_grid_backward);

@@ -174,7 +174,8 @@ void get_bytes(const TensorDescriptor& tensor, size_t* bytes) {
 
 }  // namespace
 
-TRANSOM_CUDNN_DESCRIPTOR(Tensor, TensorDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreateTensorDescriptor, create<TensorDescriptor, cudnnTensorDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyTensorDescriptor, destroy_if_any<TensorDescriptor, cudnnTensorDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetTensorNdDescriptor, set_strided);
 TRANSOM_MATHS_EXPORT(cudnnSetTensorNdDescriptorEx, set_in_format);
 TRANSOM_MATHS_EXPORT(cudnnSetTensor4dDescriptor, set_4d);
@@ -182,7 +183,8 @@ TRANSOM_MATHS_EXPORT(cudnnSetTensor4dDescriptorEx, set_4d_strided);
 TRANSOM_MATHS_EXPORT(cudnnGetTensorNdDescriptor, get_tensor);
 TRANSOM_MATHS_EXPORT(cudnnGetTensor4dDescriptor, get_4d);
 TRANSOM_MATHS_EXPORT(cudnnGetTensorSizeInBytes, get_bytes);
-TRANSOM_CUDNN_DESCRIPTOR(Filter, TensorDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreateFilterDescriptor, create<TensorDescriptor, cudnnFilterDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyFilterDescriptor, destroy_if_any<TensorDescriptor, cudnnFilterDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetFilterNdDescriptor, set_filter);
 TRANSOM_MATHS_EXPORT(cudnnSetFilter4dDescriptor, set_filter_4d);
 TRANSOM_MATHS_EXPORT(cudnnGetFilterNdDescriptor, get_filter);

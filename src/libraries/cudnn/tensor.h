@@ -88,7 +88,4 @@ struct NoWorkspace<cudnnStatus_t(cudnnHandle_t, Arguments...)> {
 }  // namespace transom::cudnn
 
 // Exports cudnnCreateKindDescriptor and cudnnDestroyKindDescriptor.
-#define TRANSOM_CUDNN_DESCRIPTOR(Kind, Type)                                                    \
-  TRANSOM_MATHS_EXPORT(cudnnCreate##Kind##Descriptor, create<Type, cudnn##Kind##Descriptor_t>); \
-  TRANSOM_MATHS_EXPORT(cudnnDestroy##Kind##Descriptor, destroy_if_any<Type, cudnn##Kind##Descriptor_t>)
 #define TRANSOM_CUDNN_NO_WORKSPACE(name) TRANSOM_MATHS_EXPORT(name, NoWorkspace<decltype(::name)>::call)

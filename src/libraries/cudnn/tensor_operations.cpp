@@ -157,14 +157,19 @@ TRANSOM_MATHS_EXPORT(cudnnAddTensor, add_tensor);
 TRANSOM_MATHS_EXPORT(cudnnTransformTensor, add_tensor);
 TRANSOM_MATHS_EXPORT(cudnnSetTensor, set_tensor);
 TRANSOM_MATHS_EXPORT(cudnnScaleTensor, scale_tensor);
-TRANSOM_CUDNN_DESCRIPTOR(OpTensor, OperatorDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreateOpTensorDescriptor, create<OperatorDescriptor, cudnnOpTensorDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyOpTensorDescriptor,
+                     destroy_if_any<OperatorDescriptor, cudnnOpTensorDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetOpTensorDescriptor, set_operator);
 TRANSOM_MATHS_EXPORT(
     cudnnGetOpTensorDescriptor,
     get_fields<&OperatorDescriptor::name, &OperatorDescriptor::arithmetic, &OperatorDescriptor::nans>);
 TRANSOM_MATHS_EXPORT(cudnnOpTensor, operate);
 
-TRANSOM_CUDNN_DESCRIPTOR(Activation, ActivationDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreateActivationDescriptor,
+                     create<ActivationDescriptor, cudnnActivationDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyActivationDescriptor,
+                     destroy_if_any<ActivationDescriptor, cudnnActivationDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetActivationDescriptor, set_activation);
 TRANSOM_MATHS_EXPORT(
     cudnnGetActivationDescriptor,
@@ -174,7 +179,10 @@ TRANSOM_MATHS_EXPORT(cudnnGetActivationDescriptorSwishBeta, get_field<&Activatio
 TRANSOM_MATHS_EXPORT(cudnnActivationForward, activate);
 TRANSOM_MATHS_EXPORT(cudnnActivationBackward, activate_backward);
 
-TRANSOM_CUDNN_DESCRIPTOR(ReduceTensor, ReductionDescriptor);
+TRANSOM_MATHS_EXPORT(cudnnCreateReduceTensorDescriptor,
+                     create<ReductionDescriptor, cudnnReduceTensorDescriptor_t>);
+TRANSOM_MATHS_EXPORT(cudnnDestroyReduceTensorDescriptor,
+                     destroy_if_any<ReductionDescriptor, cudnnReduceTensorDescriptor_t>);
 TRANSOM_MATHS_EXPORT(cudnnSetReduceTensorDescriptor, set_reduction);
 TRANSOM_MATHS_EXPORT(
     cudnnGetReduceTensorDescriptor,
