@@ -21,6 +21,8 @@ constexpr u64 kLongestNap = 5'000'000;
 constexpr u64 kIdleTimePerNap = 8;
 // Below this many instructions, waking another thread costs more than it gains.
 constexpr u64 kWorthSharing = 4000;
+constexpr u64 kMostSleepingTurns = 100'000;
+constexpr u64 kTurnsPerNap = 16;
 constexpr u64 kLongestTurn = 100'000;
 constexpr unsigned kDefaultFloatControl = 0x1f80;
 
@@ -189,6 +191,7 @@ void Scheduler::run_turn(std::unique_lock<std::mutex>& lock, Tlbs& tlbs, Turn& t
     for (size_t category = 0; category < turn.counts.size(); ++category)
       dispatch.counts[category] += turn.counts[category];
     group->settle();
+    sleeping_turns_ = group->is_asleep() ? sleeping_turns_ + 1 : 0;
     if (failure) queue.fail(*failure, tlb);
   }
   if (queue.stopped() || group->finished()) {
@@ -226,6 +229,9 @@ void Scheduler::work() {
     if (!runnable_.empty()) {
       run_turn(lock, *tlbs, *turn);
       idle_since_ = 0;
+      // Such kernels may be waiting for the host's compiler, which needs the cores.
+      if (sleeping_turns_ > kMostSleepingTurns && sleeping_turns_ % kTurnsPerNap == 0)
+        doorbell_likely_.wait_for(lock, std::chrono::milliseconds(1));
       continue;
     }
     const u64 now = nanoseconds();

@@ -48,7 +48,8 @@ class Scheduler {
   std::vector<std::unique_ptr<Workgroup>> spare_;
   unsigned threads_ = 0;
   unsigned awake_threads_ = 0;
-  u64 idle_since_ = 0;  // Zero while there is work.
+  u64 sleeping_turns_ = 0;  // In a row.
+  u64 idle_since_ = 0;      // Zero while there is work.
 };
 
 }  // namespace transom::emulator

@@ -195,6 +195,7 @@ void Workgroup::run_rounds(Turn& turn, u64 limit) {
   for (unsigned round = 1; state_.live_waves != 0; ++round) {
     bool interrupted = round >= kRoundsPerTurn;
     bool yielding = false;
+    state_.has_long_sleeper = false;
     for (current_ = waves_.data(); current_ != waves_.data() + wave_count_; ++current_) {
       if (current_->state == Wave::kEnded) continue;
       if (current_->state == Wave::kAtBarrier && current_->awaited_barrier > state_.barriers_passed) continue;
@@ -202,6 +203,7 @@ void Workgroup::run_rounds(Turn& turn, u64 limit) {
       interrupted = interrupted || current_->state == Wave::kRunning;
       yielding = yielding || current_->state == Wave::kYielding;
     }
+    is_asleep_ = state_.has_long_sleeper && !interrupted;
     if (yielding) return;
     if (!interrupted) continue;
     const u64 useful = useful_instructions(turn.counts) - useful_instructions(before);

@@ -86,6 +86,9 @@ class Workgroup {
   unsigned processor() const { return state_.processor; }
   bool finished() const { return started_ && state_.live_waves == 0; }
 
+  // Whether its last turn only waited, and for long.
+  bool is_asleep() const { return is_asleep_; }
+
   std::vector<u16> scratch_slots;  // One for each wave.
 
  private:
@@ -106,6 +109,7 @@ class Workgroup {
   Extent size_{};
   const Instruction* entry_ = nullptr;
   Wave* current_ = nullptr;
+  bool is_asleep_ = false;
   bool started_ = false;
   WorkgroupState state_;
   std::unique_ptr<Observer> observer_;

@@ -53,6 +53,8 @@ void run_fence(Wave& /*wave*/, const Instruction& /*instruction*/) {
 }
 
 void run_sleep(Wave& wave, const Instruction& instruction) {
+  constexpr int kLongestSleep = 127;
+  wave.group->has_long_sleeper |= instruction.offset == kLongestSleep;
   wave.state = Wave::kYielding;
   wave.jump = &instruction + 1;
 }

@@ -25,6 +25,7 @@ struct WorkgroupState {
   unsigned arrived_waves = 0;
   u64 barriers_passed = 0;
   Observer* observer = nullptr;
+  bool has_long_sleeper = false;  // In this round.
 };
 
 // Fields of the MODE register. Rounding and denormals have two bits for single precision, then two for
