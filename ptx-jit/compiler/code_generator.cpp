@@ -6,6 +6,7 @@
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/PassInfo.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -50,8 +51,19 @@ void keep_first_error(const llvm::DiagnosticInfo* diagnostic, void* context) {
   diagnostic->print(printer);
 }
 
+// LLVM sets two scalar registers aside for long branches, and does not save them even if they are the
+// caller's. Without that, it finds free ones at each branch. The option is for the whole module.
+void keep_callers_registers(const llvm::Module& module) {
+  const bool has_callee = llvm::any_of(module, [](const llvm::Function& function) {
+    return !function.isDeclaration() && function.getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL;
+  });
+  static_cast<llvm::cl::opt<double>*>(llvm::cl::getRegisteredOptions()["amdgpu-long-branch-factor"])
+      ->setValue(has_callee ? 0.0 : 1.0);
+}
+
 std::string emit(llvm::Module& module, const Target& target, llvm::ArrayRef<MachinePass> own, Order order,
                  llvm::CodeGenFileType type) {
+  keep_callers_registers(module);
   std::string error;
   module.getContext().setDiagnosticHandlerCallBack(keep_first_error, &error);
   llvm::SmallString<0> bytes;
