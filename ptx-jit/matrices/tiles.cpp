@@ -72,8 +72,9 @@ class TileLoader {
     const auto is_known = [&](const llvm::Value* term) {
       return lanes.needs_no_exchange(term, site_->getParent());
     };
-    return tiles_[0].stride == nullptr && address_bits_ == 32 && parts_of_word() <= 2 &&
-           sites_.may_be_whole() && !llvm::is_contained(layout_.lanes, kWarp) &&
+    return tiles_[0].stride == nullptr && address_bits_ == 32 &&
+           (tiles_[0].part_bits == 0 || parts_of_word() == 2) && sites_.may_be_whole() &&
+           !llvm::is_contained(layout_.lanes, kWarp) &&
            (gathers_in_place() || llvm::any_of(sums_[0].terms, is_swizzled)) &&
            llvm::all_of(sums_, [&](const AddressSum& sum) { return llvm::all_of(sum.terms, is_known); });
   }
@@ -101,10 +102,17 @@ class TileLoader {
                                     }));
       }
     }
-    return words_from(loaded);
+    if (!is_across) return words_from(loaded);
+    // LLVM would load both halves into one register, and wait for the first before it starts the second.
+    for (Expr& half : loaded) half = half.resize(32);
+    issue_together(loaded);
+    Exprs words;
+    for (size_t first = 0; first < loaded.size(); first += 2)
+      words.push_back(loaded[first] | loaded[first + 1] << 16);
+    return words;
   }
 
-  Exprs words_from(Exprs loaded) const {
+  Exprs words_from(const Exprs& loaded) const {
     const unsigned parts = parts_of_word();
     Exprs words;
     if (parts == 1) {
@@ -113,14 +121,8 @@ class TileLoader {
       }
       return words;
     }
-    // LLVM would load both halves into one register, and wait for the first before it starts the second.
-    for (Expr& part : loaded) part = part.resize(32);
-    if (parts == 2) issue_together(loaded);
-    for (size_t first = 0; first < loaded.size(); first += parts) {
-      Expr word = loaded[first];
-      for (unsigned part = 1; part < parts; ++part) word = word | loaded[first + part] << part * 32 / parts;
-      words.push_back(word);
-    }
+    for (llvm::ArrayRef<Expr> rest = loaded; !rest.empty(); rest = rest.drop_front(parts))
+      words.push_back(make_vector(rest.take_front(parts)).as(builder_.getInt32Ty()));
     return words;
   }
 
