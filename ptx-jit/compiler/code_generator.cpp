@@ -84,8 +84,8 @@ std::string emit(llvm::Module& module, const Target& target, llvm::ArrayRef<Mach
 }
 
 // nvcc has ordered the instructions to fit 255 registers. LLVM's scheduler may start so many loads early that
-// they no longer do, and then waits for the other loads one at a time. Code generation changes a module, so
-// each attempt has a copy.
+// they no longer do.
+// Code generation changes a module, so each attempt has a copy.
 MachineCode best_attempt(const llvm::Module& module,
                          llvm::function_ref<MachineCode(llvm::Module&, Order)> attempt) {
   MachineCode scheduled = attempt(*llvm::CloneModule(module), Order::kScheduled);

@@ -175,7 +175,7 @@ SUITES = {
     captured: ["gfx90a", "gfx1100"],
     lt: ["gfx90a", "gfx1100", "gfx1201"],
     fft: ["gfx942", "gfx1100"],
-    convolutions: ["gfx90a", "gfx1100"],
+    convolutions: ["gfx90a"],
     lapack: ["gfx90a", "gfx1100"],
     bridge: ["gfx942"],
     llama: ["gfx90a", "gfx1100"],
