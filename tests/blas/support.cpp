@@ -4,9 +4,24 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <catch2/reporters/catch_reporter_event_listener.hpp>
+#include <catch2/reporters/catch_reporter_registrars.hpp>
 #include <random>
 
 namespace blas_test {
+namespace {
+
+std::mt19937 generator;
+
+// Cases run in a random order, which must not change their matrices: one in many is ill-conditioned.
+struct Reseeding : Catch::EventListenerBase {
+  using EventListenerBase::EventListenerBase;
+  void testCaseStarting(const Catch::TestCaseInfo& /*test*/) override { generator.seed(1); }
+};
+
+}  // namespace
+
+CATCH_REGISTER_LISTENER(Reseeding)
 namespace {
 
 // Calls `body` with the type of one part of a number.
@@ -46,10 +61,7 @@ cudaDataType data_type(char type) {
   return kTypes.at(std::string_view("sdczhbiw").find(type));
 }
 
-int random_between(int least, int most) {
-  static std::mt19937 generator(1);
-  return least + static_cast<int>(generator() % (most - least + 1));
-}
+int random_between(int least, int most) { return least + static_cast<int>(generator() % (most - least + 1)); }
 
 Numbers random_numbers(char type, size_t count) {
   const double unit = type == 'i' || type == 'w' ? 1 : 1.0 / 128;
