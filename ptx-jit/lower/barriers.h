@@ -4,9 +4,9 @@
 
 namespace transom::jit::lower {
 
-// At the start and at the end of a kernel's own body, which is lowered before any other.
 // Where their state lies.
 llvm::Value* reserve_barriers(Kernel& kernel);
+// At the start and at the end of a kernel's own body, which is lowered before any other.
 void start_barriers(Context& c);
 void leave_barriers(Context& c);
 // Once all functions are lowered, decides which barriers can be the hardware's.

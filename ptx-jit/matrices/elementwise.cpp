@@ -8,8 +8,8 @@
 namespace transom::jit::matrices {
 namespace {
 
-llvm::Instruction& instruction_at(const Fragment& fragment, size_t index) {
-  return *llvm::cast<llvm::Instruction>(fragment.words[index]);
+const llvm::Instruction& model_of(const Fragment& operation) {
+  return *llvm::cast<llvm::Instruction>(operation.words[0]);
 }
 
 Fragment operands_of(const Fragment& fragment, unsigned index) {
@@ -64,8 +64,7 @@ bool Elementwise::is_operation(const Fragment& fragment) const {
 Elementwise::Origin Elementwise::origin_of_operation(const Fragment& fragment) {
   if (!is_operation(fragment)) return Origin::kCostly;
   Origin origin = Origin::kCheap;
-  for (unsigned index = 0; index < instruction_at(fragment, 0).getNumOperands() && origin != Origin::kCostly;
-       ++index)
+  for (unsigned index = 0; index < model_of(fragment).getNumOperands() && origin != Origin::kCostly; ++index)
     origin = std::max(origin, origin_of(operands_of(fragment, index)));
   return origin;
 }
@@ -161,7 +160,7 @@ Exprs Elementwise::repeat(const Fragment& fragment) {
   if (is_loaded(fragment)) return made_.emplace(fragment, load(fragment)).first->second;
 
   llvm::IRBuilderBase& builder = wave_.builder();
-  const llvm::Instruction& model = instruction_at(fragment, 0);
+  const llvm::Instruction& model = model_of(fragment);
   std::vector<Exprs> operands;
   for (const llvm::Use& operand : model.operands())
     operands.push_back(words_of(operands_of(fragment, operand.getOperandNo()), operand->getType(), site));

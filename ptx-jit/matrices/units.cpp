@@ -81,8 +81,10 @@ llvm::Type* sums_type(llvm::IRBuilderBase& builder, const Unit& unit) {
   return llvm::FixedVectorType::get(element, is_mfma(unit) ? 4 : spreads_halves(unit) ? 16 : 8);
 }
 
+unsigned bits_of_word(const Unit& unit) { return unit.elements == kF64 ? 64 : 32; }
+
 llvm::Type* word_type(llvm::IRBuilderBase& builder, const Unit& unit) {
-  return builder.getIntNTy(unit.elements == kF64 ? 64 : 32);
+  return builder.getIntNTy(bits_of_word(unit));
 }
 
 Expr hold_sums(const Unit& unit, llvm::ArrayRef<Expr> words) {
@@ -218,7 +220,7 @@ OperandForm::OperandForm(const Unit& unit, const ProductKind& kind, Part part)
       blocks(part == Part::kRight ? kind.column_blocks : kind.row_blocks),
       steps(part == Part::kSums ? kind.column_blocks : kind.steps) {}
 
-unsigned OperandForm::word_bits() const { return unit->elements == kF64 ? 64 : 32; }
+unsigned OperandForm::word_bits() const { return bits_of_word(*unit); }
 
 Layout OperandForm::in_ptx(const Wave& wave) const {
   Layout layout = fragment_layout(wave, {});
