@@ -29,11 +29,21 @@ bool is_shared_store(const Instruction& instruction) {
          store->getPointerAddressSpace() == llvm::AMDGPUAS::LOCAL_ADDRESS;
 }
 
-// Zero unless it fills one, two or four registers.
+// Zero unless it takes one, two or four registers.
 unsigned words_of(const Instruction& load) {
   const unsigned bits = load.getType()->getPrimitiveSizeInBits();
-  return load.getType()->getScalarSizeInBits() == 32 && llvm::is_contained({32U, 64U, 128U}, bits) ? bits / 32
-                                                                                                   : 0;
+  return llvm::is_contained({8U, 16U, 32U, 64U, 128U}, bits) ? llvm::divideCeil(bits, 32) : 0;
+}
+
+Expr in_words(const Expr& value) {
+  const unsigned bits = value.type()->getPrimitiveSizeInBits();
+  if (bits <= 32) return value.as(value.builder().getIntNTy(bits)).resize(32);
+  return value.as(llvm::FixedVectorType::get(value.builder().getInt32Ty(), bits / 32));
+}
+
+Expr from_words(const Expr& words, llvm::Type* type) {
+  const unsigned bits = type->getPrimitiveSizeInBits();
+  return (bits < 32 ? words.resize(bits) : words).as(type);
 }
 
 // Adds the arithmetic that has to move with a value for it to come before `place`. False if there is more.
@@ -78,12 +88,16 @@ class Batch {
     for (Instruction* operand : moved_) operand->moveBefore(loads_[0]->getIterator());
     for (size_t index = 1; index < loads_.size(); ++index) loads_[index]->moveAfter(loads_[index - 1]);
     llvm::IRBuilder<> builder(loads_.back()->getNextNode());
+    llvm::SmallVector<llvm::SmallVector<llvm::Use*>> uses;
     llvm::SmallVector<Expr> values;
-    for (Instruction* load : loads_) values.emplace_back(builder, load);
+    for (Instruction* load : loads_) {
+      uses.emplace_back(llvm::make_pointer_range(load->uses()));
+      values.push_back(in_words({builder, load}));
+    }
     issue_together(values);
-    for (const auto [load, value] : llvm::zip(loads_, values)) {
-      const llvm::Value* statement = llvm::cast<Instruction>(value.ir())->getOperand(0);
-      load->replaceUsesWithIf(value.ir(), [&](const llvm::Use& use) { return use.getUser() != statement; });
+    for (const auto [load, value, own] : llvm::zip(loads_, values, uses)) {
+      llvm::Value* loaded = from_words(value, load->getType()).ir();
+      for (llvm::Use* use : own) use->set(loaded);
     }
   }
 
