@@ -9,13 +9,13 @@ namespace {
 
 constexpr const char* kWholeTag = "transom.whole_wave";
 
+}  // namespace
+
 bool may_change_memory(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   if (call == nullptr) return instruction.mayWriteToMemory();
   return !call->getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::InaccessibleMem).onlyReadsMemory();
 }
-
-}  // namespace
 
 Sites::Sites(llvm::Function& function, unsigned wave_size, bool is_in_lockstep)
     : function_(function),

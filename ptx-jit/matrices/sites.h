@@ -9,6 +9,9 @@
 
 namespace transom::jit::matrices {
 
+// The placeholders of matrices and collectives do not.
+bool may_change_memory(const llvm::Instruction& instruction);
+
 class Sites {
  public:
   struct Moment {

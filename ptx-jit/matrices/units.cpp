@@ -214,6 +214,12 @@ bool takes_two_parts(const Gpu& gpu, const ProductKind& kind) {
          4U * kind.steps >> unit.group_bits == unit.words;
 }
 
+bool takes_half_rows(const Gpu& gpu, const ProductKind& kind) {
+  const Unit& unit = *find_unit(gpu, kind.elements);
+  return is_mfma(unit) && kind.steps == 2 && bits_of_word(unit) == 32 && !has_half_sums(unit) &&
+         !kind.saturates;
+}
+
 OperandForm::OperandForm(const Unit& unit, const ProductKind& kind, Part part)
     : unit(&unit),
       part(part),

@@ -13,6 +13,8 @@ struct Unit;
 const Unit* find_unit(const Gpu& gpu, Elements elements);
 
 bool takes_two_parts(const Gpu& gpu, const ProductKind& kind);
+// Whether a lane would load two of the four words in a row of a tile.
+bool takes_half_rows(const Gpu& gpu, const ProductKind& kind);
 
 // An operand as the hardware takes it: one vector for each warp of the wave.
 using Held = llvm::SmallVector<llvm::Value*, 2>;
