@@ -28,19 +28,23 @@ class Stage {
     }
   }
 
-  // What lies beyond the end of k reads as zero.
-  TRANSOM_DEVICE void fetch(int depth_left) {
+  // The first slab has what is left over from whole ones, and zeros.
+  TRANSOM_DEVICE void fetch_first(int depth) {
 #pragma unroll
     for (int index = 0; index < kQuads; ++index) {
-      const bool is_mine = is_along_k_ ? is_along(index) : is_across(index / kPack);
       quads_[index] = 0;
-      if (is_mine && (is_along_k_ ? step_along() : step_across(index)) < depth_left) {
-        __builtin_assume(offsets_[index] < 1U << 31);
-        quads_[index] =
-            *reinterpret_cast<const Quad*>(reinterpret_cast<const char*>(corner_) + offsets_[index]);
-      }
+      if (is_needed(index) && (is_along_k_ ? step_along() : step_across(index)) < depth)
+        quads_[index] = load(index);
     }
-    corner_ += int64_t{kWords * kPack} * (is_along_k_ ? 1 : stride_);
+    advance(depth);
+  }
+
+  TRANSOM_DEVICE void fetch() {
+#pragma unroll
+    for (int index = 0; index < kQuads; ++index) {
+      if (is_needed(index)) quads_[index] = load(index);
+    }
+    advance(kWords * kPack);
   }
 
   // `place` gives a line's place in shared memory.
@@ -83,6 +87,19 @@ class Stage {
     return (pass * kBlockSize + threadIdx.x) / kWords * kRun;
   }
   TRANSOM_DEVICE static int step_across(int index) { return threadIdx.x % kWords * kPack + index % kPack; }
+
+  // By any thread. The others repeat the last line, which is cheaper than a branch.
+  TRANSOM_DEVICE bool is_needed(int index) const {
+    return is_along_k_ ? index * kBlockSize < kAlong : index / kPack * kBlockSize < kAcross;
+  }
+
+  TRANSOM_DEVICE void advance(int depth) { corner_ += int64_t{depth} * (is_along_k_ ? 1 : stride_); }
+
+  TRANSOM_DEVICE Quad load(int index) const {
+    __builtin_assume(offsets_[index] < 1U << 31);
+    using Global = const Quad __attribute__((address_space(1)));
+    return *(Global*)(reinterpret_cast<const char*>(corner_) + offsets_[index]);
+  }
 
   TRANSOM_DEVICE Word<T> transposed(int pass, int line) const {
     const auto word = [&](int step) { return quads_[pass * kPack + step][line / kPack]; };
@@ -145,16 +162,19 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   StageA stage_a(a.member(member), top);
   StageB stage_b(b.member(member).transposed(), left);
   const int own = lane_offset<W>(kPitch) + part * 16;
-  int depth_left = of_product != 0 ? a.columns : 0;
-  stage_a.fetch(depth_left);
-  stage_b.fetch(depth_left);
+  constexpr unsigned kDepth = kWords * StageA::kPack;
+  const unsigned depth = of_product != 0 ? a.columns : 0;
+  int slabs_left = depth == 0 ? 0 : (depth - 1) / kDepth;
+  stage_a.fetch_first(depth - slabs_left * kDepth);
+  stage_b.fetch_first(depth - slabs_left * kDepth);
   do {
     stage_a.put(shared_a, dealt);
     stage_b.put(shared_b, [](int column) { return column; });
     __syncthreads();
-    depth_left -= kWords * StageA::kPack;
-    stage_a.fetch(depth_left);
-    stage_b.fetch(depth_left);
+    if (slabs_left > 0) {
+      stage_a.fetch();
+      stage_b.fetch();
+    }
 #pragma unroll
     for (int word = 0; word < 16; word += 8) {
       Fragment<W> columns[kFragments], rows[kBlocks / 2];
@@ -174,7 +194,7 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
       }
     }
     __syncthreads();
-  } while (depth_left > 0);
+  } while (slabs_left-- > 0);
 
   if constexpr (kParts > 1) {
     static_assert(sizeof sums * kBlockSize <= sizeof shared && kFragments == 1);

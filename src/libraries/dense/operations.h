@@ -80,9 +80,11 @@ bool gemm_on_matrix_units(CUstream stream, Factor<Sum<Out>> alpha, const Matrix<
   const auto tiles = [&](int rows, int columns) {
     return divide_up(c.rows, rows) * divide_up(c.columns, columns);
   };
+  // In products. Those of wide elements are slow.
+  constexpr int kLineCost = sizeof(In) <= 2 ? 48 : 16;
   const auto cost = [&](int rows, int columns) {
     return divide_up(tiles(rows, columns) * c.count, multiprocessors) *
-           (rows * columns + 48 * (rows + columns));
+           (rows * columns + kLineCost * (rows + columns));
   };
   const auto launch_with = [&]<int kRows, int kColumns>() {
     launch_batch(stream, blocks(tiles(kRows, kColumns), kBlockSize), c.count,
