@@ -28,3 +28,5 @@ target_precompile_headers(transom-jit PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/Int
 add_dependencies(transom-jit transom-device-library)
 set_source_files_properties(passes/device_library.cpp PROPERTIES OBJECT_DEPENDS ${TRANSOM_DEVICE_LIBRARY}
                             COMPILE_DEFINITIONS TRANSOM_DEVICE_LIBRARY="${TRANSOM_DEVICE_LIBRARY}")
+# The layout of LLVM's scheduler depends on it.
+set_source_files_properties(matrices/interleaving.cpp PROPERTIES COMPILE_DEFINITIONS NDEBUG SKIP_PRECOMPILE_HEADERS ON)
