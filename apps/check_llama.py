@@ -161,7 +161,7 @@ def check_perplexity(model: str, *options: str) -> tuple[str, int]:
     finding = f"{found:.3f}, CPU {expected:.3f}"
     if not abs(found / expected - 1) <= 0.01:
         sys.exit(finding)
-    return finding, results[0].stderr.count("using global memory")
+    return finding, results[0].stderr.count("the rest lies in global memory")
 
 
 def check_shared_memory() -> str:

@@ -58,7 +58,7 @@ def measure_chain(builds: Builds, gpu: str) -> dict[str, dict[str, float]]:
             variables = {
                 "TRANSOM_STATS": str(Path(folder, "statistics")),
                 "TRANSOM_PROFILE": "1",
-                "TRANSOM_SPECIALISE": "off",
+                "TRANSOM_SPECIALISE": "wait",
             }
             times[side] = run_job(builds, "chain", job, variables)
     return times

@@ -29,4 +29,4 @@ add_dependencies(transom-jit transom-device-library)
 set_source_files_properties(passes/device_library.cpp PROPERTIES OBJECT_DEPENDS ${TRANSOM_DEVICE_LIBRARY}
                             COMPILE_DEFINITIONS TRANSOM_DEVICE_LIBRARY="${TRANSOM_DEVICE_LIBRARY}")
 # The layout of LLVM's scheduler depends on it.
-set_source_files_properties(matrices/interleaving.cpp PROPERTIES COMPILE_DEFINITIONS NDEBUG SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(passes/latencies.cpp PROPERTIES COMPILE_DEFINITIONS NDEBUG SKIP_PRECOMPILE_HEADERS ON)

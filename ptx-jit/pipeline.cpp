@@ -40,7 +40,7 @@ void on_module(const Compilation& c) {
   kPass(c.module);
 }
 
-bool is_specialised(const Compilation& c) { return !c.specialisation.words.empty(); }
+bool is_specialised(const Compilation& c) { return !c.request.specialisation.words.empty(); }
 bool has_packed_floats(const Compilation& c) { return c.target.gpu().has_packed_floats; }
 
 void settle_flushing(const Compilation& c) {
@@ -75,7 +75,8 @@ void fuse_products(const Compilation& c) {
 }
 
 void fold_known_words(const Compilation& c) {
-  for (llvm::Function& kernel : kernels(c.module)) passes::fold_known_words(kernel, c.specialisation.words);
+  for (llvm::Function& kernel : kernels(c.module))
+    passes::fold_known_words(kernel, c.request.specialisation.words);
 }
 
 // Leaves the loops ready for LLVM's loop passes.
@@ -118,6 +119,41 @@ void expand_collectives(const Compilation& c) {
   }
 }
 
+// A request may name a kernel twice.
+void for_requested_kernels(const Compilation& c,
+                           llvm::function_ref<void(llvm::Function&, KernelResources&)> pass) {
+  for (const auto [index, name] : llvm::enumerate(c.request.kernels)) {
+    const size_t first = llvm::find(c.request.kernels, name) - c.request.kernels.begin();
+    if (first == index) pass(*c.module.getFunction(name), c.resources[index]);
+    c.resources[index] = c.resources[first];
+  }
+}
+
+void spill_shared_memory(const Compilation& c) {
+  passes::link_device_library(c.module);
+  c.target.set_attributes(c.module);
+  const bool is_partial =
+      c.request.function != 0 || c.module.getFunction(kDeferredCallPlaceholder) != nullptr;
+  const uint32_t boundary = passes::spill_shared_memory(c.module, c.target.gpu(), is_partial);
+  for (KernelResources& resources : c.resources) resources.spill_boundary = boundary;
+}
+
+void use_native_atomics(const Compilation& c) {
+  for_requested_kernels(c, [&](llvm::Function& kernel, KernelResources& resources) {
+    resources.atomic_pointers = passes::use_native_atomics(kernel, c.target);
+  });
+}
+
+void write_through(const Compilation& c) {
+  for_requested_kernels(c, [&](llvm::Function& kernel, KernelResources& resources) {
+    resources.writes_through = passes::write_through(kernel, c.request.specialisation.words);
+  });
+}
+
+void hide_latencies(const Compilation& c) {
+  for (llvm::Function& function : definitions(c.module)) passes::hide_latencies(function, is_specialised(c));
+}
+
 void shorten_addresses(const Compilation& c) {
   for (llvm::Function& function : definitions(c.module)) passes::shorten_addresses(function, c.target);
 }
@@ -133,7 +169,7 @@ void link_services(const Compilation& c) {
   }
   passes::expand_deferred_calls(c.module);
   passes::link_device_library(c.module);
-  if (c.is_deferred_function) passes::make_deferred_function(c.module);
+  if (c.request.function != 0) passes::make_deferred_function(c.module);
   c.target.set_attributes(c.module);
 }
 
@@ -181,6 +217,9 @@ constexpr Pass kPasses[] = {
     {.name = "serial-borrowing", .kind = kRemedy,
      .purpose = "LLVM crashes if whole-wave mode needs too many registers. Makes such products take turns.",
      .run = on_functions<workarounds::serialise_whole_wave_code>},
+    {.name = "widen-byte-loops", .kind = kOptimisation,
+     .purpose = "Moves 16 bytes at a time in the loops that nvcc makes of `memset` and `memcpy`.",
+     .run = on_functions<passes::widen_byte_loops>},
     {.name = "unroll-specialised", .kind = kOptimisation,
      .purpose = "Unrolls loops whose length specialisation has made known.",
      .applies = is_specialised, .run = propagate_constants,
@@ -188,6 +227,13 @@ constexpr Pass kPasses[] = {
     {.name = "combine", .kind = kOptimisation,
      .purpose = "Simplifies again, now that all code is there.",
      .run = combine},
+    {.name = "native-atomics", .kind = kOptimisation,
+     .purpose = "Uses the hardware's atomics where the launch says that an address is in the GPU's own memory.",
+     .run = use_native_atomics},
+    {.name = "spill-shared", .kind = kRequired,
+     .purpose = "For a launch with more shared memory than the GPU has, sends the rest to global memory.",
+     .applies = [](const Compilation& c) { return c.request.spills_shared || c.request.frame.spills_shared; },
+     .run = spill_shared_memory},
     {.name = "divide-long-blocks", .kind = kOptimisation,
      .purpose = "Puts a scheduling barrier after every 192 accesses, to keep compile time about linear.",
      .run = on_functions<passes::divide_long_blocks>},
@@ -220,9 +266,13 @@ constexpr Pass kPasses[] = {
     {.name = "batch-copies", .kind = kOptimisation,
      .purpose = "Starts up to 32 words of loads for copies into shared memory before it stores any.",
      .run = on_functions<passes::batch_copies>},
-    {.name = "interleave-products", .kind = kOptimisation,
-     .purpose = "Has instructions scheduled so that loads and arithmetic run while the matrix unit does.",
-     .run = on_functions<matrices::interleave_products>},
+    {.name = "write-through", .kind = kOptimisation,
+     .purpose = "On a GPU of several dies, lets a specialised kernel with few stores do without a release.",
+     .applies = [](const Compilation& c) { return is_specialised(c) && c.target.gpu().has_several_dies; },
+     .run = write_through},
+    {.name = "hide-latencies", .kind = kOptimisation,
+     .purpose = "Orders instructions for a wave that is alone, in a kernel with matrix products or a small specialised one.",
+     .run = hide_latencies},
     {.name = "link-services", .kind = kRequired,
      .purpose = "Adds `printf`, `malloc`, launches, traps and deferred calls, and finds which inputs each kernel needs.",
      .run = link_services, .llvm = "globaldce,amdgpu-attributor"},

@@ -14,9 +14,9 @@ namespace transom::jit {
 struct Compilation {
   llvm::Module& module;
   const Target& target;
-  const Specialisation& specialisation;
+  const Request& request;
   Inspection& inspection;
-  bool is_deferred_function = false;
+  std::vector<KernelResources>& resources;  // Of the request's kernels.
 };
 
 std::vector<PassName> pass_names();

@@ -11,6 +11,13 @@ using U16 = __UINT16_TYPE__;
 using U32 = __UINT32_TYPE__;
 using U64 = __UINT64_TYPE__;
 
+struct MemoryRange {
+  static constexpr U64 kUnit = 1 << 16;
+  U32 first;
+  U32 count;
+};
+constexpr U32 kOwnMemoryRanges = 4;
+
 struct LaunchArguments {
   U32 block[3];
   U32 dynamic_shared_bytes;
@@ -20,11 +27,11 @@ struct LaunchArguments {
   U64 managed_variables;  // Its .managed variables, in memory that the host shares.
   U64 services;           // The context's Services; null unless the kernel uses them.
   U64 heap;               // For malloc: Services::heap_bytes of device memory, zeroed before its first use.
-  U64 shared_spill;       // With shared memory in global memory: one slice for each block of this dispatch.
+  U64 shared_spill;       // If shared memory spills: one slice for each block of this dispatch.
   U32 shared_spill_stride;
-  U16 first_block_y, first_block_z;  // Zero unless shared memory is in global memory.
+  U16 first_block_y, first_block_z;  // Zero unless shared memory spills.
   U64 grid_workspace;  // For cooperative launches: %envreg1 is its high half, %envreg2 its low half.
-  U64 grid_id;
+  U64 grid_id;         // Zero unless the kernel reads it, so that other launches can share their arguments.
   U64 child_launches;  // This and the next are null unless the kernel calls CUDA's runtime.
   union {
     U64 child_limits;
@@ -32,11 +39,12 @@ struct LaunchArguments {
   };
   U32 multiprocessors;           // As the device reports them: %nsmid, and the bound on %smid.
   U16 alloca_start, alloca_end;  // The private addresses for `alloca`, beyond every frame, in kAllocaUnits.
+  MemoryRange own_memory[kOwnMemoryRanges];  // Where every atomic works: coarse-grained memory of this GPU.
 };
 
 constexpr U32 kAllocaUnit = 16;
 
-// Shared memory for cooperative groups. In global memory, each block's slice ends with it.
+// Shared memory for cooperative groups.
 constexpr U32 kReservedSharedBytes = 288;
 
 constexpr U32 launch_arguments_offset(U32 parameter_bytes) { return (parameter_bytes + 7) / 8 * 8; }

@@ -57,6 +57,7 @@ struct KernelInterface {
   uint32_t max_threads = 1024;           // From .maxntid or .reqntid.
   std::vector<uint32_t> required_block;  // From .reqntid: three sizes, or none.
   uint64_t address = 0;                  // As the kernels that launch it know it.
+  bool defers_functions = false;
 };
 
 // A module's variables lie in two blocks, which are zero wherever no initialiser says otherwise.
@@ -123,7 +124,7 @@ struct Frame {
   uint32_t dynamic_shared_alignment = 1;
   std::vector<SharedPlace> shared;
   std::vector<uint32_t> block;  // Three sizes, or none.
-  bool shared_in_global = false;
+  bool spills_shared = false;
   auto operator<=>(const Frame&) const = default;
 };
 
@@ -134,7 +135,7 @@ inline constexpr const char* kDeferredCaller = "transom_caller";
 struct Request {
   std::string gpu;  // The code runs whatever the GPU's xnack and sramecc settings are.
   std::vector<std::string> kernels;
-  bool shared_in_global = false;  // For launches that need more shared memory than the GPU has.
+  bool spills_shared = false;  // For launches that need more shared memory than the GPU has.
   Output output = Output::kCodeObject;
   Specialisation specialisation;
   uint64_t function = 0;  // In place of kernels: the address of a deferred function.
@@ -172,6 +173,12 @@ struct KernelResources {
   bool uses_heap = false;
   bool uses_alloca = false;
   bool launches_kernels = false;
+  bool reads_grid_id = false;
+  bool writes_through = false;      // Its packet needs no release for the GPU's other kernels.
+  uint32_t fixed_shared_bytes = 0;  // Before the dynamic part, wherever they lie.
+  uint32_t spill_boundary = 0;      // If shared memory spills: the first offset that lies in global memory.
+  // The offsets in the kernarg segment of the pointers that LaunchArguments::own_memory should be about.
+  std::vector<uint32_t> atomic_pointers;
   BlockRule blocks;  // Any other launch needs code that is specialised for its block.
   Frame frame;
 };

@@ -94,15 +94,13 @@ Translation translate_program(Program& program, const Job& job, const Target& ta
     if (entry == nullptr)
       throw Error(Error::Kind::kUnresolvedSymbol, text("there is no kernel {}", ptx::quoted(name)));
     const size_t first = std::ranges::find(request.kernels, name) - request.kernels.begin();
-    translation.kernels.push_back(
-        first < translation.kernels.size()
-            ? translation.kernels[first]
-            : lower_checked({*module, program, *entry, gpu, request.shared_in_global,
-                             request.specialisation.block, may_defer}));
+    translation.kernels.push_back(first < translation.kernels.size()
+                                      ? translation.kernels[first]
+                                      : lower_checked({*module, program, *entry, gpu, request.spills_shared,
+                                                       request.specialisation.block, may_defer}));
   }
   inspection.after(Inspection::kLowering, *module);
-  const auto machine_passes =
-      run_passes({*module, target, request.specialisation, inspection, request.function != 0});
+  const auto machine_passes = run_passes({*module, target, request, inspection, translation.kernels});
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels))
     resources.blocks = relied_on(*module->getFunction(name));
 

@@ -12,6 +12,11 @@ inline constexpr const char* kTrapPlaceholder = "transom.trap";
 // (table, address): stands for a call of a deferred function, until the passes have run.
 inline constexpr const char* kDeferredCallPlaceholder = "transom.deferred_call";
 
+// An attribute of the functions of a kernel that has more shared memory than the GPU.
+inline constexpr const char* kSpillsShared = "transom-spills-shared";
+// The boundary between LDS and the rest of shared memory is a multiple of it, and no access spans that.
+inline constexpr uint32_t kSpillAlignment = 512;
+
 inline auto definitions(llvm::Module& module) {
   return llvm::make_filter_range(module,
                                  [](const llvm::Function& function) { return !function.isDeclaration(); });

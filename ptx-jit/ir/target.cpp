@@ -15,7 +15,7 @@ void set_llvm_options(const std::vector<std::string>& options) {
       "LLVM",
       "-disable-promote-alloca-to-lds",  // The translator has laid out LDS.
       "-cgpp-huge-func=200",   // Below this many blocks, CodeGenPrepare starts again after some changes.
-      "-misched=transom",      // See matrices/interleaving.cpp.
+      "-misched=transom",      // See passes/latencies.cpp.
       "-slp-vectorize-hor=0",  // There are no instructions that reduce a vector.
       // These would only repeat what nvcc and the translator have done.
       "-amdgpu-scalar-ir-passes=0", "-amdgpu-load-store-vectorizer=0"};

@@ -1,6 +1,6 @@
 // What an address is in each state space:
 //   generic, global  the GPU's own 64-bit address
-//   shared           an offset in LDS, or in the block's slice of the spill area
+//   shared           an offset in LDS, or beyond it: see passes/shared_spill.cpp
 //   local            an offset in scratch; so are the parameters of functions
 //   const            an offset in the module's block of variables
 //   param            an offset in the kernarg segment
@@ -43,24 +43,7 @@ llvm::Value* Context::launch_pointer(size_t field_offset, unsigned address_space
 llvm::Value* Context::space_base(Space space) {
   if (space == Space::kConstant)
     return launch_pointer(offsetof(LaunchArguments, variables), CONSTANT_ADDRESS);
-  if (space == Space::kParameter && !parameters_are_local()) return arguments();
-  if (space != Space::kShared || !kernel_.shared_in_global()) return nullptr;
-  if (shared_spill_ == nullptr) {
-    const llvm::IRBuilderBase::InsertPointGuard guard(builder_);
-    builder_.restoreIP(entry_.saveIP());
-    // A dispatch has several rows only if they are whole, and several planes only if they are.
-    const auto extent = [&](int axis) {
-      return launch_argument(offsetof(LaunchArguments, grid) + 4 * axis, 32).resize(64);
-    };
-    const Expr slice = (call(intrinsic::amdgcn_workgroup_id_z).resize(64) * extent(1) +
-                        call(intrinsic::amdgcn_workgroup_id_y).resize(64)) *
-                           extent(0) +
-                       call(intrinsic::amdgcn_workgroup_id_x).resize(64);
-    shared_spill_ =
-        offset(launch_pointer(offsetof(LaunchArguments, shared_spill), GLOBAL_ADDRESS),
-               slice * launch_argument(offsetof(LaunchArguments, shared_spill_stride), 32).resize(64));
-  }
-  return shared_spill_;
+  return space == Space::kParameter && !parameters_are_local() ? arguments() : nullptr;
 }
 
 bool Context::parameters_are_local() const {
@@ -83,10 +66,7 @@ llvm::Value* Context::offset(llvm::Value* pointer, const Term& bytes) {
 }
 
 llvm::Value* Context::pointer(Space space, const Expr& address) {
-  if (llvm::Value* base = space_base(space)) {
-    return offset(base,
-                  address.as_unsigned().resize(space == Space::kShared ? 32 : address.bits()).resize(64));
-  }
+  if (llvm::Value* base = space_base(space)) return offset(base, address.as_unsigned().resize(64));
   const unsigned address_space = space == Space::kGeneric  ? FLAT_ADDRESS
                                  : space == Space::kGlobal ? GLOBAL_ADDRESS
                                  : space == Space::kShared ? LOCAL_ADDRESS
@@ -204,10 +184,8 @@ Expr Context::is_in_space(Space space, const Expr& generic) {
     return call(space == Space::kShared ? intrinsic::amdgcn_is_shared : intrinsic::amdgcn_is_private,
                 {wrap(pointer(Space::kGeneric, generic))});
   }
-  const Expr size = space == Space::kShared
-                        ? launch_argument(offsetof(LaunchArguments, shared_spill_stride), 32).resize(64)
-                    : space == Space::kConstant ? u64(kernel_.program().constant_bytes())
-                                                : u64(kernel_.interface().parameter_bytes);
+  const uint64_t size =
+      space == Space::kConstant ? kernel_.program().constant_bytes() : kernel_.interface().parameter_bytes;
   return from_generic(space, generic) < size;
 }
 

@@ -136,7 +136,6 @@ class Context {
   llvm::DenseMap<uint32_t, llvm::BasicBlock*> blocks_;  // By the index of their first instruction.
   llvm::DenseMap<const ptx::Variable*, llvm::Value*> storage_;
   llvm::DenseMap<size_t, llvm::Value*> launch_arguments_;
-  llvm::Value* shared_spill_ = nullptr;
 };
 
 }  // namespace transom::jit::lower

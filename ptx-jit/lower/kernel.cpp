@@ -2,6 +2,7 @@
 
 #include <llvm/Support/AMDGPUAddrSpace.h>
 
+#include "ptx-jit/ir/module.h"
 #include "ptx-jit/lower/barriers.h"
 #include "ptx-jit/lower/calls.h"
 #include "ptx-jit/lower/context.h"
@@ -24,16 +25,16 @@ KernelInterface with_block(KernelInterface interface, const std::vector<uint32_t
 }  // namespace
 
 Kernel::Kernel(llvm::Module& module, Program& program, const ptx::Function& entry, const Gpu& gpu,
-               bool shared_in_global, const std::vector<uint32_t>& block, bool may_defer)
+               bool spills_shared, const std::vector<uint32_t>& block, bool may_defer)
     : module_(module),
       program_(program),
       entry_(entry),
       gpu_(gpu),
-      shared_in_global_(shared_in_global),
+      spills_shared_(spills_shared),
       reach_(program.reach(entry, may_defer)),
       interface_(with_block(Program::describe_kernel(entry, reach_), block)),
       resources_{.max_threads = interface_.max_threads},
-      lds_bytes_(shared_in_global ? 0 : reach_.static_shared_bytes) {}
+      lds_bytes_(reach_.static_shared_bytes) {}
 
 Kernel::Kernel(llvm::Module& module, Program& program, const ptx::Function& function, const Gpu& gpu,
                const Frame& frame)
@@ -41,11 +42,11 @@ Kernel::Kernel(llvm::Module& module, Program& program, const ptx::Function& func
       program_(program),
       entry_(function),
       gpu_(gpu),
-      shared_in_global_(frame.shared_in_global),
+      spills_shared_(frame.spills_shared),
       reach_(program.reach_within(function, frame)),
       interface_(
           with_block({.name = kDeferredFunction, .parameter_bytes = frame.parameter_bytes}, frame.block)),
-      lds_bytes_(shared_in_global_ ? 0 : reach_.static_shared_bytes) {}
+      lds_bytes_(reach_.static_shared_bytes) {}
 
 KernelResources Kernel::lower() {
   if (!entry_.cluster_directive.empty()) {
@@ -73,12 +74,12 @@ void Kernel::describe_frame() {
                                      .static_shared_bytes = reach_.static_shared_bytes,
                                      .dynamic_shared_alignment = reach_.dynamic_shared_alignment,
                                      .block = interface_.required_block,
-                                     .shared_in_global = shared_in_global_};
+                                     .spills_shared = spills_shared_};
   // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): they are sorted next.
   for (const auto& [variable, offset] : reach_.shared_offsets)
     frame.shared.push_back(program_.place_of(*variable, offset));
   std::ranges::sort(frame.shared);
-  resources_.uses_messages = resources_.uses_printf = true;
+  resources_.uses_messages = resources_.uses_printf = resources_.reads_grid_id = true;
   resources_.uses_heap = reach_.uses_heap;
 }
 
@@ -90,6 +91,7 @@ void Kernel::declare_functions() {
     function->addFnAttr(llvm::Attribute::NullPointerIsValid);
     function->addFnAttr("amdgpu-flat-work-group-size", text("1,{}", interface_.max_threads));
     function->addFnAttr("uniform-work-group-size", "true");
+    if (spills_shared_) function->addFnAttr(kSpillsShared);
     // Before sm_20, all single-precision arithmetic flushed.
     if (entry_.unit->target < 20) function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
     return function;
@@ -111,7 +113,8 @@ const Operation& Kernel::operation(const ptx::Unit& unit, std::string_view opcod
 }
 
 llvm::Constant* Kernel::private_lds(std::string_view name, uint32_t bytes) {
-  const auto [entry, is_new] = private_lds_.try_emplace(name, align_up(lds_bytes_, 16));
+  const uint32_t alignment = spills_shared_ ? kSpillAlignment : 16;
+  const auto [entry, is_new] = private_lds_.try_emplace(name, align_up(lds_bytes_, alignment));
   if (is_new) lds_bytes_ = entry->second + bytes;
   llvm::LLVMContext& context = module_.getContext();
   return llvm::ConstantExpr::getIntToPtr(
@@ -124,7 +127,6 @@ llvm::Function* Kernel::placeholder(const char* name, llvm::FunctionType* type) 
 }
 
 Expr Kernel::dynamic_shared_address(llvm::IRBuilderBase& builder) {
-  if (shared_in_global_) return {builder, builder.getInt32(reach_.static_shared_bytes)};
   return {builder, builder.CreateCall(placeholder(kDynamicSharedPlaceholder,
                                                   llvm::FunctionType::get(builder.getInt32Ty(), false)))};
 }
@@ -141,9 +143,9 @@ void Kernel::choose_subnormal_mode() {
 }
 
 void Kernel::settle_shared_memory() {
-  if (!shared_in_global_) lds_bytes_ = align_up(lds_bytes_, reach_.dynamic_shared_alignment);
+  resources_.fixed_shared_bytes = lds_bytes_ = align_up(lds_bytes_, reach_.dynamic_shared_alignment);
   launched_->addFnAttr("amdgpu-lds-size", std::to_string(lds_bytes_));
-  if (lds_bytes_ > gpu_.shared_bytes) {
+  if (!spills_shared_ && lds_bytes_ > gpu_.shared_bytes) {
     entry_.unit->fail(entry_.name,
                       text("the kernel needs {} bytes of shared memory, and {} has {}", lds_bytes_, gpu_.name,
                            gpu_.shared_bytes),

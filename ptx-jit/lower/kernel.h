@@ -14,7 +14,7 @@ namespace transom::jit::lower {
 class Kernel {
  public:
   Kernel(llvm::Module& module, Program& program, const ptx::Function& entry, const Gpu& gpu,
-         bool shared_in_global, const std::vector<uint32_t>& block = {}, bool may_defer = true);
+         bool spills_shared, const std::vector<uint32_t>& block = {}, bool may_defer = true);
   // A deferred function, which gets a kernel that only calls it.
   Kernel(llvm::Module& module, Program& program, const ptx::Function& function, const Gpu& gpu,
          const Frame& frame);
@@ -28,7 +28,7 @@ class Kernel {
   const Gpu& gpu() const { return gpu_; }
   const Reach& reach() const { return reach_; }
   const KernelInterface& interface() const { return interface_; }
-  bool shared_in_global() const { return shared_in_global_; }
+  bool spills_shared() const { return spills_shared_; }
   // Whether other parts of the kernel are compiled apart from this one, and so must not be assumed away.
   bool is_partial() const { return !reach_.deferred.empty() || !entry_.is_kernel; }
   KernelResources& resources() { return resources_; }
@@ -36,7 +36,7 @@ class Kernel {
   llvm::Function* function(const ptx::Function& source) const { return functions_.at(&source); }
   const Operation& operation(const ptx::Unit& unit, std::string_view opcode);
 
-  // LDS for the lowering's own use, even when the kernel's shared memory is elsewhere. It starts as junk.
+  // Shared memory for the lowering's own use. It starts as junk.
   // Asking again under the same name gives the same bytes.
   llvm::Constant* private_lds(std::string_view name, uint32_t bytes);
   // Where dynamic shared memory starts, which is settled only once the kernel is lowered.
@@ -58,7 +58,7 @@ class Kernel {
   Program& program_;
   const ptx::Function& entry_;
   const Gpu& gpu_;
-  const bool shared_in_global_;
+  const bool spills_shared_;
   const Reach reach_;
   const KernelInterface interface_;
   KernelResources resources_;

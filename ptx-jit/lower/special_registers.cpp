@@ -52,16 +52,16 @@ Expr dynamic_shared_bytes(Context& c) {
 Expr total_shared_bytes(Context& c) {
   return dynamic_shared_bytes(c) + c.kernel().reach().static_shared_bytes;
 }
+Expr grid_id(Context& c) {
+  c.kernel().resources().reads_grid_id = true;
+  return c.launch_argument(offsetof(LaunchArguments, grid_id), 64);
+}
 Expr grid_workspace(Context& c) { return c.launch_argument(offsetof(LaunchArguments, grid_workspace), 64); }
 Expr lanes_from(Context& c, uint32_t mask) { return c.u32(mask) << lane_in_warp(c); }
 
 // Cooperative groups keep the barriers of tiles wider than a warp here, beside the kernel's own shared
 // memory.
 Expr cooperative_scratch(Context& c) {
-  if (c.kernel().shared_in_global()) {
-    return c.launch_argument(offsetof(LaunchArguments, shared_spill_stride), 32).resize(64) -
-           abi::kReservedSharedBytes;
-  }
   return c.wrap(c.builder().CreatePtrToInt(c.kernel().private_lds("reserved", abi::kReservedSharedBytes),
                                            c.builder().getInt32Ty()));
 }
@@ -85,7 +85,7 @@ constexpr std::pair<std::string_view, Expr (*)(Context&)> kScalarRegisters[] = {
     {"%nsmid", multiprocessors},
     {"%cluster_ctarank", [](Context& c) { return c.u32(0); }},
     {"%cluster_nctarank", [](Context& c) { return c.u32(1); }},
-    {"%gridid", [](Context& c) { return c.launch_argument(offsetof(LaunchArguments, grid_id), 64); }},
+    {"%gridid", grid_id},
     {"%lanemask_eq", [](Context& c) { return lanes_from(c, 1); }},
     {"%lanemask_ge", [](Context& c) { return lanes_from(c, ~0U); }},
     {"%lanemask_gt", [](Context& c) { return lanes_from(c, ~1U); }},
@@ -143,7 +143,7 @@ Expr block_index(Context& c, int axis) {
                                     intrinsic::amdgcn_workgroup_id_z};
   const Expr index = within(c.call(kIds[axis]), 0, max_grid_size(axis) - 1);
   if (axis != 0) {
-    if (!c.kernel().shared_in_global()) return index;
+    if (!c.kernel().spills_shared()) return index;
     const Expr both = c.launch_argument(offsetof(LaunchArguments, first_block_y), 32);
     return index + (axis == 1 ? both & 0xffff : both >> 16);
   }

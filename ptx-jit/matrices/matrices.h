@@ -10,7 +10,4 @@ void fuse_products(llvm::Function& function, const Gpu& gpu);
 // Lanes may be apart anywhere but at a matrix instruction if the function is scheduled, or is no kernel.
 void place_matrices(llvm::Function& function, const Gpu& gpu, bool is_in_lockstep);
 
-// Has the back end schedule the function's instructions in our way, if it has any for the matrix unit.
-void interleave_products(llvm::Function& function);
-
 }  // namespace transom::jit::matrices

@@ -7,7 +7,7 @@
 
 #include <map>
 
-#include "ptx-jit/matrices/address_sum.h"
+#include "ptx-jit/ir/address_sum.h"
 #include "ptx-jit/matrices/layouts.h"
 #include "ptx-jit/matrices/sites.h"
 

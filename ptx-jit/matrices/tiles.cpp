@@ -8,7 +8,8 @@
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Module.h>
 
-#include "ptx-jit/matrices/address_sum.h"
+#include "ptx-jit/ir/address_sum.h"
+#include "ptx-jit/ir/module.h"
 
 namespace transom::jit::matrices {
 namespace {
@@ -16,12 +17,14 @@ namespace {
 using llvm::Instruction;
 
 // Such addresses do not differ by constants, so each row's would take a register of its own.
-bool is_swizzled(const llvm::Value* term) {
+bool is_swizzled(const llvm::Value* term, int depth = 0) {
+  constexpr int kMaxDepth = 6;
   const auto* operation = llvm::dyn_cast<Instruction>(term);
-  if (operation == nullptr) return false;
-  const bool scales = operation->isCast() || operation->getOpcode() == Instruction::Shl ||
-                      operation->getOpcode() == Instruction::Mul;
-  return operation->getOpcode() == Instruction::Xor || (scales && is_swizzled(operation->getOperand(0)));
+  if (operation == nullptr || depth > kMaxDepth || !(operation->isCast() || operation->isBinaryOp()))
+    return false;
+  return operation->getOpcode() == Instruction::Xor ||
+         llvm::any_of(operation->operands(),
+                      [&](const llvm::Value* part) { return is_swizzled(part, depth + 1); });
 }
 
 class TileLoader {
@@ -42,10 +45,12 @@ class TileLoader {
 
   Exprs load(OtherLanes& lanes) {
     const Tile& tile = tiles_[0];
-    if (gains_by_recomputing(lanes)) return load_recomputed(lanes);
-    if (const auto bits = tile_bits_of_lanes();
-        bits && (gathers_in_place() || llvm::any_of(sums_[0].terms, is_swizzled)))
-      return load_and_transpose(*bits);
+    const auto bits = gathers_in_place() || has_swizzle() ? tile_bits_of_lanes() : std::nullopt;
+    // Halves take a load and a register each, which a Radeon cannot spare if some come from global memory.
+    const bool avoids_halves =
+        bits && wave_.size() == 32 && site_->getFunction()->hasFnAttribute(kSpillsShared);
+    if (!avoids_halves && gains_by_recomputing(lanes)) return load_recomputed(lanes);
+    if (bits) return load_and_transpose(*bits);
     const unsigned run = words_at_once(), parts = parts_of_word();
     Exprs addresses;
     for (unsigned number = 0; number < 1U << layout_.registers.size(); number += run) {
@@ -68,14 +73,17 @@ class TileLoader {
     return tiles_[0].part_bits != 0 ? tiles_[0].word_bits / tiles_[0].part_bits : 1;
   }
 
+  bool has_swizzle() const {
+    return llvm::any_of(sums_[0].terms, [](const llvm::Value* term) { return is_swizzled(term); });
+  }
+
   bool gains_by_recomputing(const OtherLanes& lanes) const {
     const auto is_known = [&](const llvm::Value* term) {
       return lanes.needs_no_exchange(term, site_->getParent());
     };
     return tiles_[0].stride == nullptr && address_bits_ == 32 &&
            (tiles_[0].part_bits == 0 || parts_of_word() == 2) && sites_.may_be_whole() &&
-           !llvm::is_contained(layout_.lanes, kWarp) &&
-           (gathers_in_place() || llvm::any_of(sums_[0].terms, is_swizzled)) &&
+           !llvm::is_contained(layout_.lanes, kWarp) && (gathers_in_place() || has_swizzle()) &&
            llvm::all_of(sums_, [&](const AddressSum& sum) { return llvm::all_of(sum.terms, is_known); });
   }
 

@@ -31,12 +31,11 @@ using llvm::Value;
 using namespace llvm::PatternMatch;
 
 llvm::Use* global_address_of(Instruction& access) {
-  if (!llvm::isa<llvm::LoadInst, llvm::StoreInst, llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(access))
-    return nullptr;
-  llvm::Use& address = access.getOperandUse(llvm::isa<llvm::StoreInst>(access) ? 1 : 0);
-  const unsigned space = address->getType()->getPointerAddressSpace();
+  llvm::Use* address = address_use(access);
+  if (address == nullptr) return nullptr;
+  const unsigned space = address->get()->getType()->getPointerAddressSpace();
   const bool is_global = space == llvm::AMDGPUAS::GLOBAL_ADDRESS || space == llvm::AMDGPUAS::CONSTANT_ADDRESS;
-  return is_global ? &address : nullptr;
+  return is_global ? address : nullptr;
 }
 
 class Addressing {
@@ -275,6 +274,13 @@ void add_analyses(llvm::FunctionAnalysisManager& analyses) {
 }
 
 }  // namespace
+
+llvm::Use* address_use(Instruction& access) {
+  if (!llvm::isa<llvm::LoadInst, llvm::StoreInst, llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst,
+                 llvm::MemSetInst>(access))
+    return nullptr;
+  return &access.getOperandUse(llvm::isa<llvm::StoreInst>(access) ? 1 : 0);
+}
 
 void shorten_addresses(llvm::Function& function, const Target& target) {
   llvm::FunctionAnalysisManager analyses;

@@ -25,8 +25,7 @@ void bound_block_indices(llvm::Function& kernel, const KnownWords& known) {
   constexpr llvm::Intrinsic::ID kAxes[] = {llvm::Intrinsic::amdgcn_workgroup_id_x,
                                            llvm::Intrinsic::amdgcn_workgroup_id_y,
                                            llvm::Intrinsic::amdgcn_workgroup_id_z};
-  const uint64_t grid =
-      segment_words(kernel) - (sizeof(abi::LaunchArguments) - offsetof(abi::LaunchArguments, grid)) / 4;
+  const uint64_t grid = launch_argument_offset(kernel, offsetof(abi::LaunchArguments, grid)) / 4;
   for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
     const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     const auto* axis = call != nullptr ? llvm::find(kAxes, call->getIntrinsicID()) : std::end(kAxes);
@@ -53,6 +52,17 @@ void repeat_if_much_used(llvm::LoadInst& load) {
 
 uint64_t segment_words(const llvm::Function& kernel) {
   return kernel.getDataLayout().getTypeAllocSize(kernel.getParamByRefType(0)) / 4;
+}
+
+uint64_t launch_argument_offset(const llvm::Function& kernel, size_t field) {
+  return 4 * segment_words(kernel) - sizeof(abi::LaunchArguments) + field;
+}
+
+Expr read_launch_argument(llvm::IRBuilderBase& builder, size_t field, unsigned bits) {
+  const llvm::Function& kernel = *builder.GetInsertBlock()->getParent();
+  llvm::Value* place =
+      builder.CreatePtrAdd(kernel.getArg(0), builder.getInt64(launch_argument_offset(kernel, field)));
+  return {builder, builder.CreateLoad(builder.getIntNTy(bits), place)};
 }
 
 std::vector<ArgumentRead> argument_reads(llvm::Function& kernel) {

@@ -3,6 +3,7 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
+#include "ptx-jit/ir/expr.h"
 #include "ptx-jit/ir/machine_pass.h"
 #include "ptx-jit/ir/module.h"
 #include "ptx-jit/ir/target.h"
@@ -33,6 +34,12 @@ struct ArgumentRead {
 
 std::vector<ArgumentRead> argument_reads(llvm::Function& kernel);
 uint64_t segment_words(const llvm::Function& kernel);
+// These take the offset of a field of abi::LaunchArguments. The builder must be in a kernel.
+uint64_t launch_argument_offset(const llvm::Function& kernel, size_t field);
+Expr read_launch_argument(llvm::IRBuilderBase& builder, size_t field, unsigned bits);
+
+// Null unless it is a load, a store, an atomic or a fill.
+llvm::Use* address_use(llvm::Instruction& access);
 
 // Replaces a kernel's reads of the kernarg segment with the values that the caller has promised.
 void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
@@ -42,6 +49,16 @@ void gather_argument_reads(llvm::Function& kernel);
 void shorten_addresses(llvm::Function& function, const Target& target);
 void batch_copies(llvm::Function& function);
 void expose_local_arrays(llvm::Function& function);
+// Has the back end order the function's instructions with our scheduler, if that suits it.
+void hide_latencies(llvm::Function& function, bool is_specialised);
+void widen_byte_loops(llvm::Function& function);
+// Returns KernelResources::spill_boundary. The parts of a partial kernel are compiled apart, and must agree
+// on it.
+uint32_t spill_shared_memory(llvm::Module& module, const Gpu& gpu, bool is_partial);
+// Returns KernelResources::atomic_pointers.
+std::vector<uint32_t> use_native_atomics(llvm::Function& kernel, const Target& target);
+// Returns KernelResources::writes_through.
+bool write_through(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
 
 // Links the functions that the module calls and whose names start with `prefix`.
 void link_device_library(llvm::Module& module, llvm::StringRef prefix = {});

@@ -99,7 +99,8 @@ ModuleInterface Program::describe_variables() const {
 KernelInterface Program::describe_kernel(const ptx::Function& kernel, const Reach& reach) {
   KernelInterface interface{.name = std::string(kernel.name),
                             .static_shared_bytes = reach.static_shared_bytes,
-                            .required_block = kernel.required_block};
+                            .required_block = kernel.required_block,
+                            .defers_functions = !reach.deferred.empty()};
   for (const ptx::Variable& parameter : kernel.parameters) {
     if (parameter.space != ptx::Space::kParameter) {
       kernel.unit->fail(parameter.name, "a kernel's parameters are in the .param space");

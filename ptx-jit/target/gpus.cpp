@@ -16,6 +16,7 @@ constexpr Gpu cdna(MatrixUnit unit, uint32_t shared_kib, uint32_t shared_granule
           .register_granule = 8,
           .scalar_registers_per_simd = 800,
           .timer_period_ns = timer_period_ns,
+          .raw_buffer_format = 0x0002'0000,
           .matrix_unit = unit,
           .has_wide_matrix_elements = true,
           .has_accumulation_registers = true,
@@ -27,7 +28,8 @@ constexpr Gpu cdna(MatrixUnit unit, uint32_t shared_kib, uint32_t shared_granule
           .takes_arguments_in_own_memory = true};
 }
 
-constexpr Gpu kRdna2{.global_offset_bits = 12, .has_wide_cycle_counter = true};
+constexpr Gpu kRdna2{
+    .global_offset_bits = 12, .raw_buffer_format = 0x3101'4000, .has_wide_cycle_counter = true};
 constexpr Gpu kRdna3{.matrix_unit = MatrixUnit::kRdna3, .has_mixed_sign_dot = true};
 constexpr Gpu kRdna4{.matrix_unit = MatrixUnit::kRdna4,
                      .has_mixed_sign_dot = true,

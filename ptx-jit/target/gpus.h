@@ -21,8 +21,9 @@ struct Gpu {
   uint32_t register_granule = 16;
   uint32_t scalar_registers_per_simd = 0;  // Zero where every wave has a full set.
 
-  uint32_t timer_period_ns = 10;     // Of the counter that runs at a constant rate.
-  uint32_t global_offset_bits = 13;  // Of the signed constant in a global access.
+  uint32_t timer_period_ns = 10;             // Of the counter that runs at a constant rate.
+  uint32_t global_offset_bits = 13;          // Of the signed constant in a global access.
+  uint32_t raw_buffer_format = 0x3100'4000;  // The last word of a plain buffer's descriptor.
   MatrixUnit matrix_unit = MatrixUnit::kNone;
   bool has_wide_matrix_elements = false;  // TF32 and f64.
   bool has_accumulation_registers = false;

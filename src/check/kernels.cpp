@@ -45,7 +45,7 @@ void check_limits(const jit::KernelInterface& kernel, const jit::Gpu& gpu, std::
     findings.push_back(
         {Severity::kWarning,
          Kind::kLimit,
-         text("a kernel has more shared memory than the {} bytes of {}, so it runs slowly, from "
+         text("a kernel has more shared memory than the {} bytes of {}, so the rest is slow, in "
               "global memory",
               gpu.shared_bytes, gpu.name),
          "use less shared memory in each block",

@@ -101,7 +101,7 @@ size_t compile_all(const std::vector<Compilation>& compilations, unsigned jobs, 
     try {
       jit::translate(*source, {.gpu = std::string(gpu->name),
                                .kernels = {kernel->name},
-                               .shared_in_global = kernel->static_shared_bytes > gpu->shared_bytes});
+                               .spills_shared = kernel->static_shared_bytes > gpu->shared_bytes});
     } catch (const jit::Error& error) {
       check::Finding finding = check::finding_of(error, kernel->name);
       finding.files = {*file};

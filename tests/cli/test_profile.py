@@ -119,9 +119,15 @@ wait()
 class Fences(unittest.TestCase):
     def test_no_program_of_streams_and_graphs_could_read_a_stale_line(self):
         for gpu in "gfx1100", "gfx942", "gfx1201":
-            for name in "streams_and_events", "default_stream_order", "thrust_sort", "packet_order":
+            for name in (
+                "streams_and_events",
+                "default_stream_order",
+                "thrust_sort",
+                "packet_order",
+                "repeated_arguments",
+            ):
                 command = TRANSOM, "run", "--emulate", gpu, "--", PROGRAMS / f"{name}-13-static"
-                result = run(*command, TRANSOM_EMULATOR_CHECKS="stale-reads")
+                result = run(*command, TRANSOM_EMULATOR_CHECKS="stale-reads", TRANSOM_SPECIALISE="wait")
                 self.assertEqual(result.returncode, 0, (gpu, name, result.stdout, result.stderr))
 
 

@@ -41,6 +41,14 @@ TEST_CASE("stale reads: after another kernel's writes", "[.caches]") {
   CHECK(queue.runs("copy_up", words, acquire, kSystem) == is_right);
 }
 
+TEST_CASE("stale reads: a store that goes through needs no release", "[.caches]") {
+  u32* words = host_words(128);
+  FencedQueue queue(kSeveralDies);
+  REQUIRE(queue.runs("copy_up", words, kSystem, kSystem));
+  REQUIRE(queue.runs("store_through", words, kNone, kNone));
+  CHECK(queue.runs("copy_up", words, kAgent, kSystem));
+}
+
 TEST_CASE("stale reads: after the host's writes", "[.caches]") {
   const auto acquire = GENERATE(kAgent, kSystem);
   u32* words = host_words(128);

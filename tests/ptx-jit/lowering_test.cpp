@@ -57,15 +57,15 @@ TEST_CASE("what is not PTX at all fails the module", "[lowering]") {
 }
 
 TEST_CASE("requests for what does not exist say so", "[lowering]") {
-  const Source source(kHeader + kernel(".shared .b8 big[70000]; st.shared.u8 [big], 0;"));
+  const Source source(kHeader +
+                      kernel(".shared .b8 big[70000]; st.shared.u8 [big], 0; st.shared.u8 [big+69999], 0;"));
   CHECK_THAT(error_of([&] { translate(source, {"gfx803", {"k"}}); }).what(), ContainsSubstring("gfx1100"));
   CHECK_THAT(error_of([&] { translate(source, {"gfx942", {"j"}}); }).what(),
              ContainsSubstring("no kernel 'j'"));
   CHECK_THAT(error_of([&] { translate(source, {"gfx942", {"k"}}); }).what(),
              ContainsSubstring("70000 bytes of shared"));
   const std::string spilled = translate(source, {"gfx942", {"k"}, true, Output::kAssembly}).bytes;
-  CHECK_THAT(spilled,
-             ContainsSubstring("global_store_byte") && ContainsSubstring("group_segment_fixed_size 0"));
+  CHECK_THAT(spilled, ContainsSubstring("ds_write_b8") && ContainsSubstring("buffer_store_byte"));
 }
 
 TEST_CASE("every GPU in the table gets code", "[lowering]") {

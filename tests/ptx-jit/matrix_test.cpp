@@ -109,9 +109,30 @@ TEST_CASE("two products along k take one of gfx950's instructions", "[matrices]"
   CHECK(occurrences(fused, "\tv_mfma_f32_16x16x32_f16") == 2);
   CHECK(occurrences(fused, "\tv_mfma") == 2);
   CHECK(occurrences(fused, "permute") == 0);
-  CHECK(occurrences(loop_of(start + step(32), "gfx942"), "\tv_mfma") == 4);
+  // The other Instincts load whole rows for it.
+  const std::string deep = loop_of(start + step(32), "gfx942");
+  CHECK(occurrences(deep, "\tv_mfma") == 4);
+  CHECK(occurrences(deep, "\tds_read_b128") == occurrences(deep, "\tds_read"));
   // The first product's results must exist here.
   CHECK(occurrences(loop_of(start + "xor.b32 %s4, %s4, %s0;" + step(32), "gfx950"), "\tv_mfma") == 4);
+}
+
+TEST_CASE("a product's results are not waited for while another could start", "[matrices]") {
+  std::string round = ".reg .b32 %t<4>; add.u32 %row, %r4, %r5;";
+  for (int step = 0; step < 4; ++step) {
+    round += text(
+        "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{%x0, %x1, %x2, %x3}}, [%row+{0}];"
+        "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {{%y0, %y1}}, [%row+{0}+2048];"
+        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {{%t0, %t1, %t2, %t3}}, {{%x0, %x1, %x2, %x3}}, "
+        "{{%y0, %y1}}, {{0f00000000, 0f00000000, 0f00000000, 0f00000000}};",
+        32 * step);
+    for (int sum = 0; sum < 4; ++sum) round += text("fma.rn.f32 %s{0}, %t{0}, 0f40400000, %s{0};", sum);
+  }
+  const std::string loop = loop_of(round, "gfx90a");
+  INFO(loop);
+  const std::string before_first_use = loop.substr(0, loop.find("_fma_"));
+  CHECK(occurrences(before_first_use, "\tv_mfma") >= 2);
+  CHECK(occurrences(loop.substr(0, loop.find("\tv_mfma")), "\tds_read") >= 6);
 }
 
 TEST_CASE("a loop that may part two warps has a version that exchanges nothing", "[matrices]") {

@@ -187,6 +187,7 @@ TEST_CASE("ordered loads, stores and fences follow the memory model", "[memory-m
 }
 
 TEST_CASE("atomics follow the memory model", "[memory-model]") {
+  const ScopedVariable any_memory("TRANSOM_PASSES", "verify,skip=native-atomics");
   // Each with its instruction, and whether PCIe carries it.
   const std::tuple<const char*, const char*, bool> operations[] = {
       {"add.u32 %r1, [%a], %r0", "add(_u32)?", true},
@@ -226,8 +227,23 @@ TEST_CASE("atomics follow the memory model", "[memory-model]") {
   }
 }
 
+TEST_CASE("atomics have a native version for the GPU's own memory", "[memory-model]") {
+  const auto [gpu, operation, instruction] = GENERATE(table<const char*, const char*, const char*>({
+      {"gfx90a", "add.f32 [%a], 0f3f800000", "global_atomic_add_f32"},
+      {"gfx90a", "add.f64 [%a], %d1", "global_atomic_add_f64"},
+      {"gfx90a", "add.noftz.f16x2 [%a], %r0", "global_atomic_pk_add_f16"},
+      {"gfx1030", "max.u32 [%a], %r0", "global_atomic_umax"},
+      {"gfx1100", "add.f32 [%a], 0f3f800000", "global_atomic_add_f32"},
+      {"gfx1100", "or.b64 [%a], %d1", "global_atomic_or_b64"},
+  }));
+  const std::string code = assembly(kernel(text("red.{};", operation)), gpu);
+  CHECK_THAT(code, ContainsSubstring(instruction) && ContainsSubstring("atomic_cmpswap"));
+  CHECK_THAT(assembly(kernel(text("red.sys.{};", operation)), gpu), !ContainsSubstring(instruction));
+}
+
 TEST_CASE("gfx90a adds floats by swapping, as its float atomics do nothing on fine-grained memory",
           "[memory-model]") {
+  const ScopedVariable any_memory("TRANSOM_PASSES", "verify,skip=native-atomics");
   std::vector<OrderingCase> cases;
   for (const char* scope : kScopeNames) {
     for (const char* rest :

@@ -1,7 +1,8 @@
 // Runs FileCheck on what each pass makes of its kernel in passes/. A file's first lines may say
 //
 //   // GPU: gfx942          instead of gfx1100
-//   // KNOWN: 4 7           word 4 of the arguments is promised to be 7
+//   // KNOWN: 4 7           word 4 of the arguments is promised to be 7; more pairs may follow
+//   // SPILLS               shared memory does not fit
 //   // LLVM: -stop-after=X  for a pass within the code generator, where to look
 //   // MEMCHECK
 //   // PASS: schedule-threads     for an analysis, the pass that shows its result
@@ -9,6 +10,7 @@
 // Its CHECK lines must hold after the pass, and must fail if the pass is left out.
 #include <regex>
 #include <set>
+#include <sstream>
 
 #include "support/files.h"
 #include "support/host.h"
@@ -43,10 +45,9 @@ class PassCase {
  public:
   explicit PassCase(std::filesystem::path file) : file_(std::move(file)), ptx_(read_file(file_)) {
     request_.gpu = directive("GPU", "gfx1100");
-    if (const auto known = split(directive("KNOWN", ""), ' '); known.size() == 2) {
-      request_.specialisation.words = {
-          {static_cast<uint32_t>(std::stoul(known[0])), static_cast<uint32_t>(std::stoul(known[1]))}};
-    }
+    request_.spills_shared = ptx_.find("// SPILLS") != std::string::npos;
+    std::istringstream known(directive("KNOWN", ""));
+    for (KnownWord word; known >> word.index >> word.value;) request_.specialisation.words.push_back(word);
     const std::regex entry(R"(\.entry (\w+))");
     for (std::sregex_iterator match(ptx_.begin(), ptx_.end(), entry), end; match != end; ++match)
       request_.kernels.push_back((*match)[1]);

@@ -41,35 +41,34 @@ Kernel::Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& int
       on_device_(devices().size()) {}
 
 KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uint32_t> block) const {
+  require(native_code() == nullptr, "native code cannot have more shared memory than the GPU has");
+  if (quirk != nullptr && library->interface().target < quirk->min_target)
+    fail(CUDA_ERROR_NOT_SUPPORTED, quirk->reason);
   jit::Translation translation;
   try {
     const CompilationNotice notice;
     translation = jit::translate(library->source(), {.gpu = device.gpu.isa,
                                                      .kernels = {interface.name},
-                                                     .shared_in_global = place == SharedIn::kGlobal,
+                                                     .spills_shared = place == SharedIn::kLdsAndGlobal,
                                                      .specialisation = {.block = std::move(block)}});
   } catch (...) {
     rethrow_as_api_error(interface.name);
+  }
+  if (place != SharedIn::kLds) {
+    log::once(log::Level::kWarning,
+              text("{} needs more than the {} bytes of shared memory that {} has; the rest lies in global "
+                   "memory, which is slower",
+                   demangled(interface.name), device.shared_bytes_per_block, device.gpu.isa));
   }
   return load(device, interface.name, std::move(translation));
 }
 
 const KernelCode& Kernel::code(const Device& device, SharedIn place) {
   return on_device_[device.ordinal].code[static_cast<int>(place)].get([&] {
-    if (NativeCode* native = native_code()) {
-      require(place == SharedIn::kLds, "native code cannot have more shared memory than the GPU has");
+    if (NativeCode* native = native_code(); native != nullptr && place == SharedIn::kLds)
       return native->code(device, interface);
-    }
-    if (quirk != nullptr && library->interface().target < quirk->min_target)
-      fail(CUDA_ERROR_NOT_SUPPORTED, quirk->reason);
     KernelCode compiled = compile(device, place, {});
     if (compiled.resources.frame.functions == 0) compile_ahead(library, interface, device);
-    if (place == SharedIn::kGlobal) {
-      log::warning(
-          text("{} needs more than the {} bytes of shared memory that {} has; using global memory, which is "
-               "slower",
-               demangled(interface.name), device.shared_bytes_per_block, device.gpu.isa));
-    }
     return compiled;
   });
 }
@@ -77,8 +76,14 @@ const KernelCode& Kernel::code(const Device& device, SharedIn place) {
 const KernelCode& Kernel::code_for_block(const Device& device, SharedIn place,
                                          const std::array<uint32_t, 3>& block,
                                          const std::array<uint32_t, 3>& grid) {
-  const KernelCode& general = code(device, place);
-  if (general.resources.blocks.admits(block, grid)) return general;
+  // The block's shape bounds the addresses that may stay in LDS. But deferred functions would be compiled for
+  // each.
+  const bool wants_shape = place != SharedIn::kLds && !interface.defers_functions &&
+                           interface.static_shared_bytes <= device.shared_bytes_per_block;
+  if (!wants_shape) {
+    const KernelCode& general = code(device, place);
+    if (general.resources.blocks.admits(block, grid)) return general;
+  }
   OnDevice& own = on_device_[device.ordinal];
   std::unique_lock lock(own.shaped_mutex);
   Once<KernelCode>& shaped = own.shaped[{place, block}];
@@ -128,7 +133,7 @@ SharedIn Kernel::shared_place(const Device& device, uint32_t dynamic_bytes) {
   // The translation may need some of its own, beyond what the PTX declares.
   return fits(interface.static_shared_bytes) && fits(code(device, SharedIn::kLds).symbol.group_bytes)
              ? SharedIn::kLds
-             : SharedIn::kGlobal;
+             : SharedIn::kLdsAndGlobal;
 }
 
 const KernelCode* Kernel::loaded_code(const Device& device) {

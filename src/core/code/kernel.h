@@ -8,7 +8,7 @@ namespace transom::core {
 
 struct Quirk;
 
-enum class SharedIn { kLds, kGlobal };
+enum class SharedIn { kLds, kLdsAndGlobal };
 
 // The attributes that an application may set. A function's own take precedence over its kernel's.
 struct KernelSettings {

@@ -11,14 +11,16 @@ uint32_t resident_blocks(Function& function, uint32_t block_threads, size_t dyna
   const Device& device = function.context->device;
   Kernel& kernel = *function.kernel;
   if (dynamic_shared_bytes > kernel.max_dynamic_shared_bytes(device, function.settings)) return 0;
-  const SharedIn place = kernel.shared_place(device, dynamic_shared_bytes);
-  const KernelCode& code = kernel.code(device, place);
+  // The application sized its grid for a block that fills a multiprocessor.
+  if (kernel.shared_place(device, dynamic_shared_bytes) != SharedIn::kLds)
+    return block_threads <= kernel.interface.max_threads ? 1 : 0;
+  const KernelCode& code = kernel.code(device, SharedIn::kLds);
   if (block_threads > code.resources.max_threads) return 0;
 
   const Multiprocessors& unit = device.multiprocessors;
   const uint32_t waves = std::min(unit.waves, code.resources.waves_per_simd * unit.simds);
   uint64_t blocks = std::min<uint64_t>(unit.blocks, waves / divide_up(block_threads, device.wave_size));
-  const uint64_t lds_bytes = code.symbol.group_bytes + (place == SharedIn::kLds ? dynamic_shared_bytes : 0);
+  const uint64_t lds_bytes = code.symbol.group_bytes + dynamic_shared_bytes;
   if (lds_bytes != 0)
     blocks = std::min(blocks,
                       unit.shared_bytes / align_up(lds_bytes, jit::find_gpu(device.gpu.isa)->shared_granule));
@@ -27,9 +29,7 @@ uint32_t resident_blocks(Function& function, uint32_t block_threads, size_t dyna
   if (const uint64_t bytes = kernel.interface.static_shared_bytes + dynamic_shared_bytes; bytes != 0)
     blocks = std::min(
         blocks, std::max<uint64_t>(reported.per_multiprocessor / (bytes + reported.reserved_per_block), 1));
-  // Global memory would hold more, but the application sized its grid for a block that fills a
-  // multiprocessor.
-  return place == SharedIn::kGlobal ? std::min<uint64_t>(blocks, 1) : blocks;
+  return blocks;
 }
 
 BestBlock best_block(Function& function, uint32_t max_threads,

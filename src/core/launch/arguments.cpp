@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "core/memory/allocation.h"
+#include "support/arithmetic.h"
 #include "support/lifetime.h"
 
 namespace transom::core {
@@ -33,6 +35,18 @@ uint64_t hidden_value(std::string_view kind, const KernelLaunch& launch) {
   return kind == "dynamic_lds_size" ? launch.dynamic_shared_bytes : 0;
 }
 
+// What was mapped or opened may have been made by another process, and be fine-grained.
+abi::MemoryRange own_memory_around(uint64_t address, const Device& device) {
+  constexpr uint64_t kUnit = abi::MemoryRange::kUnit;
+  const AllocationPointer allocation = find_allocation(address);
+  if (!allocation || allocation->is_on_host() || allocation->device != &device ||
+      allocation->origin == Allocation::Origin::kMapping || allocation->origin == Allocation::Origin::kOpened)
+    return {};
+  const Chunk& chunk = *allocation->chunk;
+  const uint64_t first = divide_up(chunk.address, kUnit), end = (chunk.address + chunk.size) / kUnit;
+  return {static_cast<uint32_t>(first), static_cast<uint32_t>(std::max(end, first) - first)};
+}
+
 }  // namespace
 
 std::span<const std::byte> pack_parameters(const jit::KernelInterface& kernel, void** parameters,
@@ -58,8 +72,8 @@ std::span<const std::byte> pack_parameters(const jit::KernelInterface& kernel, v
   return {packed, kernel.parameter_bytes};
 }
 
-std::span<const uint32_t> build_segment(std::span<const std::byte> parameters, size_t parameter_bytes,
-                                        const abi::LaunchArguments& launch) {
+std::span<uint32_t> build_segment(std::span<const std::byte> parameters, size_t parameter_bytes,
+                                  const abi::LaunchArguments& launch) {
   const size_t launch_word = abi::launch_arguments_offset(parameter_bytes) / 4;
   const std::span segment(thread_state<KernargSegment>().data(), launch_word + sizeof launch / 4);
   // Stale padding would pass for a changing argument.
@@ -83,6 +97,19 @@ std::span<const std::byte> build_segment(const image::NativeKernel& kernel, cons
 void set_grid_id(std::span<uint32_t> segment, uint64_t grid_id) {
   const auto launch = std::as_writable_bytes(segment).last(sizeof(abi::LaunchArguments));
   std::memcpy(&launch[offsetof(abi::LaunchArguments, grid_id)], &grid_id, sizeof grid_id);
+}
+
+void describe_own_memory(std::span<uint32_t> segment, const jit::KernelResources& kernel,
+                         const Device& device) {
+  const auto bytes = std::as_writable_bytes(segment);
+  std::byte* next = &bytes.last(sizeof(abi::LaunchArguments))[offsetof(abi::LaunchArguments, own_memory)];
+  for (const uint32_t offset : kernel.atomic_pointers) {
+    uint64_t pointer = 0;
+    std::memcpy(&pointer, &bytes[offset], sizeof pointer);
+    const abi::MemoryRange range = own_memory_around(pointer, device);
+    std::memcpy(next, &range, sizeof range);
+    next += sizeof range;
+  }
 }
 
 }  // namespace transom::core

@@ -14,7 +14,7 @@ namespace {
 
 using Shape = GridShape;
 
-// Launches with shared memory in global memory are split, so that their slices stay within this.
+// Launches whose shared memory spills are split, so that their slices stay within this.
 constexpr uint64_t kSpillBudget = 64 << 20;
 
 // Applications size the stack for NVIDIA's frames. AMD's calling convention saves more registers.
@@ -94,7 +94,7 @@ abi::LaunchArguments arguments_for(Stream& stream, const KernelLaunch& launch,
                                    const jit::KernelResources& needs) {
   Context& context = *stream.context;
   abi::LaunchArguments arguments = fixed_arguments(launch);
-  arguments.grid_id = ++context.launches;
+  if (const uint64_t id = ++context.launches; needs.reads_grid_id) arguments.grid_id = id;
   if (needs.uses_messages || needs.uses_heap)
     context.services.provide(arguments, needs.uses_messages, needs.uses_heap);
   if (launch.is_cooperative) {
@@ -113,12 +113,12 @@ const KernelCode* variant_for(const KernelLaunch& launch, std::span<const uint32
 }
 
 // Returns how many blocks it has room for. Short of memory, fewer run at a time.
-uint64_t provide_spill(Stream& stream, const KernelLaunch& launch, abi::LaunchArguments& arguments,
-                       Resource& holder) {
-  // Alignment may pad the dynamic part by up to 1 KiB.
+uint64_t provide_spill(Stream& stream, const KernelLaunch& launch, const KernelCode& code,
+                       abi::LaunchArguments& arguments, Resource& holder) {
+  constexpr uint32_t kSliceAlignment = 512;
+  const uint32_t bytes = code.resources.fixed_shared_bytes + launch.dynamic_shared_bytes;
   const uint64_t stride = arguments.shared_spill_stride =
-      align_up(launch.function->kernel->interface.static_shared_bytes, 1024) +
-      align_up(launch.dynamic_shared_bytes + abi::kReservedSharedBytes, 1024);
+      align_up(bytes - std::min(code.resources.spill_boundary, bytes - 1), kSliceAlignment);
   const uint64_t all = volume(launch.grid);
   const auto make = [&](size_t bytes) { return hsa::Memory::on_gpu(stream.context->device.gpu, bytes); };
   for (uint64_t blocks = launch.is_cooperative ? all : std::min(kSpillBudget / stride, all);; blocks /= 2) {
@@ -147,8 +147,9 @@ std::shared_ptr<const hsa::Memory> dispatch_translated(Stream& stream, const Ker
   const jit::KernelResources& needs = code.resources;
   abi::LaunchArguments arguments = arguments_for(stream, launch, needs);
   Dispatch dispatch{.is_cooperative = launch.is_cooperative};
-  const uint64_t max_blocks =
-      place == SharedIn::kGlobal ? provide_spill(stream, launch, arguments, dispatch.resource) : UINT64_MAX;
+  const uint64_t max_blocks = place == SharedIn::kLdsAndGlobal
+                                  ? provide_spill(stream, launch, code, arguments, dispatch.resource)
+                                  : UINT64_MAX;
   if (needs.uses_alloca) {
     const auto [start, end] = alloca_range(code.symbol, *launch.function->context);
     arguments.alloca_start = start / abi::kAllocaUnit;
@@ -180,7 +181,10 @@ std::shared_ptr<const hsa::Memory> dispatch_translated(Stream& stream, const Ker
     const auto segment = build_segment(parameters, kernel.interface.parameter_bytes, arguments);
     dispatch.arguments = std::as_bytes(segment);
     const KernelCode* variant = may_specialise ? variant_for(launch, segment) : nullptr;
-    dispatch.shape = shape_of(launch, size, (variant != nullptr ? *variant : code).symbol, place);
+    const KernelCode& chosen = variant != nullptr ? *variant : code;
+    describe_own_memory(segment, chosen.resources, stream.context->device);
+    dispatch.shape = shape_of(launch, size, chosen.symbol, place);
+    dispatch.writes_through = chosen.resources.writes_through;
     if (needs.uses_alloca) dispatch.shape.private_bytes = arguments.alloca_end * abi::kAllocaUnit;
     if (is_recording_kernels()) record_kernel(stream, launch, dispatch);
     stream.dispatch(dispatch);
@@ -252,6 +256,7 @@ std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) 
       build_segment(launch.parameters, kernel.interface.parameter_bytes, fixed_arguments(launch));
   PrebuiltLaunch built;
   built.shape_ = shape_of(launch, launch.grid, code.symbol, SharedIn::kLds);
+  built.resources_ = &needs;
   built.segment_.assign(segment.begin(), segment.end());
   return built;
 }
@@ -260,9 +265,13 @@ Dispatch PrebuiltLaunch::next_dispatch(Stream& stream, const KernelLaunch& launc
   set_grid_id(segment_, ++stream.context->launches);
   if (const KernelCode* variant = is_specialised_ ? nullptr : variant_for(launch, segment_)) {
     shape_ = shape_of(launch, launch.grid, variant->symbol, SharedIn::kLds);
+    resources_ = &variant->resources;
     is_specialised_ = true;
   }
-  Dispatch dispatch{.shape = shape_, .arguments = std::as_bytes(std::span(segment_))};
+  describe_own_memory(segment_, *resources_, stream.context->device);
+  Dispatch dispatch{.shape = shape_,
+                    .arguments = std::as_bytes(std::span(segment_)),
+                    .writes_through = resources_->writes_through};
   if (is_recording_kernels()) record_kernel(stream, launch, dispatch);
   return dispatch;
 }

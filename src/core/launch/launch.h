@@ -32,6 +32,7 @@ class PrebuiltLaunch {
 
  private:
   hsa::DispatchShape shape_;
+  const jit::KernelResources* resources_ = nullptr;  // The kernel holds them.
   std::vector<uint32_t> segment_;
   bool is_specialised_ = false;
 };

@@ -137,6 +137,14 @@ void HardwareQueue::check_on_burst(uint64_t submitted_before, unsigned idle_look
   }
 }
 
+[[gnu::always_inline]] inline std::byte* HardwareQueue::place_arguments(std::span<const std::byte> arguments,
+                                                                        bool is_in_batch) {
+  constexpr uint32_t kLongBacklog = 8;
+  if (!arguments_.can_be_on_gpu() || is_in_batch) return arguments_.write(arguments, is_in_batch);
+  if (std::byte* kept = arguments_.keep(arguments, submitted_ + 1, progress_)) return kept;
+  return arguments_.write(arguments, queue_->is_behind_by(kLongBacklog));
+}
+
 // The host, a copy engine or another GPU may have written memory before any batch, but not within one.
 [[gnu::always_inline]] inline void HardwareQueue::write_packet(const Dispatch& dispatch, bool is_first,
                                                                bool is_in_batch) {
@@ -147,7 +155,7 @@ void HardwareQueue::check_on_burst(uint64_t submitted_before, unsigned idle_look
   }
   wait_for_room(arguments_.end_after(dispatch.arguments.size()));
   hsa::Ordering ordering{!dispatch.may_overlap, is_first ? HSA_FENCE_SCOPE_SYSTEM : inner_acquire_,
-                         inner_release_};
+                         dispatch.writes_through ? HSA_FENCE_SCOPE_NONE : inner_release_};
   const hsa::Signal* done = dispatch.timer;
   const bool is_due =
       dispatch.is_published || submitted_ >= progress_.last_checkpoint() + kMostBetweenCheckpoints;
@@ -155,9 +163,7 @@ void HardwareQueue::check_on_burst(uint64_t submitted_before, unsigned idle_look
     ordering.release = HSA_FENCE_SCOPE_SYSTEM;
     done = &progress_.add_checkpoint(submitted_ + 1);
   }
-  constexpr uint32_t kLongBacklog = 8;
-  const bool may_wait = arguments_.can_be_on_gpu() && (is_in_batch || queue_->is_behind_by(kLongBacklog));
-  queue_->dispatch(dispatch.shape, arguments_.write(dispatch.arguments, may_wait), ordering, done);
+  queue_->dispatch(dispatch.shape, place_arguments(dispatch.arguments, is_in_batch), ordering, done);
   commit(dispatch.resource);
 }
 

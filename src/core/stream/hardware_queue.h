@@ -22,6 +22,7 @@ struct Dispatch {
   std::span<const std::byte> arguments;
   Resource resource;
   bool is_cooperative = false;
+  bool writes_through = false;         // Its stores leave nothing in L2 for a release to write back.
   bool may_overlap = false;            // With the dispatches since the last that may not.
   bool is_published = false;           // Others may look for its results without waiting for the stream.
   const hsa::Signal* timer = nullptr;  // Goes from 1 to 0, and takes its start and end. `resource` holds it.
@@ -56,6 +57,7 @@ class HardwareQueue : public std::enable_shared_from_this<HardwareQueue> {
   static constexpr uint32_t kMaxInFlight = hsa::Queue::kPackets / 4;
 
   void wait_for_room(uint64_t arguments_end);
+  std::byte* place_arguments(std::span<const std::byte> arguments, bool is_in_batch);
   void write_packet(const Dispatch& dispatch, bool is_first, bool is_in_batch);
   uint64_t commit(const Resource& resource);
   void ring();

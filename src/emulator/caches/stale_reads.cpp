@@ -39,7 +39,7 @@ class CacheShadow::Watcher : public Observer {
     const std::lock_guard lock(shadow_.mutex_);
     for_each_lane(touch.mask, [&](unsigned lane) {
       const std::span bytes(touch.base + touch.offsets[lane], touch.bytes);
-      instruction.writes_memory ? shadow_.write(packet_, bytes)
+      instruction.writes_memory ? shadow_.write(packet_, bytes, instruction.skips_first_cache)
                                 : shadow_.read(packet_, bytes, instruction.skips_first_cache);
     });
   }
@@ -77,11 +77,13 @@ void CacheShadow::read(u64 packet, std::span<const u8> bytes, bool skips_first_c
   });
 }
 
-// It goes through to the second cache, but other compute units keep their copies.
-void CacheShadow::write(u64 packet, std::span<const u8> bytes) {
+// It goes through to the second cache, or past it if it has the device's scope. Other compute units keep
+// their copies.
+void CacheShadow::write(u64 packet, std::span<const u8> bytes, bool has_device_scope) {
   for_each_line(bytes, [&](const u8* line, std::span<const u8> /*part*/, u64 bits) {
     second_cache_.erase(line);
-    running_[packet][line] |= bits;
+    running_[packet].all[line] |= bits;
+    if (has_several_dies_ && !has_device_scope) running_[packet].within_die[line] |= bits;
   });
 }
 
@@ -95,11 +97,11 @@ u64 CacheShadow::begin(u16 header) {
 
 void CacheShadow::end(u64 packet, u16 header) {
   const std::lock_guard lock(mutex_);
-  for (const auto& [line, bits] : running_[packet]) {
+  for (const auto& [line, bits] : running_[packet].all) {
     second_cache_.erase(line);  // Another thread may have copied it just before the data moved.
     unseen_by_system_[line] |= bits;
-    if (has_several_dies_) unseen_by_dies_[line] |= bits;
   }
+  for (const auto& [line, bits] : running_[packet].within_die) unseen_by_dies_[line] |= bits;
   running_.erase(packet);
   const unsigned scope = header >> HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE & 3;
   if (scope >= HSA_FENCE_SCOPE_AGENT) unseen_by_dies_ = {};

@@ -31,19 +31,23 @@ class CacheShadow {
   // Lines are known by their addresses in the emulator. Writes have a bit for each byte.
   using Copies = std::unordered_map<const u8*, Copy>;
   using Writes = std::unordered_map<const u8*, u64>;
+  struct PacketWrites {
+    Writes all;
+    Writes within_die;
+  };
   class Watcher;
 
   template <class Visit>
   static void for_each_line(std::span<const u8> bytes, Visit visit);
   void read(u64 packet, std::span<const u8> bytes, bool skips_first_cache);
-  void write(u64 packet, std::span<const u8> bytes);
+  void write(u64 packet, std::span<const u8> bytes, bool has_device_scope);
 
   const bool has_several_dies_;
   std::mutex mutex_;
   u64 packets_ = 0;
   Copies first_cache_;
   Copies second_cache_;
-  std::unordered_map<u64, Writes> running_;
+  std::unordered_map<u64, PacketWrites> running_;
   Writes unseen_by_dies_;
   Writes unseen_by_system_;
 };

@@ -6,6 +6,9 @@ __device__ unsigned position() {
 }
 
 KERNEL store_value(unsigned* out, unsigned value) { out[position()] = value + position(); }
+KERNEL store_through(unsigned* out, unsigned value) {
+  __atomic_store_n(out + position(), value + position(), __ATOMIC_RELAXED);
+}
 KERNEL copy_up(unsigned* words, unsigned distance) { words[position() + distance] = words[position()]; }
 KERNEL increment(unsigned* counter, unsigned amount) {
   __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);

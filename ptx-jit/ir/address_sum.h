@@ -5,7 +5,7 @@
 #include "ptx-jit/ir/control_flow.h"
 #include "ptx-jit/ir/matrices.h"
 
-namespace transom::jit::matrices {
+namespace transom::jit::inline ir {
 
 // An address, taken apart into terms and a constant.
 struct AddressSum {
@@ -40,4 +40,4 @@ struct AddressSum {
   int64_t constant = 0;
 };
 
-}  // namespace transom::jit::matrices
+}  // namespace transom::jit::inline ir

@@ -1,5 +1,5 @@
 // Tiles leave room for few waves, so a wave has to hide its own latencies. LLVM's instruction scheduler does
-// not, and this one takes its place in a function with matrix instructions:
+// not, and this one takes its place in a function with matrix instructions, or a small one that is hot:
 //
 //   a = load; c = product(a); scale(c)           a = load; b = load; c = product(a)
 //   b = load; d = product(b); scale(d)     =>    d = product(b); scale(c); scale(d)
@@ -14,14 +14,14 @@
 #include <llvm/Support/AMDGPUAddrSpace.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include "ptx-jit/matrices/matrices.h"
+#include "ptx-jit/passes/passes.h"
 
-namespace transom::jit::matrices {
+namespace transom::jit::passes {
 namespace {
 
 using llvm::SUnit;
 
-constexpr const char* kAttribute = "transom-interleaves";
+constexpr const char* kAttribute = "transom-hides-latencies";
 
 // In cycles.
 struct Timing {
@@ -29,11 +29,13 @@ struct Timing {
   int vector_latency;
   int lds_latency;
   int global_latency;
-  int window;  // How much earlier than the most urgent instruction another may go.
+  // How much later than the most urgent instruction another may be due, and still go first.
+  int window;
+  int window_with_products;
 };
-constexpr Timing kCdnaTiming{4, 4, 128, 512, 192};
+constexpr Timing kCdnaTiming{4, 4, 128, 512, 192, 192};
 // Less than the hardware's: with no second file of registers, loads that start early cause spills.
-constexpr Timing kRdnaTiming{1, 5, 32, 100, 8};
+constexpr Timing kRdnaTiming{1, 5, 32, 100, 24, 8};
 
 enum class Kind : uint8_t { kArithmetic, kProduct, kLds, kGlobal };
 
@@ -67,6 +69,9 @@ class Interleaving : public llvm::MachineSchedStrategy {
     region_ = region;
     nodes_.clear();
     for (const SUnit& unit : region_->SUnits) nodes_.push_back(describe(unit));
+    const bool has_products =
+        llvm::any_of(nodes_, [](const Node& each) { return each.kind == Kind::kProduct; });
+    window_ = has_products ? timing_.window_with_products : timing_.window;
     find_places();
     find_due_times();
     available_.clear();
@@ -172,7 +177,7 @@ class Interleaving : public llvm::MachineSchedStrategy {
     for (const SUnit* unit : available_) most_urgent = std::min(most_urgent, node(*unit).due);
     return std::ranges::min_element(available_, {}, [&](const SUnit* unit) {
       const Node& next = node(*unit);
-      return std::tuple(next.due > most_urgent + timing_.window, start_of(next), next.due, unit->NodeNum);
+      return std::tuple(next.due > most_urgent + window_, start_of(next), next.due, unit->NodeNum);
     });
   }
 
@@ -180,6 +185,7 @@ class Interleaving : public llvm::MachineSchedStrategy {
   llvm::ScheduleDAGMI* region_ = nullptr;
   std::vector<Node> nodes_;
   std::vector<SUnit*> available_;
+  int window_ = 0;
   int now_ = 0;
   int unit_free_ = 0;
 };
@@ -192,18 +198,21 @@ llvm::ScheduleDAGInstrs* create_scheduler(llvm::MachineSchedContext* context) {
 }
 
 // ir/target.cpp chooses it.
-const llvm::MachineSchedRegistry kRegistration("transom", "Interleaves matrix instructions",
-                                               create_scheduler);
+const llvm::MachineSchedRegistry kRegistration("transom", "Hides latencies within a wave", create_scheduler);
 
 }  // namespace
 
-void interleave_products(llvm::Function& function) {
+void hide_latencies(llvm::Function& function, bool is_specialised) {
+  // A larger one would lose waves to its registers, and on a Radeon its dual issue.
+  constexpr unsigned kSmallKernel = 1000;
   const auto is_product = [](const llvm::Instruction& instruction) {
     const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     const llvm::StringRef name = call != nullptr ? call->getCalledFunction()->getName() : "";
     return name.starts_with("llvm.amdgcn.mfma") || name.starts_with("llvm.amdgcn.wmma");
   };
-  if (llvm::any_of(llvm::instructions(function), is_product)) function.addFnAttr(kAttribute);
+  if ((is_specialised && function.getInstructionCount() <= kSmallKernel) ||
+      llvm::any_of(llvm::instructions(function), is_product))
+    function.addFnAttr(kAttribute);
 }
 
-}  // namespace transom::jit::matrices
+}  // namespace transom::jit::passes
