@@ -151,7 +151,8 @@ void write_through(const Compilation& c) {
 }
 
 void hide_latencies(const Compilation& c) {
-  for (llvm::Function& function : definitions(c.module)) passes::hide_latencies(function, is_specialised(c));
+  for (llvm::Function& function : definitions(c.module))
+    passes::hide_latencies(function, c.target.gpu(), is_specialised(c));
 }
 
 void shorten_addresses(const Compilation& c) {
@@ -237,6 +238,9 @@ constexpr Pass kPasses[] = {
     {.name = "divide-long-blocks", .kind = kOptimisation,
      .purpose = "Puts a scheduling barrier after every 192 accesses, to keep compile time about linear.",
      .run = on_functions<passes::divide_long_blocks>},
+    {.name = "bias-sums", .kind = kOptimisation,
+     .purpose = "Converts a matrix product's small integer sums to floats by a subtraction, which can be done in pairs.",
+     .applies = has_packed_floats, .run = on_functions<matrices::bias_sums>},
     {.name = "pack-floats", .kind = kOptimisation,
      .purpose = "Uses the `v_pk_` instructions for pairs of floats, where the GPU has them.",
      .applies = has_packed_floats,

@@ -10,4 +10,7 @@ void fuse_products(llvm::Function& function, const Gpu& gpu);
 // Lanes may be apart anywhere but at a matrix instruction if the function is scheduled, or is no kernel.
 void place_matrices(llvm::Function& function, const Gpu& gpu, bool is_in_lockstep);
 
+// Where MFMA's sums of bytes only become floats, has them start from a number that makes that a subtraction.
+void bias_sums(llvm::Function& function);
+
 }  // namespace transom::jit::matrices

@@ -10,10 +10,9 @@
 #include <llvm/CodeGen/MachineScheduler.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Support/AMDGPUAddrSpace.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include "ptx-jit/ir/control_flow.h"
 #include "ptx-jit/passes/passes.h"
 
 namespace transom::jit::passes {
@@ -202,16 +201,18 @@ const llvm::MachineSchedRegistry kRegistration("transom", "Hides latencies withi
 
 }  // namespace
 
-void hide_latencies(llvm::Function& function, bool is_specialised) {
-  // A larger one would lose waves to its registers, and on a Radeon its dual issue.
-  constexpr unsigned kSmallKernel = 1000;
-  const auto is_product = [](const llvm::Instruction& instruction) {
-    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    const llvm::StringRef name = call != nullptr ? call->getCalledFunction()->getName() : "";
-    return name.starts_with("llvm.amdgcn.mfma") || name.starts_with("llvm.amdgcn.wmma");
-  };
-  if ((is_specialised && function.getInstructionCount() <= kSmallKernel) ||
-      llvm::any_of(llvm::instructions(function), is_product))
+void hide_latencies(llvm::Function& function, const Gpu& gpu, bool is_specialised) {
+  constexpr unsigned kSmallKernel = 1000;  // A larger one could lose waves to its registers.
+  unsigned products = 0, multiply_adds = 0;
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    const llvm::StringRef name = llvm::Intrinsic::getBaseName(intrinsic_of(&instruction));
+    products += name.starts_with("llvm.amdgcn.mfma") || name.starts_with("llvm.amdgcn.wmma");
+    multiply_adds += name == "llvm.fma";
+  }
+  const unsigned size = function.getInstructionCount();
+  // LLVM's order leaves a Radeon more pairs to issue together.
+  const bool needs_dual_issue = !gpu.has_packed_floats && 4 * multiply_adds > size;
+  if (products != 0 || (is_specialised && size <= kSmallKernel && !needs_dual_issue))
     function.addFnAttr(kAttribute);
 }
 

@@ -50,7 +50,7 @@ void shorten_addresses(llvm::Function& function, const Target& target);
 void batch_copies(llvm::Function& function);
 void expose_local_arrays(llvm::Function& function);
 // Has the back end order the function's instructions with our scheduler, if that suits it.
-void hide_latencies(llvm::Function& function, bool is_specialised);
+void hide_latencies(llvm::Function& function, const Gpu& gpu, bool is_specialised);
 void widen_byte_loops(llvm::Function& function);
 // Returns KernelResources::spill_boundary. The parts of a partial kernel are compiled apart, and must agree
 // on it.
