@@ -35,6 +35,11 @@ void on_functions(const Compilation& c) {
   for (llvm::Function& function : definitions(c.module)) kPass(function);
 }
 
+template <void (*kPass)(llvm::Function&)>
+void on_kernels(const Compilation& c) {
+  for (llvm::Function& kernel : kernels(c.module)) kPass(kernel);
+}
+
 template <void (*kPass)(llvm::Module&)>
 void on_module(const Compilation& c) {
   kPass(c.module);
@@ -159,10 +164,6 @@ void shorten_addresses(const Compilation& c) {
   for (llvm::Function& function : definitions(c.module)) passes::shorten_addresses(function, c.target);
 }
 
-void gather_arguments(const Compilation& c) {
-  for (llvm::Function& kernel : kernels(c.module)) passes::gather_argument_reads(kernel);
-}
-
 void link_services(const Compilation& c) {
   if (llvm::Function* trap = c.module.getFunction(kTrapPlaceholder)) {
     trap->replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(&c.module, llvm::Intrinsic::trap));
@@ -255,6 +256,9 @@ constexpr Pass kPasses[] = {
     {.name = "merge-accesses", .kind = kOptimisation,
      .purpose = "Merges neighbouring loads, and neighbouring stores.",
      .llvm = "function(load-store-vectorizer)"},
+    {.name = "group-loads", .kind = kOptimisation,
+     .purpose = "Where the first cache is small, has a loop read the fields of one array before those of the next.",
+     .applies = [](const Compilation& c) { return c.target.gpu().wave_size == 64; }, .run = on_kernels<passes::group_loads>},
     {.name = "shorten-addresses", .kind = kOptimisation,
      .purpose = "Uses a 32-bit offset where the distance from a uniform base is proved to be below 2 GiB.",
      .run = shorten_addresses},
@@ -263,7 +267,7 @@ constexpr Pass kPasses[] = {
      .run = on_functions<passes::expose_local_arrays>},
     {.name = "gather-arguments", .kind = kOptimisation,
      .purpose = "Loads up to 32 words of arguments at the start of a kernel of up to 4,000 instructions.",
-     .run = gather_arguments},
+     .run = on_kernels<passes::gather_argument_reads>},
     {.name = "clean-up", .kind = kOptimisation,
      .purpose = "Removes what those leave repeated or unused.",
      .llvm = "function(early-cse,adce)"},

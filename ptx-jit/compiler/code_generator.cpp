@@ -10,6 +10,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "ptx-jit/ir/module.h"
 #include "support/text.h"
 
 namespace transom::jit {
@@ -18,11 +19,20 @@ namespace {
 // Of instructions, before registers are allocated.
 enum class Order : uint8_t { kScheduled, kAsWritten };
 
+// Which of LLVM's two instruction schedulers is left out, if any. On an Instinct, the later would undo ours.
+llvm::StringRef unwanted_scheduler(const llvm::Module& module, const Gpu& gpu, Order order) {
+  if (order == Order::kAsWritten) return "machine-scheduler";
+  const auto is_ours = [](const llvm::Function& function) {
+    return function.hasFnAttribute(kHidesLatencies);
+  };
+  return gpu.wave_size == 64 && llvm::any_of(module, is_ours) ? "postmisched" : "";
+}
+
 // LLVM's own passes, with ours among them.
 class BackEnd : public llvm::legacy::PassManager {
  public:
-  BackEnd(const Gpu& gpu, llvm::ArrayRef<MachinePass> own, Order order)
-      : gpu_(gpu), own_(own), order_(order) {}
+  BackEnd(const Gpu& gpu, llvm::ArrayRef<MachinePass> own, llvm::StringRef unwanted)
+      : gpu_(gpu), own_(own), unwanted_(unwanted) {}
 
   void add(llvm::Pass* pass) override {
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
@@ -30,7 +40,7 @@ class BackEnd : public llvm::legacy::PassManager {
       if (info != nullptr && info->getPassArgument() == llvm::StringRef(own.before))
         PassManager::add(own.make(gpu_));
     }
-    if (order_ == Order::kAsWritten && info != nullptr && info->getPassArgument() == "machine-scheduler") {
+    if (!unwanted_.empty() && info != nullptr && info->getPassArgument() == unwanted_) {
       delete pass;
       return;
     }
@@ -40,7 +50,7 @@ class BackEnd : public llvm::legacy::PassManager {
  private:
   const Gpu& gpu_;
   llvm::ArrayRef<MachinePass> own_;
-  Order order_;
+  llvm::StringRef unwanted_;
 };
 
 void keep_first_error(const llvm::DiagnosticInfo* diagnostic, void* context) {
@@ -69,7 +79,7 @@ std::string emit(llvm::Module& module, const Target& target, llvm::ArrayRef<Mach
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   {
-    BackEnd back_end(target.gpu(), own, order);
+    BackEnd back_end(target.gpu(), own, unwanted_scheduler(module, target.gpu(), order));
     // LLVM's C handle is the object's address.
     reinterpret_cast<llvm::TargetMachine*>(target.machine())
         ->addPassesToEmitFile(back_end, stream, nullptr, type);

@@ -12,6 +12,8 @@ inline constexpr const char* kTrapPlaceholder = "transom.trap";
 // (table, address): stands for a call of a deferred function, until the passes have run.
 inline constexpr const char* kDeferredCallPlaceholder = "transom.deferred_call";
 
+// An attribute of the functions whose instructions passes/latencies.cpp orders.
+inline constexpr const char* kHidesLatencies = "transom-hides-latencies";
 // An attribute of the functions of a kernel that has more shared memory than the GPU.
 inline constexpr const char* kSpillsShared = "transom-spills-shared";
 // The boundary between LDS and the rest of shared memory is a multiple of it, and no access spans that.

@@ -111,9 +111,10 @@ class TileLoader {
       }
     }
     if (!is_across) return words_from(loaded);
-    // LLVM would load both halves into one register, and wait for the first before it starts the second.
+    // On a Radeon, LLVM would load both halves into one register, and wait for the first before it starts the
+    // second.
     for (Expr& half : loaded) half = half.resize(32);
-    issue_together(loaded);
+    if (wave_.size() == 32) issue_together(loaded);
     Exprs words;
     for (size_t first = 0; first < loaded.size(); first += 2)
       words.push_back(loaded[first] | loaded[first + 1] << 16);

@@ -74,10 +74,10 @@ bool has_half_sums(const Unit& unit) { return unit.elements == kF16WithF16Sums; 
 bool spreads_halves(const Unit& unit) { return has_half_sums(unit) && unit.group_bits == 0; }
 
 llvm::Type* sums_type(llvm::IRBuilderBase& builder, const Unit& unit) {
-  llvm::Type* element = unit.elements == kBytes                 ? builder.getInt32Ty()
-                        : unit.elements == kF64                 ? builder.getDoubleTy()
-                        : has_half_sums(unit) && !is_mfma(unit) ? builder.getHalfTy()
-                                                                : builder.getFloatTy();
+  llvm::Type* element = unit.elements == kBytes ? builder.getInt32Ty()
+                        : unit.elements == kF64 ? builder.getDoubleTy()
+                        : has_half_sums(unit)   ? builder.getHalfTy()
+                                                : builder.getFloatTy();
   return llvm::FixedVectorType::get(element, is_mfma(unit) ? 4 : spreads_halves(unit) ? 16 : 8);
 }
 
@@ -94,7 +94,7 @@ Expr hold_sums(const Unit& unit, llvm::ArrayRef<Expr> words) {
   for (const Expr& word : words) {
     if (!has_half_sums(unit)) elements.push_back(word.as(type->getScalarType()));
     for (unsigned half = 0; has_half_sums(unit) && half < 2; ++half) {
-      const Expr element = (word >> 16 * half).resize(16).as_float().to_float(type->getScalarSizeInBits());
+      const Expr element = (word >> 16 * half).resize(16).as_float();
       elements.append(spreads_halves(unit) ? 2 : 1, element);
     }
   }
@@ -106,7 +106,7 @@ Expr word_of_sums(const Unit& unit, const Expr& sums, unsigned index) {
   if (!has_half_sums(unit)) return sums.lane(index).as(word_type(sums.builder(), unit));
   const unsigned step = spreads_halves(unit) ? 2 : 1;
   const Expr halves = make_vector({sums.lane(2 * index * step), sums.lane((2 * index + 1) * step)});
-  return halves.to_float(16).as(sums.builder().getInt32Ty());
+  return halves.as(sums.builder().getInt32Ty());
 }
 
 Expr call_wmma(const Unit& unit, const ProductKind& kind, const Expr& left, const Expr& right,
@@ -311,11 +311,12 @@ Held multiply(const Wave& wave, const Unit& unit, const ProductKind& kind, llvm:
     const Expr initial(wave.builder(), sums[warp]);
     // The products of bytes cannot overflow, so only their sum with C can saturate.
     Expr total = kind.saturates ? initial.like(0) : initial;
+    if (has_half_sums(unit) && is_mfma(unit)) total = total.to_float(32);
     for (unsigned first = 0; first < rows.lanes(); first += words) {
       total = instruction(unit, kind, slice_of(rows, first, words), slice_of(columns, first, words), total);
     }
     if (kind.saturates) total = total.apply(intrinsic::sadd_sat, {initial});
-    if (has_half_sums(unit)) total = total.to_float(16).to_float(total.bits());
+    if (has_half_sums(unit)) total = total.to_float(16);
     results.push_back(total.ir());
   }
   return results;

@@ -20,6 +20,7 @@
 #include <llvm/Support/AMDGPUAddrSpace.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include "ptx-jit/passes/accesses.h"
 #include "ptx-jit/passes/passes.h"
 
 namespace transom::jit::passes {
@@ -274,13 +275,6 @@ void add_analyses(llvm::FunctionAnalysisManager& analyses) {
 }
 
 }  // namespace
-
-llvm::Use* address_use(Instruction& access) {
-  if (!llvm::isa<llvm::LoadInst, llvm::StoreInst, llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst,
-                 llvm::MemSetInst>(access))
-    return nullptr;
-  return &access.getOperandUse(llvm::isa<llvm::StoreInst>(access) ? 1 : 0);
-}
 
 void shorten_addresses(llvm::Function& function, const Target& target) {
   llvm::FunctionAnalysisManager analyses;

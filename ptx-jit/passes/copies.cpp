@@ -6,6 +6,7 @@
 #include <llvm/Support/AMDGPUAddrSpace.h>
 
 #include "ptx-jit/ir/wave.h"
+#include "ptx-jit/passes/accesses.h"
 #include "ptx-jit/passes/passes.h"
 
 namespace transom::jit::passes {
@@ -16,12 +17,6 @@ using llvm::Instruction;
 constexpr unsigned kMostWords = 32;
 // LLVM does well enough with fewer.
 constexpr unsigned kFewestWords = 12;
-
-bool is_global_load(const Instruction& instruction) {
-  const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
-  return load != nullptr && load->isSimple() &&
-         load->getPointerAddressSpace() == llvm::AMDGPUAS::GLOBAL_ADDRESS;
-}
 
 bool is_shared_store(const Instruction& instruction) {
   const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
@@ -44,21 +39,6 @@ Expr in_words(const Expr& value) {
 Expr from_words(const Expr& words, llvm::Type* type) {
   const unsigned bits = type->getPrimitiveSizeInBits();
   return (bits < 32 ? words.resize(bits) : words).as(type);
-}
-
-// Adds the arithmetic that has to move with a value for it to come before `place`. False if there is more.
-bool collect_operands(llvm::Value* value, const Instruction& place, llvm::SetVector<Instruction*>& moved,
-                      int depth = 0) {
-  auto* made = llvm::dyn_cast<Instruction>(value);
-  if (made == nullptr || made->getParent() != place.getParent() || made->comesBefore(&place) ||
-      moved.contains(made))
-    return true;
-  if (depth > 12 || made->mayReadOrWriteMemory() || llvm::isa<llvm::CallInst>(made)) return false;
-  for (llvm::Value* operand : made->operands()) {
-    if (!collect_operands(operand, place, moved, depth + 1)) return false;
-  }
-  moved.insert(made);
-  return true;
 }
 
 class Batch {

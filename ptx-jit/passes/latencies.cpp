@@ -20,8 +20,6 @@ namespace {
 
 using llvm::SUnit;
 
-constexpr const char* kAttribute = "transom-hides-latencies";
-
 // In cycles.
 struct Timing {
   int issue;
@@ -191,7 +189,7 @@ class Interleaving : public llvm::MachineSchedStrategy {
 
 llvm::ScheduleDAGInstrs* create_scheduler(llvm::MachineSchedContext* context) {
   const llvm::Function& function = context->MF->getFunction();
-  if (!function.hasFnAttribute(kAttribute)) return context->TM->createMachineScheduler(context);
+  if (!function.hasFnAttribute(kHidesLatencies)) return context->TM->createMachineScheduler(context);
   return new llvm::ScheduleDAGMILive(context,
                                      std::make_unique<Interleaving>(*find_gpu(context->TM->getTargetCPU())));
 }
@@ -213,7 +211,7 @@ void hide_latencies(llvm::Function& function, const Gpu& gpu, bool is_specialise
   // LLVM's order leaves a Radeon more pairs to issue together.
   const bool needs_dual_issue = !gpu.has_packed_floats && 4 * multiply_adds > size;
   if (products != 0 || (is_specialised && size <= kSmallKernel && !needs_dual_issue))
-    function.addFnAttr(kAttribute);
+    function.addFnAttr(kHidesLatencies);
 }
 
 }  // namespace transom::jit::passes

@@ -2,7 +2,6 @@
 // them. The launch names a range of the GPU's own memory around the argument that an address derives from:
 //
 //   atomic(p + i)   =>   if (p + i is in the range) native atomic(p + i) else atomic(p + i)
-#include <llvm/ADT/SetVector.h>
 #include <llvm/CodeGen/TargetLowering.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/InstIterator.h>
@@ -10,7 +9,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "ptx-jit/passes/passes.h"
+#include "ptx-jit/passes/origins.h"
 #include "transom/kernel_abi.h"
 
 namespace transom::jit::passes {
@@ -36,27 +35,6 @@ bool gains_by_promise(Atomic& atomic, const llvm::TargetLowering& lowering) {
   const bool gains = !is_loop(*trial);
   trial->eraseFromParent();
   return gains;
-}
-
-// The offset of a 64-bit argument that an address may derive from.
-std::optional<uint32_t> guess_origin(llvm::Value* address,
-                                     const llvm::DenseMap<const llvm::Value*, uint32_t>& arguments) {
-  constexpr size_t kMaxSteps = 64;
-  llvm::SetVector<llvm::Value*> reached;
-  reached.insert(address);
-  for (size_t next = 0; next < std::min(reached.size(), kMaxSteps); ++next) {
-    if (const auto found = arguments.find(reached[next]); found != arguments.end()) return found->second;
-    auto* step = llvm::dyn_cast<llvm::Instruction>(reached[next]);
-    if (step == nullptr) continue;
-    if (llvm::isa<llvm::GetElementPtrInst, llvm::IntToPtrInst, llvm::PtrToIntInst, llvm::AddrSpaceCastInst>(
-            step)) {
-      reached.insert(step->getOperand(0));
-    } else if (llvm::isa<llvm::PHINode, llvm::SelectInst>(step) ||
-               step->getOpcode() == llvm::Instruction::Add) {
-      reached.insert_range(step->operand_values());
-    }
-  }
-  return std::nullopt;
 }
 
 void add_native_version(Atomic& atomic, size_t range) {
@@ -97,14 +75,10 @@ std::vector<uint32_t> use_native_atomics(llvm::Function& kernel, const Target& t
   std::erase_if(atomics, [&](Atomic* atomic) { return !gains_by_promise(*atomic, lowering); });
   if (atomics.empty()) return {};
 
-  llvm::DenseMap<const llvm::Value*, uint32_t> arguments;
-  for (const ArgumentRead& read : argument_reads(kernel)) {
-    if (read.end_word - read.first_word == 2 && read.first_byte == 0)
-      arguments[read.load] = 4 * read.first_word;
-  }
+  const Origins arguments(kernel);
   llvm::SetVector<uint32_t, std::vector<uint32_t>> origins;
   for (Atomic* atomic : atomics) {
-    const std::optional<uint32_t> origin = guess_origin(atomic->getPointerOperand(), arguments);
+    const std::optional<uint32_t> origin = arguments.of(atomic->getPointerOperand());
     if (!origin) continue;
     origins.insert(*origin);
     // Neighbouring allocations often share a range.

@@ -38,15 +38,13 @@ uint64_t segment_words(const llvm::Function& kernel);
 uint64_t launch_argument_offset(const llvm::Function& kernel, size_t field);
 Expr read_launch_argument(llvm::IRBuilderBase& builder, size_t field, unsigned bits);
 
-// Null unless it is a load, a store, an atomic or a fill.
-llvm::Use* address_use(llvm::Instruction& access);
-
 // Replaces a kernel's reads of the kernarg segment with the values that the caller has promised.
 void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
 
 // A small kernel reads all its arguments at its start, in a few wide loads, and so waits for them once.
 void gather_argument_reads(llvm::Function& kernel);
 void shorten_addresses(llvm::Function& function, const Target& target);
+void group_loads(llvm::Function& kernel);
 void batch_copies(llvm::Function& function);
 void expose_local_arrays(llvm::Function& function);
 // Has the back end order the function's instructions with our scheduler, if that suits it.

@@ -11,6 +11,7 @@
 #include <llvm/Support/AMDGPUAddrSpace.h>
 
 #include "ptx-jit/ir/address_sum.h"
+#include "ptx-jit/passes/accesses.h"
 #include "ptx-jit/passes/passes.h"
 #include "ptx-jit/passes/ranges.h"
 #include "transom/kernel_abi.h"

@@ -8,6 +8,7 @@
 #include <llvm/Support/AMDGPUAddrSpace.h>
 
 #include "ptx-jit/ir/control_flow.h"
+#include "ptx-jit/passes/accesses.h"
 #include "ptx-jit/passes/passes.h"
 #include "transom/kernel_abi.h"
 

@@ -86,7 +86,8 @@ TEST_CASE("GEMM with mixed types", "[blas][typed]") {
 TEST_CASE("GEMM on the matrix units, with each tile, each layout and ragged edges", "[matrix-units]") {
   for (const char in : chosen("hbisd")) {
     const char out = in == 'i' ? 'w' : in == 'd' ? in : 's';
-    for (const auto [m, n, k] : {std::array{48, 16, 400}, {496, 48, 80}, {240, 240, 48}, {144, 80, 16}}) {
+    for (const auto [m, n, k] :
+         {std::array{48, 16, 400}, {496, 48, 80}, {240, 240, 48}, {144, 80, 16}, {112, 112, 208}}) {
       for (const char* operations : {"NN", "NT", "TN", "TT"}) {
         INFO(in << ' ' << operations << ' ' << m << ' ' << n << ' ' << k);
         const Buffer a(in, m * k), b(in, k * n), c(out, m * n), scalars(out, Numbers{2, -1});

@@ -132,7 +132,7 @@ template <class In, class Out, int kRows, int kColumns>
 TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   using S = std::conditional_t<std::is_same_v<In, int8_t>, int32_t, Sum<Out>>;
   using W = Word<In>;
-  // In the smallest tile, the warps share out k as well.
+  // In the smaller tiles, the warps share out k as well.
   constexpr int kWarpRows = kColumns / 2 < 16 ? 16 : kColumns / 2, kWarpColumns = smaller(kColumns, 32);
   constexpr int kDown = kRows / kWarpRows, kAcross = kColumns / kWarpColumns, kParts = 8 / (kDown * kAcross);
   constexpr int kBlocks = kWarpRows / 8, kFragments = kWarpColumns / 16, kWords = 16 * kParts;
@@ -197,18 +197,23 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   } while (slabs_left-- > 0);
 
   if constexpr (kParts > 1) {
-    static_assert(sizeof sums * kBlockSize <= sizeof shared && kFragments == 1);
+    constexpr int kOwners = kBlockSize / kParts, kOthers = kBlockSize - kOwners,
+                  kSums = kFragments * kBlocks * 4;
+    static_assert(sizeof sums * kOthers <= sizeof shared);
     auto* const parts = reinterpret_cast<S*>(shared) + threadIdx.x;
+    const auto sum = [&](int index) -> S& {
+      return sums[index / 4 / kBlocks][index / 4 % kBlocks][index % 4];
+    };
+    if (part != 0) {
 #pragma unroll
-    for (int index = 0; index < 4 * kBlocks; ++index)
-      parts[index * kBlockSize] = sums[0][index / 4][index % 4];
+      for (int index = 0; index < kSums; ++index) parts[index * kOthers - kOwners] = sum(index);
+    }
     __syncthreads();
     if (part != 0) return;
 #pragma unroll
-    for (int index = 0; index < 4 * kBlocks; ++index) {
+    for (int index = 0; index < kSums; ++index) {
 #pragma unroll
-      for (int other = 1; other < kParts; ++other)
-        sums[0][index / 4][index % 4] += parts[index * kBlockSize + other * (kBlockSize / kParts)];
+      for (int other = 0; other < kOthers; other += kOwners) sum(index) += parts[index * kOthers + other];
     }
   }
 
@@ -240,6 +245,7 @@ using namespace transom::dense;
 #define TRANSOM_MATRIX_GEMM(In, Out)             \
   TRANSOM_KERNEL(MatrixGemm<In, Out, 128, 128>); \
   TRANSOM_KERNEL(MatrixGemm<In, Out, 128, 64>);  \
+  TRANSOM_KERNEL(MatrixGemm<In, Out, 64, 64>);   \
   TRANSOM_KERNEL(MatrixGemm<In, Out, 32, 16>)
 TRANSOM_MATRIX_GEMM(Half, Half);
 TRANSOM_MATRIX_GEMM(Half, float);

@@ -90,12 +90,15 @@ bool gemm_on_matrix_units(CUstream stream, Factor<Sum<Out>> alpha, const Matrix<
     launch_batch(stream, blocks(tiles(kRows, kColumns), kBlockSize), c.count,
                  MatrixGemm<In, Out, kRows, kColumns>{alpha, beta, a, b, c});
   };
-  if (cost(32, 16) < smaller(cost(128, 64), cost(128, 128))) {
-    launch_with.template operator()<32, 16>();
-  } else if (cost(128, 64) < cost(128, 128)) {
-    launch_with.template operator()<128, 64>();
-  } else {
+  const auto least = std::min({cost(128, 128), cost(128, 64), cost(64, 64), cost(32, 16)});
+  if (cost(128, 128) == least) {
     launch_with.template operator()<128, 128>();
+  } else if (cost(128, 64) == least) {
+    launch_with.template operator()<128, 64>();
+  } else if (cost(64, 64) == least) {
+    launch_with.template operator()<64, 64>();
+  } else {
+    launch_with.template operator()<32, 16>();
   }
   return true;
 }
