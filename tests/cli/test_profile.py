@@ -51,6 +51,28 @@ wait()
             self.assertAlmostEqual(kernels["move"]["nanoseconds"] / (2**30 / rate), 1.1, delta=0.1, msg=gpu)
             self.assertRegex(table, r"(?s)Estimated .* dram [^\n]* move\n")
 
+    def test_an_array_that_is_mapped_in_pieces_is_still_one_array(self):
+        script = """
+body = "mul.wide.u32 o, t, 16; ld.param.u64 a, [p]; add.u64 a, a, o; mov.u32 s, 0; mov.u32 i, 0;"
+body += "more: ld.global.v4.b32 {x0, x1, x2, x3}, [a]; add.u32 s, s, x0; add.u64 a, a, 4096;"
+body += ".reg .pred q; add.u32 i, i, 1; setp.lt.u32 q, i, 1024; @q bra more; st.shared.u32 [tile], s;"
+kernel("whole", body)(2000)
+piece, device = c_size_t(2 << 20), (c_int * 8)(1, 0, 1, 0)
+assert cuda.cuMemAddressReserve(byref(memory), c_size_t(4 << 20), c_size_t(0), None, c_uint64(0)) == 0
+for start in memory.value, memory.value + piece.value:
+    handle = c_uint64()
+    assert cuda.cuMemCreate(byref(handle), piece, device, c_uint64(0)) == 0
+    assert cuda.cuMemMap(c_uint64(start), piece, c_size_t(0), handle, c_uint64(0)) == 0
+    assert cuda.cuMemCreate(byref(handle), c_size_t(1 << 28), device, c_uint64(0)) == 0
+assert cuda.cuMemSetAccess(memory, c_size_t(4 << 20), (c_int * 3)(1, 0, 3), c_size_t(1)) == 0
+kernel("pieces", body)(2000)
+wait()
+"""
+        kernels = self.profile(script, "gfx90a")[0]
+        self.assertAlmostEqual(
+            kernels["pieces"]["nanoseconds"] / kernels["whole"]["nanoseconds"], 1, delta=0.02
+        )
+
     def test_double_precision_goes_at_its_issue_rate(self):
         script = """
 body = "ld.global.f64 d, [a];" + "fma.rn.f64 d, d, d, d;" * 500 + "st.global.f64 [a], d;"

@@ -17,6 +17,7 @@ struct Access {
   unsigned first_lane;
   Transfer transfer = instruction.transfer;
   unsigned bytes = instruction.bytes;
+  u64 address = 0;  // From which the offsets count, outside LDS.
 
   const u32* row(const Operand& operand, unsigned dword = 0) const {
     return registers + (operand.reg + dword) * kRow;
@@ -28,7 +29,7 @@ struct Access {
   }
   void apply(u8* base, const u32* offsets) const {
     if (wave.group->observer != nullptr && mask != 0)
-      wave.group->observer->touch(wave, instruction, {base, offsets, mask, bytes});
+      wave.group->observer->touch(wave, instruction, {base, offsets, mask, bytes, address});
     transfer(instruction, registers, mask, base, offsets, wave.mode);
   }
   void apply_to_lane(unsigned lane, u8* place) const {

@@ -56,8 +56,8 @@ void access_global(const Access& access, u64 base, const u32* offsets) {
     }
     const u64 below = std::min<u64>(address - mapping.address, offsets[lane]);
     const u64 above = std::min<u64>(mapping.address + mapping.size - access.bytes - address, ~offsets[lane]);
-    const Access part =
-        access.only(rest & lanes_within(offsets, offsets[lane] - below, offsets[lane] + above));
+    Access part = access.only(rest & lanes_within(offsets, offsets[lane] - below, offsets[lane] + above));
+    part.address = base;
     rest &= ~part.mask;
     if (!mapping.local) tlb.remote_bytes += u64{access.bytes} * std::popcount(part.mask);
     if (access.instruction.atomic != kNotAtomic && mapping.fine_grained) {

@@ -10,6 +10,7 @@ struct Touch {
   const u32* offsets;
   u32 mask;
   unsigned bytes;
+  u64 address = 0;  // Of `base`, as the GPU knows it. What lies together there may lie apart here.
 };
 
 class Observer {

@@ -88,10 +88,8 @@ void GroupTimer::before(const Wave& wave, const Instruction& instruction) {
       result_ready_ += double(hardware_.scalar_cache_latency);
       const u64 address = scalar_load_address(wave, instruction);
       // Only a processor's first workgroup misses the arguments, and the dispatch pays for that.
-      if (instruction.bytes != 0 && address - arguments_ >= kLargestArguments) {
-        const auto place = reinterpret_cast<u64>(wave.group->tlb->find(address).at(address));
-        look_up(place / hardware_.line_bytes, instruction, clock.now);
-      }
+      if (instruction.bytes != 0 && address - arguments_ >= kLargestArguments)
+        look_up(address / hardware_.line_bytes, instruction, clock.now);
       break;
     }
     case kLdsMemory:

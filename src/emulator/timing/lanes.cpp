@@ -31,7 +31,7 @@ LdsCycles lds_cycles(const Touch& touch, bool is_atomic) {
 Lines::Lines(const Touch& touch, unsigned line_bytes) {
   const int shift = std::countr_zero(line_bytes);
   for_each_lane(touch.mask, [&](unsigned lane) {
-    const u64 address = reinterpret_cast<u64>(touch.base) + touch.offsets[lane];
+    const u64 address = touch.address + touch.offsets[lane];
     for (const u64 line : {address >> shift, (address + touch.bytes - 1) >> shift}) {
       if (count_ == 0 || (lines_[count_ - 1] != line && std::find(begin(), end(), line) == end()))
         lines_[count_++] = line;
