@@ -19,13 +19,13 @@ namespace {
 // Of instructions, before registers are allocated.
 enum class Order : uint8_t { kScheduled, kAsWritten };
 
-// Which of LLVM's two instruction schedulers is left out, if any. On an Instinct, the later would undo ours.
+// Which of LLVM's two instruction schedulers is left out, if any. The later would undo our order round MFMAs.
 llvm::StringRef unwanted_scheduler(const llvm::Module& module, const Gpu& gpu, Order order) {
   if (order == Order::kAsWritten) return "machine-scheduler";
-  const auto is_ours = [](const llvm::Function& function) {
-    return function.hasFnAttribute(kHidesLatencies);
+  const auto has_products = [](const llvm::Function& function) {
+    return function.getFnAttribute(kHidesLatencies).getValueAsString() == kOfProducts;
   };
-  return gpu.wave_size == 64 && llvm::any_of(module, is_ours) ? "postmisched" : "";
+  return gpu.wave_size == 64 && llvm::any_of(module, has_products) ? "postmisched" : "";
 }
 
 // LLVM's own passes, with ours among them.

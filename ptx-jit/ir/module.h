@@ -14,6 +14,7 @@ inline constexpr const char* kDeferredCallPlaceholder = "transom.deferred_call";
 
 // An attribute of the functions whose instructions passes/latencies.cpp orders.
 inline constexpr const char* kHidesLatencies = "transom-hides-latencies";
+inline constexpr const char* kOfProducts = "of-products";  // Its value, if they have matrix instructions.
 // An attribute of the functions of a kernel that has more shared memory than the GPU.
 inline constexpr const char* kSpillsShared = "transom-spills-shared";
 // The boundary between LDS and the rest of shared memory is a multiple of it, and no access spans that.

@@ -13,7 +13,8 @@ namespace {
 
 using llvm::Instruction;
 
-constexpr unsigned kMaxWords = 40;
+// More lines than that would not stay in the cache anyway.
+constexpr unsigned kMaxWords = 24;
 
 void group_in(llvm::BasicBlock& loop, const Origins& origins) {
   llvm::MapVector<uint32_t, llvm::SmallVector<llvm::LoadInst*>> arrays;
@@ -38,15 +39,15 @@ void group_in(llvm::BasicBlock& loop, const Origins& origins) {
   for (Instruction* operand : operands) operand->moveBefore(first->getIterator());
   constexpr unsigned kLetsArithmeticPass = 0x7;
   llvm::IRBuilder<> builder(first);
-  const auto barrier = [&] {
-    return builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {},
-                                   {builder.getInt32(kLetsArithmeticPass)});
+  const auto barrier = [&](unsigned passing) {
+    return builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {}, {builder.getInt32(passing)});
   };
-  Instruction* end = barrier();
+  // Or else LLVM would use each value before it loads the next.
+  Instruction* end = barrier(0);
   builder.SetInsertPoint(end);
   for (const auto& [origin, loads] : arrays) {
     for (llvm::LoadInst* load : loads) {
-      barrier();
+      barrier(kLetsArithmeticPass);
       load->moveBefore(end->getIterator());
     }
   }
