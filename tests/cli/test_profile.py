@@ -63,7 +63,8 @@ for start in memory.value, memory.value + piece.value:
     handle = c_uint64()
     assert cuda.cuMemCreate(byref(handle), piece, device, c_uint64(0)) == 0
     assert cuda.cuMemMap(c_uint64(start), piece, c_size_t(0), handle, c_uint64(0)) == 0
-    assert cuda.cuMemCreate(byref(handle), c_size_t(1 << 28), device, c_uint64(0)) == 0
+    for _ in range(64):
+        assert cuda.cuMemCreate(byref(handle), piece, device, c_uint64(0)) == 0
 assert cuda.cuMemSetAccess(memory, c_size_t(4 << 20), (c_int * 3)(1, 0, 3), c_size_t(1)) == 0
 kernel("pieces", body)(2000)
 wait()
