@@ -48,23 +48,29 @@ std::optional<ByteLoop> accesses_of(llvm::BasicBlock& block) {
   return ByteLoop{.body = &block, .store = store, .load = load};
 }
 
-// Completes the description. False unless everything moves by constant steps, and addresses by one.
-bool measure(ByteLoop& bytes, Evolution& evolution) {
-  const llvm::Loop* loop = evolution.loops.getLoopFor(bytes.body);
-  if (loop == nullptr || loop->getNumBlocks() != 1 || loop->getLoopPredecessor() == nullptr) return false;
-  bytes.before = loop->getLoopPredecessor();
-  const auto step_of = [&](const llvm::SCEV* value) -> std::optional<int64_t> {
-    const auto* walk = llvm::dyn_cast<llvm::SCEVAddRecExpr>(value);
-    if (walk == nullptr || walk->getLoop() != loop || !walk->isAffine()) return std::nullopt;
-    const auto* step = llvm::dyn_cast<llvm::SCEVConstant>(walk->getOperand(1));
-    return step != nullptr ? step->getAPInt().trySExtValue() : std::nullopt;
-  };
+std::optional<int64_t> step_of(const llvm::SCEV* value, const llvm::BasicBlock* loop) {
+  const auto* walk = llvm::dyn_cast<llvm::SCEVAddRecExpr>(value);
+  if (walk == nullptr || walk->getLoop()->getHeader() != loop || !walk->isAffine()) return std::nullopt;
+  const auto* step = llvm::dyn_cast<llvm::SCEVConstant>(walk->getOperand(1));
+  return step != nullptr ? step->getAPInt().trySExtValue() : std::nullopt;
+}
+
+// False unless every variable moves by a constant.
+bool find_steps(ByteLoop& bytes, Evolution& evolution) {
   for (llvm::PHINode& phi : bytes.body->phis()) {
-    const auto step = phi.getType()->isIntOrPtrTy() ? step_of(evolution.scalars.getSCEV(&phi)) : std::nullopt;
+    const auto step =
+        phi.getType()->isIntOrPtrTy() ? step_of(evolution.scalars.getSCEV(&phi), bytes.body) : std::nullopt;
     if (!step) return false;
     bytes.steps.emplace_back(&phi, *step);
   }
+  return true;
+}
 
+// False unless the rounds can be counted, and the addresses move by one.
+bool find_bounds(ByteLoop& bytes, Evolution& evolution) {
+  const llvm::Loop* loop = evolution.loops.getLoopFor(bytes.body);
+  if (loop == nullptr || loop->getNumBlocks() != 1 || loop->getLoopPredecessor() == nullptr) return false;
+  bytes.before = loop->getLoopPredecessor();
   llvm::SCEVExpander expander(evolution.scalars, "");
   llvm::Instruction* site = bytes.before->getTerminator();
   const auto expand = [&](const llvm::SCEV* value) {
@@ -72,9 +78,10 @@ bool measure(ByteLoop& bytes, Evolution& evolution) {
   };
   const auto start_of = [&](llvm::Value* pointer) -> llvm::Value* {
     const llvm::SCEV* address = evolution.scalars.getSCEV(pointer);
-    if (!step_of(address)) address = evolution.address_of(pointer);
-    llvm::Value* start =
-        step_of(address) == 1 ? expand(llvm::cast<llvm::SCEVAddRecExpr>(address)->getStart()) : nullptr;
+    if (!step_of(address, bytes.body)) address = evolution.address_of(pointer);
+    llvm::Value* start = step_of(address, bytes.body) == 1
+                             ? expand(llvm::cast<llvm::SCEVAddRecExpr>(address)->getStart())
+                             : nullptr;
     return start != nullptr ? llvm::IRBuilder(site).CreateBitOrPointerCast(start, pointer->getType())
                             : nullptr;
   };
@@ -86,6 +93,17 @@ bool measure(ByteLoop& bytes, Evolution& evolution) {
   return bytes.last_round != nullptr && bytes.target != nullptr && bytes.source != nullptr;
 }
 
+// A wide access is not aligned, so it could lie on both sides of the end of LDS.
+bool may_span_spill(const ByteLoop& bytes) {
+  const auto may_be_shared = [](const llvm::Instruction* access) {
+    return access != nullptr &&
+           llvm::is_contained({llvm::AMDGPUAS::FLAT_ADDRESS, llvm::AMDGPUAS::LOCAL_ADDRESS},
+                              llvm::getLoadStoreAddressSpace(access));
+  };
+  return bytes.body->getParent()->hasFnAttribute(kSpillsShared) &&
+         (may_be_shared(bytes.store) || may_be_shared(bytes.load));
+}
+
 // A copy to a place just after its source reads what it has written.
 Expr may_be_wide(llvm::IRBuilder<>& builder, const ByteLoop& bytes) {
   const unsigned to = bytes.target->getType()->getPointerAddressSpace();
@@ -95,7 +113,7 @@ Expr may_be_wide(llvm::IRBuilder<>& builder, const ByteLoop& bytes) {
   };
   if (bytes.load == nullptr || (to != from && to != 0 && from != 0 && (is_apart(to) || is_apart(from))))
     return {builder, builder.getTrue()};
-  // Zero is an offset like any other, but would become null. The low half is enough to rule overlap out.
+  // An offset in shared or local memory is the low half of its generic address.
   const auto low_half = [&](llvm::Value* pointer) {
     return Expr(builder, builder.CreatePtrToInt(pointer, builder.getInt32Ty()));
   };
@@ -138,12 +156,14 @@ void widen(const ByteLoop& bytes) {
 void widen_byte_loops(llvm::Function& function) {
   std::vector<ByteLoop> loops;
   for (llvm::BasicBlock& block : function) {
-    if (const auto bytes = accesses_of(block)) loops.push_back(*bytes);
+    if (const auto bytes = accesses_of(block); bytes && !may_span_spill(*bytes)) loops.push_back(*bytes);
   }
   if (loops.empty()) return;
   {
     Evolution evolution(function);
-    std::erase_if(loops, [&](ByteLoop& bytes) { return !measure(bytes, evolution); });
+    // In this order, since one loop's bounds may add a variable to another.
+    for (const auto find : {find_bounds, find_steps})
+      std::erase_if(loops, [&](ByteLoop& bytes) { return !find(bytes, evolution); });
   }
   for (const ByteLoop& bytes : loops) widen(bytes);
 }

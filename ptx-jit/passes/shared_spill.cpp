@@ -102,8 +102,8 @@ class SharedSpill {
     const Side side = access.side(boundary_);
     if (side == Side::kLds) return;
     llvm::Use& address = *access.address;
-    builder_.SetInsertPoint(llvm::cast<llvm::Instruction>(address.getUser()));
     auto* user = llvm::cast<llvm::Instruction>(address.getUser());
+    builder_.SetInsertPoint(user);
     if (auto* fill = llvm::dyn_cast<llvm::MemSetInst>(user)) {
       builder_.CreateMemSet(in_slice(address), fill->getValue(), fill->getLength(), fill->getDestAlign());
       fill->eraseFromParent();

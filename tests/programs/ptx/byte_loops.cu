@@ -10,13 +10,15 @@ struct Job {
   int to, from, bytes;
 };
 
-// The last loop may read what it has written.
+// The first loop may read what it has written, and the second goes on from where that ended.
 __host__ __device__ __forceinline__ int work(unsigned char* bytes, const unsigned char* input, Job job) {
   memset(bytes + job.from, job.to, job.bytes);
   memcpy(bytes + job.to + 3, input + job.from, job.bytes / 2);
   int index = 0;
 #pragma unroll 1
   for (; index < job.bytes; ++index) bytes[job.to + index] = bytes[job.from + index];
+#pragma unroll 1
+  for (; index < job.bytes + job.to; ++index) bytes[index + 5] = 9;
   return index;
 }
 

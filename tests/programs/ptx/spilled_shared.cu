@@ -1,6 +1,8 @@
 // Shared memory beyond LDS lies in global memory. Every kind of access must find the same byte on both sides.
 #include <cuda_pipeline.h>
 
+#include <cstring>
+
 #include "../check.h"
 
 constexpr int kWords = 24 << 10, kThreads = 256, kRounds = kWords / kThreads, kBlocks = 3;
@@ -26,6 +28,10 @@ __global__ void mix(unsigned* all, const unsigned* order) {
   }
   asm volatile("bar.sync 1, %0;" ::"n"(kThreads) : "memory");
   for (int index = threadIdx.x; index < kWords; index += kThreads) atomicAdd(words + order[index] / 2 * 2, 5);
+  __syncthreads();
+  // Every 512 bytes, where the boundary could be.
+  if (threadIdx.x < kWords / 128 - 1)
+    memset(reinterpret_cast<char*>(words) + threadIdx.x * 512 + 499, 7, 40 + order[0]);
   __syncthreads();
 #pragma unroll
   for (int round = 0; round < kRounds / 4; ++round) {
@@ -63,6 +69,8 @@ int main() {
       words[order[index]] = words[order[index]] * 3 ^ index % 256 << 8;
     own[kWords] = 0;
     for (int index = 0; index < kWords; index += 2) words[index] += 10;
+    for (int end = 512; end < 4 * kWords; end += 512)
+      memset(reinterpret_cast<char*>(words.data()) + end - 13, 7, 40);
     for (int index = 0; index < kWords; ++index) own[index ^ 37] = words[index / 4 * 4 + (index + 3) % 4];
     for (int index = 3; index < kWords; index += 4) own[kWords] += 3 * words[index];
   }
