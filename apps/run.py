@@ -63,7 +63,7 @@ class Installation:
         subprocess.run([self.options.conda, command, *settings, *arguments], env=environment, check=True)
 
     def address_of(self, package: str) -> str:
-        """Even with --no-deps, only a package that is named by its address escapes the solver."""
+        """To escape the solver, a package needs both --no-deps and to be named by its address."""
         command = [self.options.conda, "search", "--json", "--channel", "conda-forge", package]
         return str(json.loads(subprocess.check_output(command))["result"]["pkgs"][0]["url"])
 
@@ -75,7 +75,7 @@ class Installation:
             shutil.rmtree(self.prefix, ignore_errors=True)
             self.conda("create", *packages)
             if further:
-                self.conda("install", *map(self.address_of, further))
+                self.conda("install", "--no-deps", *map(self.address_of, further))
             if wheels:
                 pip = [self.prefix / "bin/python", "-m", "pip", "install", "--quiet", "--no-cache-dir"]
                 subprocess.run([*pip, *wheels], check=True)
