@@ -75,7 +75,7 @@ void cuMemExportToShareableHandle(void* descriptor, CUmemGenericAllocationHandle
   require_descriptor_type(type, flags);
   const auto physical = core::find<core::PhysicalAllocation>(handle, kInvalidValue);
   require((physical->properties.requestedHandleTypes & type) != 0, "the memory was not created for sharing");
-  out(static_cast<int*>(descriptor)).set(physical->memory.export_descriptor());
+  out(static_cast<int*>(descriptor)).set(physical->on_device->export_descriptor());
 }
 
 void cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, void* descriptor,

@@ -102,8 +102,9 @@ void cuMemHostUnregister(void* pointer) {
   require(pointer != nullptr, "the pointer is null");
   const auto known = core::find_allocation(address_of(pointer));
   require(known != nullptr, "the memory is not registered", CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
-  free_at(address_of(pointer), "registered memory",
-          [](const Allocation& memory) { return memory.kind == Kind::kRegistered; });
+  free_at(address_of(pointer), "registered memory", [](const Allocation& memory) {
+    return memory.kind == Kind::kRegistered && memory.origin != Allocation::Origin::kMapping;
+  });
 }
 
 void cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* pointer, unsigned flags) {

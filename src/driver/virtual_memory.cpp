@@ -16,9 +16,7 @@ std::shared_ptr<PhysicalAllocation> physical_for(CUmemGenericAllocationHandle ha
 void cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* properties,
                                    CUmemAllocationGranularity_flags option) {
   require_flags(option, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
-  // Programs ask in order to find out whether the host's memory can be mapped.
-  if (deref(properties).location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA) fail(CUDA_ERROR_NOT_SUPPORTED);
-  core::device_for(*properties);
+  core::check_properties(deref(properties));
   out(granularity).set(core::kMappingGranularity);
 }
 

@@ -81,6 +81,8 @@ Side locate(const Operand& operand, const Extent& extent) {
     };
     if (std::ranges::none_of(devices(), is_usable))
       fail(kInvalidValue, text("the {} is not all mapped and accessible", operand.role));
+    // The host's pieces need not lie together for a GPU.
+    if (allocation->is_on_host() && end - allocation->address > allocation->size) return {region};
   } else if (allocation && end - region.address > allocation->size - allocation->offset_of(region.address)) {
     // Only a part of the application's own memory may be registered.
     if (allocation->kind == Allocation::Kind::kRegistered && operand.type != CU_MEMORYTYPE_DEVICE)

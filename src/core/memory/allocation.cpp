@@ -153,6 +153,7 @@ void add_allocation(const AllocationPointer& allocation) {
     for (const Device* device : table().devices_in_use) add_peer(*allocation, *device);
   }
   table().by_start[allocation->address] = allocation;
+  if (allocation->gpu_address != allocation->address) table().by_start[allocation->gpu_address] = allocation;
 }
 
 bool remove_allocation(const Allocation& allocation) {

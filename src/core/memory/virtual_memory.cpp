@@ -4,6 +4,7 @@
 
 #include "core/device/device_list.h"
 #include "support/lifetime.h"
+#include "support/log.h"
 
 namespace transom::core {
 namespace {
@@ -17,6 +18,7 @@ struct MappedRange {
   size_t size;
   std::shared_ptr<PhysicalAllocation> physical;
   std::unique_ptr<hsa::Mapping> mapping;
+  std::unique_ptr<hsa::HostMapping> host_mapping;  // In place of that.
   AllocationPointer allocation;
   std::map<int, CUmemAccess_flags> access;
 };
@@ -54,11 +56,29 @@ MappedRange& mapping_around(uint64_t address) {
   return found->second;
 }
 
+bool is_host(const CUmemLocation& location) {
+  return location.type == CU_MEM_LOCATION_TYPE_HOST || location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA;
+}
+
+const hsa::HostNode& node_of(const CUmemLocation& location) {
+  const auto& hosts = hsa::system().hosts;
+  const auto node = location.type == CU_MEM_LOCATION_TYPE_HOST
+                        ? hosts.begin()
+                        : std::ranges::find(hosts, location.id, &hsa::HostNode::number);
+  require(node != hosts.end(), "the host has no such NUMA node");
+  return *node;
+}
+
 Device& device_of(const CUmemLocation& location) {
-  require(location.type != CU_MEM_LOCATION_TYPE_HOST && location.type != CU_MEM_LOCATION_TYPE_HOST_NUMA,
-          "ROCr maps only device memory by hand, and only for devices", CUDA_ERROR_NOT_SUPPORTED);
+  require(!is_host(location), "the host cannot reach device memory that is mapped by hand",
+          CUDA_ERROR_NOT_SUPPORTED);
   require(location.type == CU_MEM_LOCATION_TYPE_DEVICE, "the location is not a device");
   return device_at(location.id);
+}
+
+// Of a mapping's table of access.
+int key_of(const CUmemLocation& location, const MappedRange& range) {
+  return range.host_mapping && is_host(location) ? CU_DEVICE_CPU : device_of(location).ordinal;
 }
 
 size_t granular(size_t size) {
@@ -78,25 +98,38 @@ hsa_access_permission_t permission_of(CUmemAccess_flags flags) {
 
 }  // namespace
 
-Device& device_for(const CUmemAllocationProp& properties) {
+void check_properties(const CUmemAllocationProp& properties) {
   require(properties.type == CU_MEM_ALLOCATION_TYPE_PINNED, "the allocation type must be pinned");
   require((properties.requestedHandleTypes & ~CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) == 0,
           "memory can be shared only by file descriptor", CUDA_ERROR_NOT_SUPPORTED);
-  return device_of(properties.location);
+  if (!is_host(properties.location)) {
+    device_of(properties.location);
+    return;
+  }
+  node_of(properties.location);
+  // With no message, as NCCL asks only to find out.
+  if (properties.requestedHandleTypes != CU_MEM_HANDLE_TYPE_NONE) fail(CUDA_ERROR_NOT_SUPPORTED);
 }
 
 PhysicalAllocation::PhysicalAllocation(size_t size, const CUmemAllocationProp& properties)
-    : memory(device_for(properties).gpu, granular(size)), size(size), properties(properties) {
+    : size(size), properties(properties) {
+  check_properties(properties);
+  granular(size);
   this->properties.allocFlags.compressionType = CU_MEM_ALLOCATION_COMP_NONE;  // It was only a wish.
+  if (is_host(properties.location)) {
+    on_host = std::make_unique<hsa::HostPages>(node_of(properties.location), size);
+    return;
+  }
+  const hsa::Gpu& gpu = device_of(properties.location).gpu;
+  on_device = std::make_unique<hsa::PhysicalMemory>(gpu, size);
   // NVIDIA's driver clears new memory, and NCCL counts on that for the counters that its ranks share.
-  if (properties.requestedHandleTypes != CU_MEM_HANDLE_TYPE_NONE)
-    memory.clear(device_for(properties).gpu, size);
+  if (properties.requestedHandleTypes != CU_MEM_HANDLE_TYPE_NONE) on_device->clear(gpu, size);
 }
 
 // A dma-buf tells its size by seeking.
 PhysicalAllocation::PhysicalAllocation(int descriptor)
-    : memory(descriptor), size(lseek(descriptor, 0, SEEK_END)) {
-  const auto owner = std::ranges::find(devices(), memory.owner().handle,
+    : on_device(std::make_unique<hsa::PhysicalMemory>(descriptor)), size(lseek(descriptor, 0, SEEK_END)) {
+  const auto owner = std::ranges::find(devices(), on_device->owner().handle,
                                        [](const auto& device) { return device->gpu.agent.handle; });
   require(owner != devices().end(), "the memory is on a GPU that this process cannot see",
           CUDA_ERROR_INVALID_DEVICE);
@@ -135,12 +168,24 @@ void map(uint64_t address, size_t size, std::shared_ptr<PhysicalAllocation> phys
           "the range does not lie within one reservation");
   require(last_overlap(space().mappings, address, size) == space().mappings.end(),
           "the range is mapped already");
-  auto mapping = std::make_unique<hsa::Mapping>(address, size, physical->memory);
-  const auto allocation = std::make_shared<Allocation>(
-      Allocation::Kind::kDevice, Allocation::Origin::kMapping, nullptr, address, size, nullptr);
-  allocation->device = &device_at(physical->properties.location.id);
-  add_allocation(allocation);
-  space().mappings[address] = {size, std::move(physical), std::move(mapping), allocation};
+  const bool is_on_host = physical->on_host != nullptr;
+  MappedRange range{.size = size};
+  range.allocation =
+      std::make_shared<Allocation>(is_on_host ? Allocation::Kind::kRegistered : Allocation::Kind::kDevice,
+                                   Allocation::Origin::kMapping, nullptr, address, size, nullptr);
+  range.allocation->device = &device_at(is_on_host ? 0 : physical->properties.location.id);
+  if (is_on_host) {
+    range.host_mapping = std::make_unique<hsa::HostMapping>(address, size, *physical->on_host);
+    range.allocation->gpu_address = range.host_mapping->gpu_address();
+    if (range.allocation->gpu_address != address)
+      log::once(log::Level::kWarning,
+                "without SVM, only copies can reach the host's memory that cuMemMap has mapped");
+  } else {
+    range.mapping = std::make_unique<hsa::Mapping>(address, size, *physical->on_device);
+  }
+  range.physical = std::move(physical);
+  add_allocation(range.allocation);
+  space().mappings[address] = std::move(range);
 }
 
 void unmap(uint64_t address, size_t size) {
@@ -157,6 +202,14 @@ void set_mapping_access(uint64_t address, size_t size, std::span<const CUmemAcce
   const std::lock_guard lock(space().mutex);
   for (MappedRange* range : whole_mappings(address, size)) {
     auto wanted = range->access;
+    if (range->host_mapping) {
+      for (const CUmemAccessDesc& entry : access) {
+        permission_of(entry.flags);
+        wanted[key_of(entry.location, *range)] = entry.flags;
+      }
+      range->access = wanted;
+      continue;
+    }
     for (const CUmemAccessDesc& entry : access) {
       const Device& device = device_of(entry.location);
       const Device& owner = *range->allocation->device;
@@ -175,9 +228,9 @@ void set_mapping_access(uint64_t address, size_t size, std::span<const CUmemAcce
 
 CUmemAccess_flags mapping_access(uint64_t address, const CUmemLocation& location) {
   const std::lock_guard lock(space().mutex);
-  const auto& access = mapping_around(address).access;
-  const auto found = access.find(device_of(location).ordinal);
-  return found == access.end() ? CU_MEM_ACCESS_FLAGS_PROT_NONE : found->second;
+  const MappedRange& range = mapping_around(address);
+  const auto found = range.access.find(key_of(location, range));
+  return found == range.access.end() ? CU_MEM_ACCESS_FLAGS_PROT_NONE : found->second;
 }
 
 std::shared_ptr<PhysicalAllocation> mapped_at(uint64_t address) {
@@ -198,7 +251,9 @@ bool is_mapped_for(const Device& device, uint64_t address, size_t size) {
     const auto found = last_overlap(space().mappings, next);
     if (found == space().mappings.end()) return false;
     const auto access = found->second.access.find(device.ordinal);
-    if (access == found->second.access.end() || access->second == CU_MEM_ACCESS_FLAGS_PROT_NONE) return false;
+    const bool is_closed =
+        access == found->second.access.end() || access->second == CU_MEM_ACCESS_FLAGS_PROT_NONE;
+    if (is_closed && !found->second.host_mapping) return false;
     next = found->first + found->second.size;
   }
   return true;

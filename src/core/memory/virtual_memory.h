@@ -1,6 +1,7 @@
 // Address ranges, physical memory and the mappings between them, each made by the application itself.
 #pragma once
 #include "core/memory/allocation.h"
+#include "hsa/host_pages.h"
 #include "hsa/shared_memory.h"
 
 namespace transom::core {
@@ -16,14 +17,16 @@ class PhysicalAllocation : public Object {
   PhysicalAllocation(size_t size, const CUmemAllocationProp& properties);
   explicit PhysicalAllocation(int descriptor);
 
-  const hsa::PhysicalMemory memory;
+  // It has one of these.
+  std::unique_ptr<const hsa::PhysicalMemory> on_device;
+  std::unique_ptr<const hsa::HostPages> on_host;
   size_t size;
   CUmemAllocationProp properties;
   std::atomic<int> references = 1;
 };
 
 // Throws unless we can allocate such memory.
-Device& device_for(const CUmemAllocationProp& properties);
+void check_properties(const CUmemAllocationProp& properties);
 
 uint64_t reserve_addresses(size_t size, size_t alignment, uint64_t preferred);
 void free_addresses(uint64_t address, size_t size);

@@ -1,0 +1,44 @@
+#include "hsa/host_pages.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "stubs/cuda_driver.h"
+#include "support/api_error.h"
+
+namespace transom::hsa {
+
+HostPages::HostPages(const HostNode& node, size_t size)
+    : node(node), file(memfd_create("transom", MFD_CLOEXEC)) {
+  const auto all = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  rlimit files{};
+  getrlimit(RLIMIT_FSIZE, &files);  // Passing it would kill the process.
+  require(size < all && size <= files.rlim_cur && ftruncate(file.get(), size) == 0,
+          "the host has too little memory, or the process too low a limit on files",
+          CUDA_ERROR_OUT_OF_MEMORY);
+}
+
+HostMapping::HostMapping(uint64_t address, size_t size, const HostPages& pages)
+    : address_(reinterpret_cast<void*>(address)), size_(size) {
+  require(
+      mmap(address_, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, pages.file.get(), 0) != MAP_FAILED,
+      "the host's memory cannot be mapped", CUDA_ERROR_OUT_OF_MEMORY);
+  try {
+    gpu_address_ = locked_.emplace(pages.node, address_, size).gpu_address();
+  } catch (...) {
+    return_addresses();
+    throw;
+  }
+}
+
+HostMapping::~HostMapping() {
+  locked_.reset();
+  return_addresses();
+}
+
+void HostMapping::return_addresses() const {
+  mmap(address_, size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
+}  // namespace transom::hsa
