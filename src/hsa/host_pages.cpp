@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <tuple>
+
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
 
@@ -38,7 +40,9 @@ HostMapping::~HostMapping() {
 }
 
 void HostMapping::return_addresses() const {
-  mmap(address_, size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+  // If this fails, the pages stay until the range is freed.
+  std::ignore =
+      mmap(address_, size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
 }  // namespace transom::hsa
