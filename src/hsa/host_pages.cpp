@@ -4,8 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <tuple>
-
+#include "hsa/shared_memory.h"
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
 
@@ -27,7 +26,7 @@ HostMapping::HostMapping(uint64_t address, size_t size, const HostPages& pages)
       mmap(address_, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, pages.file.get(), 0) != MAP_FAILED,
       "the host's memory cannot be mapped", CUDA_ERROR_OUT_OF_MEMORY);
   try {
-    gpu_address_ = locked_.emplace(pages.node, address_, size).gpu_address();
+    locked_ = std::make_unique<LockedMemory>(pages.node, address_, size);
   } catch (...) {
     return_addresses();
     throw;
@@ -41,8 +40,7 @@ HostMapping::~HostMapping() {
 
 void HostMapping::return_addresses() const {
   // If this fails, the pages stay until the range is freed.
-  std::ignore =
-      mmap(address_, size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+  hold_addresses(address_, size_, MAP_FIXED);
 }
 
 }  // namespace transom::hsa

@@ -1,6 +1,6 @@
 // The host's memory, mapped by hand. ROCr does that only for device memory, so this is a file in memory.
 #pragma once
-#include <optional>
+#include <memory>
 
 #include "hsa/memory.h"
 #include "support/files.h"
@@ -24,15 +24,14 @@ class HostMapping {
   ~HostMapping();
 
   // Without SVM, it is not the host's.
-  uint64_t gpu_address() const { return gpu_address_; }
+  uint64_t gpu_address() const { return locked_->gpu_address(); }
 
  private:
   void return_addresses() const;
 
   void* const address_;
   const size_t size_;
-  std::optional<LockedMemory> locked_;
-  uint64_t gpu_address_ = 0;
+  std::unique_ptr<LockedMemory> locked_;
 };
 
 }  // namespace transom::hsa

@@ -18,10 +18,6 @@
 namespace transom::hsa {
 namespace {
 
-void* hold_addresses(void* wanted, size_t size, int flags = 0) {
-  return mmap(wanted, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
-}
-
 // A Mapping leaves its addresses free for a moment. Linux places nothing here unasked, so no other thread
 // takes them.
 void* quiet_addresses(size_t size) {
@@ -31,6 +27,10 @@ void* quiet_addresses(size_t size) {
 }
 
 }  // namespace
+
+void* hold_addresses(void* wanted, size_t size, int flags) {
+  return mmap(wanted, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+}
 
 AddressRange::AddressRange(size_t size, size_t alignment, uint64_t preferred) : reserved_size_(size) {
   const bool wanted = preferred != 0 && preferred % alignment == 0;

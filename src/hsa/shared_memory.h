@@ -6,6 +6,9 @@
 
 namespace transom::hsa {
 
+// Takes addresses with nothing behind them. `flags` and the result are mmap's.
+void* hold_addresses(void* wanted, size_t size, int flags = 0);
+
 // Applications reserve far more than they map, and ROCr 6.3 backs a reservation with host memory. So we hold
 // the addresses ourselves, and each Mapping hands only its own to ROCr.
 class AddressRange {

@@ -83,6 +83,13 @@ Heap& device_heap(const Device& device) {
   });
 }
 
+const hsa::HostNode& numa_node(int number) {
+  const auto& hosts = hsa::system().hosts;
+  const auto node = std::ranges::find(hosts, number, &hsa::HostNode::number);
+  require(node != hosts.end(), "the host has no such NUMA node");
+  return *node;
+}
+
 Heap& pinned_heap(const hsa::HostNode& node) {
   return heap_at(&node, [&] {
     return host_source([&node](size_t size) {

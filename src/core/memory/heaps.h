@@ -6,6 +6,8 @@
 namespace transom::core {
 
 Heap& device_heap(const Device& device);
+// Throws if there is none of that number.
+const hsa::HostNode& numa_node(int number);
 Heap& pinned_heap(const hsa::HostNode& node);
 // Pinned memory near the device, where the kernel driver has no SVM.
 Heap& managed_heap(const Device& device);

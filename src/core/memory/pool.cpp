@@ -40,12 +40,8 @@ Allocation::Kind kind_of(const CUmemPoolProps& properties) {
 Heap& heap_of(const CUmemPoolProps& properties) {
   const CUmemLocation& location = properties.location;
   const Allocation::Kind kind = kind_of(properties);
-  if (kind == Allocation::Kind::kPinned && location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA) {
-    const auto& hosts = hsa::system().hosts;
-    const auto node = std::ranges::find(hosts, location.id, &hsa::HostNode::number);
-    require(node != hosts.end(), "the host has no such NUMA node");
-    return pinned_heap(*node);
-  }
+  if (kind == Allocation::Kind::kPinned && location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA)
+    return pinned_heap(numa_node(location.id));
   return heap_for(kind, device_at(location.type == CU_MEM_LOCATION_TYPE_DEVICE ? location.id : 0));
 }
 

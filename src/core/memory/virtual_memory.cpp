@@ -61,12 +61,7 @@ bool is_host(const CUmemLocation& location) {
 }
 
 const hsa::HostNode& node_of(const CUmemLocation& location) {
-  const auto& hosts = hsa::system().hosts;
-  const auto node = location.type == CU_MEM_LOCATION_TYPE_HOST
-                        ? hosts.begin()
-                        : std::ranges::find(hosts, location.id, &hsa::HostNode::number);
-  require(node != hosts.end(), "the host has no such NUMA node");
-  return *node;
+  return location.type == CU_MEM_LOCATION_TYPE_HOST ? hsa::system().hosts.at(0) : numa_node(location.id);
 }
 
 Device& device_of(const CUmemLocation& location) {
