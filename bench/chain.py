@@ -44,9 +44,10 @@ def main() -> None:
 
 
 def measure_chain(builds: Builds, gpu: str) -> dict[str, dict[str, float]]:
-    """Microseconds for each kernel, by side and by way of launching."""
+    """Microseconds for each kernel, by side and by way of launching. Kernels that cannot be fused are as "unfused"."""
     times = {}
-    for side, module in ("native", builds.code_object(KERNEL, gpu)), ("translated", builds.ptx()):
+    sides = {"native": builds.code_object(KERNEL, gpu), "translated": builds.ptx(), "unfused": builds.ptx()}
+    for side, module in sides.items():
         job = Job(
             builds.libraries,
             side == "native",
@@ -59,6 +60,7 @@ def measure_chain(builds: Builds, gpu: str) -> dict[str, dict[str, float]]:
                 "TRANSOM_STATS": str(Path(folder, "statistics")),
                 "TRANSOM_PROFILE": "1",
                 "TRANSOM_SPECIALISE": "wait",
+                "TRANSOM_PASSES": "skip=find-footprints" if side == "unfused" else "",
             }
             times[side] = run_job(builds, "chain", job, variables)
     return times
@@ -66,7 +68,13 @@ def measure_chain(builds: Builds, gpu: str) -> dict[str, dict[str, float]]:
 
 def chain_table(gpu: str, times: dict[str, dict[str, float]]) -> str:
     rows = [
-        [f"In a {way}", f"{native:.2f}", f"{times['translated'][way] / native:.2f}"]
+        [
+            f"In a {way}",
+            f"{native:.2f}",
+            *(f"{times[side][way] / native:.2f}" for side in ("translated", "unfused")),
+        ]
         for way, native in times["native"].items()
     ]
-    return report.markdown([[f"A chain on {gpu}, estimated time", "Native us", "Translated"], *rows])
+    return report.markdown(
+        [[f"A chain on {gpu}, estimated time", "Native us", "Translated", "Unfused"], *rows]
+    )

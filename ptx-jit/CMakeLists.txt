@@ -17,7 +17,8 @@ set_target_properties(transom-jit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TRANSOM_
 target_include_directories(transom-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # comgr brings an older LLVM of its own, so ours is static and exports nothing. The code cache goes by
 # the build ID.
-target_link_libraries(transom-jit PRIVATE transom-ptx LLVMAMDGPUCodeGen LLVMAMDGPUAsmParser LLVMPasses LLVMLinker amd_comgr)
+target_link_libraries(transom-jit PRIVATE transom-ptx LLVMAMDGPUCodeGen LLVMAMDGPUAsmParser LLVMPasses LLVMLinker LLVMAsmParser
+                      amd_comgr)
 target_link_options(transom-jit PRIVATE -fuse-ld=lld LINKER:--build-id LINKER:--gc-sections LINKER:--as-needed
                     LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/compiler/exports.map)
 target_compile_definitions(transom-jit PRIVATE TRANSOM_VERSION="${PROJECT_VERSION}")

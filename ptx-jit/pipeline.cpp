@@ -149,6 +149,12 @@ void use_native_atomics(const Compilation& c) {
   });
 }
 
+void find_footprints(const Compilation& c) {
+  for_requested_kernels(c, [&](llvm::Function& kernel, KernelResources& resources) {
+    resources.footprints = passes::find_footprints(kernel);
+  });
+}
+
 void write_through(const Compilation& c) {
   for_requested_kernels(c, [&](llvm::Function& kernel, KernelResources& resources) {
     resources.writes_through = passes::write_through(kernel, c.request.specialisation.words);
@@ -229,6 +235,9 @@ constexpr Pass kPasses[] = {
     {.name = "combine", .kind = kOptimisation,
      .purpose = "Simplifies again, now that all code is there.",
      .run = combine},
+    {.name = "find-footprints", .kind = kOptimisation,
+     .purpose = "Finds which bytes each block of a small, specialised kernel may reach, so that a graph can fuse it.",
+     .applies = is_specialised, .run = find_footprints},
     {.name = "native-atomics", .kind = kOptimisation,
      .purpose = "Uses the hardware's atomics where the launch says that an address is in the GPU's own memory.",
      .run = use_native_atomics},
@@ -331,6 +340,10 @@ constexpr Pass kPasses[] = {
 };
 // clang-format on
 
+bool is_wanted(const Pass& pass, const Compilation& c) {
+  return !c.inspection.skips(pass.name) && (pass.applies == nullptr || pass.applies(c));
+}
+
 }  // namespace
 
 std::vector<PassName> pass_names() {
@@ -346,16 +359,21 @@ std::string pass_table() {
   return table;
 }
 
-std::vector<MachinePass> run_passes(const Compilation& c) {
-  std::vector<MachinePass> machine_passes;
+void run_passes(const Compilation& c) {
   for (const Pass& pass : kPasses) {
-    const bool runs = !c.inspection.skips(pass.name) && (pass.applies == nullptr || pass.applies(c));
+    const bool runs = is_wanted(pass, c);
     if (runs && pass.run != nullptr) pass.run(c);
     if (runs && pass.llvm != nullptr) c.target.run_llvm_passes(c.module, pass.llvm);
-    if (runs && pass.on_machine_code.make != nullptr) machine_passes.push_back(pass.on_machine_code);
     c.inspection.after(pass.name, c.module, runs && pass.on_machine_code.make == nullptr);
   }
-  return machine_passes;
+}
+
+std::vector<MachinePass> machine_passes(const Compilation& c) {
+  std::vector<MachinePass> found;
+  for (const Pass& pass : kPasses) {
+    if (pass.on_machine_code.make != nullptr && is_wanted(pass, c)) found.push_back(pass.on_machine_code);
+  }
+  return found;
 }
 
 }  // namespace transom::jit

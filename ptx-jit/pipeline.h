@@ -23,7 +23,9 @@ std::vector<PassName> pass_names();
 // A Markdown table, for the manual.
 std::string pass_table();
 
-// Runs those on IR, and returns those that are left for the code generator.
-std::vector<MachinePass> run_passes(const Compilation& compilation);
+// Runs those on IR.
+void run_passes(const Compilation& compilation);
+// Those that are left for the code generator.
+std::vector<MachinePass> machine_passes(const Compilation& compilation);
 
 }  // namespace transom::jit

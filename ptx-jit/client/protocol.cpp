@@ -30,10 +30,11 @@ void fields(auto& io, ModuleInterface& m) {
   io(m.target, m.device_bytes, m.managed_bytes, m.alignment, m.kernels, m.variables, m.relocations);
 }
 void fields(auto& io, BlockRule& b) { io(b.row_multiple, b.thread_multiple, b.is_one_row, b.has_short_grid); }
+void fields(auto& io, Footprint& f) { io(f.pointer, f.writes, f.first, f.end, f.stride, f.limit); }
 void fields(auto& io, KernelResources& k) {
   io(k.vector_registers, k.waves_per_simd, k.max_threads, k.uses_messages, k.uses_printf, k.uses_heap,
-     k.uses_alloca, k.launches_kernels, k.reads_grid_id, k.writes_through, k.fixed_shared_bytes,
-     k.spill_boundary, k.atomic_pointers, k.blocks, k.frame);
+     k.uses_alloca, k.launches_kernels, k.reads_grid_id, k.flushes_subnormals, k.writes_through,
+     k.fixed_shared_bytes, k.spill_boundary, k.atomic_pointers, k.footprints, k.blocks, k.frame);
 }
 void fields(auto& io, Translation& t) { io(t.bytes, t.kernels); }
 void fields(auto& io, KernelProblem& p) { io(p.kernel, p.kind, p.message); }

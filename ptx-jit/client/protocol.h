@@ -10,7 +10,7 @@ namespace transom::jit {
 
 inline constexpr uint32_t kProtocolVersion = 1;
 
-enum class Task { kDescribe, kTranslate, kCheck, kVersion };
+enum class Task { kDescribe, kTranslate, kCheck, kVersion, kFuse };
 
 struct Job {
   uint32_t version = kProtocolVersion;

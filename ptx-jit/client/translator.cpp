@@ -62,17 +62,18 @@ Reply ask(const Source& source, Task task, const Request& request) {
   const Compiler& compiler = installed_compiler();
   Job job{.task = task, .request = request};
   job.keeps_lines = task == Task::kTranslate && is_switched_on("TRANSOM_MEMCHECK");
-  if (task == Task::kTranslate) job.passes = setting("TRANSOM_PASSES").value_or("");
+  const bool makes_code = task == Task::kTranslate || task == Task::kFuse;
+  if (makes_code) job.passes = setting("TRANSOM_PASSES").value_or("");
   const std::string key = digest_of({compiler.identity, source.digest, encode(job)});
   const auto cache = CodeCache::from_settings();
   if (const auto stored = cache ? cache->load(key) : std::nullopt) return decode_or_throw(*stored);
   const auto claim = cache ? cache->claim(key) : nullptr;
   if (const auto stored = cache ? cache->load(key) : std::nullopt) return decode_or_throw(*stored);
 
-  const std::string subject = task != Task::kTranslate ? "(a module's declarations)"
-                              : request.function != 0  ? text("(function {:#x})", request.function)
-                                                       : join(request.kernels, ", ");
-  if (task == Task::kTranslate) log::info(text("compiling {} for {}", subject, request.gpu));
+  const std::string subject = !makes_code             ? "(a module's declarations)"
+                              : request.function != 0 ? text("(function {:#x})", request.function)
+                                                      : join(request.kernels, ", ");
+  if (makes_code) log::info(text("compiling {} for {}", subject, request.gpu));
   const recording::Span span(recording::Kind::kCompilation, subject.c_str());
   const std::vector<std::string> texts = source.read();
   job.texts.assign(texts.begin(), texts.end());
@@ -95,6 +96,17 @@ ModuleInterface describe(const Source& source) { return ask(source, Task::kDescr
 
 Translation translate(const Source& source, const Request& request) {
   return ask(source, Task::kTranslate, request).translation;
+}
+
+Translation fuse(const std::vector<Part>& parts, const std::string& gpu) {
+  std::vector<std::string> texts;
+  for (const auto& [source, kernel, specialisation] : parts) {
+    const Request request{
+        .gpu = gpu, .kernels = {kernel}, .output = Output::kLlvm, .specialisation = specialisation};
+    texts.push_back(translate(*source, request).bytes);
+  }
+  const Source all({texts.begin(), texts.end()}, [&] { return texts; });
+  return ask(all, Task::kFuse, {.gpu = gpu, .kernels = {kFusedKernel}}).translation;
 }
 
 std::vector<KernelProblem> check(const Source& source, const std::string& gpu) {

@@ -100,12 +100,14 @@ enum class Output { kCodeObject, kLlvm, kAssembly };
 struct KnownWord {
   uint32_t index = 0;
   uint32_t value = 0;
+  auto operator<=>(const KnownWord&) const = default;
 };
 
 // What the caller promises of every launch of the code.
 struct Specialisation {
   std::vector<uint32_t> block;  // Three sizes, or none.
   std::vector<KnownWord> words;
+  auto operator<=>(const Specialisation&) const = default;
 };
 
 // Where a shared variable lies. It is known by the place of its name in the PTX.
@@ -163,6 +165,21 @@ struct BlockRule {
   }
 };
 
+// The bytes that a kernel may reach through one pointer, as offsets from it, if its grid is one row of up to
+// kMaxBlocks. Block b keeps from `first + b * stride` to `end + b * stride`, and every block below `limit`.
+struct Footprint {
+  static constexpr uint32_t kMaxBlocks = 4096;
+  static constexpr unsigned kBits = 48;
+  static constexpr int64_t kAnywhere = int64_t{1} << kBits;
+
+  uint32_t pointer = 0;  // Its offset in the kernarg segment.
+  bool writes = false;
+  int64_t first = -kAnywhere;
+  int64_t end = kAnywhere;
+  int64_t stride = 0;
+  int64_t limit = kAnywhere;
+};
+
 // What a launch needs to know beyond the code object's symbol `NAME.kd`.
 struct KernelResources {
   uint32_t vector_registers = 0;
@@ -174,12 +191,14 @@ struct KernelResources {
   bool uses_alloca = false;
   bool launches_kernels = false;
   bool reads_grid_id = false;
+  bool flushes_subnormals = false;  // By the wave's mode.
   bool writes_through = false;      // Its packet needs no release for the GPU's other kernels.
   uint32_t fixed_shared_bytes = 0;  // Before the dynamic part, wherever they lie.
   uint32_t spill_boundary = 0;      // If shared memory spills: the first offset that lies in global memory.
   // The offsets in the kernarg segment of the pointers that LaunchArguments::own_memory should be about.
   std::vector<uint32_t> atomic_pointers;
-  BlockRule blocks;  // Any other launch needs code that is specialised for its block.
+  std::vector<Footprint> footprints;  // All of them, or none if the kernel cannot be fused.
+  BlockRule blocks;                   // Any other launch needs code that is specialised for its block.
   Frame frame;
 };
 
@@ -191,6 +210,19 @@ struct Translation {
 // Checks the syntax of the whole source, and lays out its variables and parameters.
 ModuleInterface describe(const Source& source);
 Translation translate(const Source& source, const Request& request);
+
+struct Part {
+  const Source* source;
+  std::string kernel;
+  Specialisation specialisation;
+};
+
+inline constexpr const char* kFusedKernel = "__transom_fused";
+inline constexpr uint32_t kFusedAlignment = 16;
+
+// Makes kFusedKernel, which runs each part in turn, with a barrier of the block between them. They must have
+// footprints, one block shape and one mode. Their kernarg segments lie end to end, at kFusedAlignment.
+Translation fuse(const std::vector<Part>& parts, const std::string& gpu);
 
 struct KernelProblem {
   std::string kernel;

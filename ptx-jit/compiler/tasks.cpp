@@ -1,8 +1,11 @@
 #include "ptx-jit/compiler/tasks.h"
 
+#include <llvm/Support/ScopedPrinter.h>
+
 #include <set>
 
 #include "ptx-jit/compiler/code_generator.h"
+#include "ptx-jit/compiler/fusion.h"
 #include "ptx-jit/ir/block_shape.h"
 #include "ptx-jit/lower/kernel.h"
 #include "ptx-jit/lower/source_lines.h"
@@ -79,6 +82,23 @@ const ptx::Function& deferred_function(Program& program, uint64_t address) {
   return *function;
 }
 
+// Fills in the register counts too.
+std::string generate_output(const Compilation& c) {
+  if (c.request.output == Output::kLlvm) return llvm::to_string(c.module);
+  MachineCode code = c.request.output == Output::kAssembly
+                         ? generate_assembly(c.module, c.target, machine_passes(c))
+                         : generate_code_object(c.module, c.target, machine_passes(c));
+  c.inspection.note_time(Inspection::kCodeGeneration);
+  for (auto [name, resources] : llvm::zip(c.request.kernels, c.resources)) {
+    const RegisterCounts& registers = code.registers[name];
+    resources.vector_registers = registers.vector;
+    resources.waves_per_simd = c.target.gpu().waves_per_simd(registers.vector, registers.scalar);
+  }
+  if (c.request.function != 0)
+    c.resources.push_back({.vector_registers = code.registers[kDeferredCaller].vector});
+  return std::move(code.bytes);
+}
+
 Translation translate_program(Program& program, const Job& job, const Target& target, Inspection& inspection,
                               bool may_defer) {
   const Request& request = job.request;
@@ -100,40 +120,41 @@ Translation translate_program(Program& program, const Job& job, const Target& ta
                                                        request.specialisation.block, may_defer}));
   }
   inspection.after(Inspection::kLowering, *module);
-  const auto machine_passes = run_passes({*module, target, request, inspection, translation.kernels});
+  const Compilation compilation{*module, target, request, inspection, translation.kernels};
+  run_passes(compilation);
   for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels))
     resources.blocks = relied_on(*module->getFunction(name));
-
-  if (request.output == Output::kLlvm) {
-    llvm::raw_string_ostream(translation.bytes) << *module;
-    return translation;
-  }
-  MachineCode code = request.output == Output::kAssembly
-                         ? generate_assembly(*module, target, machine_passes)
-                         : generate_code_object(*module, target, machine_passes);
-  inspection.note_time(Inspection::kCodeGeneration);
-  translation.bytes = std::move(code.bytes);
-  for (auto [name, resources] : llvm::zip(request.kernels, translation.kernels)) {
-    const RegisterCounts& registers = code.registers[name];
-    resources.vector_registers = registers.vector;
-    resources.waves_per_simd = gpu.waves_per_simd(registers.vector, registers.scalar);
-  }
-  if (request.function != 0)
-    translation.kernels.push_back({.vector_registers = code.registers[kDeferredCaller].vector});
+  translation.bytes = generate_output(compilation);
   return translation;
 }
 
+Translation translate_parts(const Job& job, const Target& target, Inspection& inspection) {
+  llvm::LLVMContext context;
+  const auto module = target.create_module(context);
+  fuse_kernels(*module, target, job.texts);
+  inspection.after(Inspection::kLowering, *module);
+  Translation translation{.kernels = {{}}};
+  translation.bytes = generate_output({*module, target, job.request, inspection, translation.kernels});
+  return translation;
+}
+
+Translation translate_texts(const Job& job, const Target& target, Inspection& inspection) {
+  if (job.task == Task::kFuse) return translate_parts(job, target, inspection);
+  Program program(job.texts);
+  try {
+    return translate_program(program, job, target, inspection, true);
+  } catch (const passes::CannotDefer&) {
+    return translate_program(program, job, target, inspection, false);
+  }
+}
+
 // What has been dumped so far is of most use when a pass fails.
-Reply translate_and_report(Program& program, const Job& job) {
+Reply translate_and_report(const Job& job) {
   Inspection inspection(job.passes, pass_names());
   Reply reply;
   try {
     const Target target(gpu_of(job.request), inspection.llvm_options());
-    try {
-      reply.translation = translate_program(program, job, target, inspection, true);
-    } catch (const passes::CannotDefer&) {
-      reply.translation = translate_program(program, job, target, inspection, false);
-    }
+    reply.translation = translate_texts(job, target, inspection);
   } catch (const Error& error) {
     reply = {.failed = true, .error = error.kind(), .message = error.what()};
   }
@@ -146,10 +167,10 @@ Reply translate_and_report(Program& program, const Job& job) {
 Reply perform(const Job& job) {
   const std::string version = text("transom-jit " TRANSOM_VERSION ", {}", code_generator_version());
   if (job.task == Task::kVersion) return {.message = version};
+  if (job.task == Task::kTranslate || job.task == Task::kFuse) return translate_and_report(job);
   Program program(job.texts);
   if (job.task == Task::kDescribe) return {.module = describe_program(program)};
-  if (job.task == Task::kCheck) return {.problems = check_program(program, gpu_of(job.request))};
-  return translate_and_report(program, job);
+  return {.problems = check_program(program, gpu_of(job.request))};
 }
 
 }  // namespace transom::jit

@@ -25,6 +25,13 @@ std::optional<uint32_t> dpp_for_exchange(uint32_t flipped, unsigned wave_size) {
 
 }  // namespace
 
+void create_barrier(llvm::IRBuilderBase& builder, llvm::Intrinsic::ID instruction, llvm::StringRef scope) {
+  const llvm::SyncScope::ID among = builder.getContext().getOrInsertSyncScopeID(scope);
+  builder.CreateFence(llvm::AtomicOrdering::Release, among);
+  builder.CreateIntrinsic(instruction, {});
+  builder.CreateFence(llvm::AtomicOrdering::Acquire, among);
+}
+
 void issue_together(llvm::MutableArrayRef<Expr> words) {
   if (words.size() < 2) return;
   llvm::SmallVector<llvm::Value*> operands;

@@ -38,6 +38,9 @@ class Wave {
   unsigned size_;
 };
 
+// With the fences that order memory round it.
+void create_barrier(llvm::IRBuilderBase& builder, llvm::Intrinsic::ID instruction, llvm::StringRef scope);
+
 // Keeps any of them from being used before all are made. Short of registers, LLVM would otherwise wait for
 // each of several gathers in turn.
 void issue_together(llvm::MutableArrayRef<Expr> words);

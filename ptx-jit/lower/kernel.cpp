@@ -93,7 +93,9 @@ void Kernel::declare_functions() {
     function->addFnAttr("uniform-work-group-size", "true");
     if (spills_shared_) function->addFnAttr(kSpillsShared);
     // Before sm_20, all single-precision arithmetic flushed.
-    if (entry_.unit->target < 20) function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+    resources_.flushes_subnormals = entry_.unit->target < 20;
+    if (resources_.flushes_subnormals)
+      function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
     return function;
   };
   for (const ptx::Function* source : reach_.functions)
@@ -138,6 +140,7 @@ Expr Kernel::flushed(const Expr& single) {
 
 void Kernel::choose_subnormal_mode() {
   if (!flushes_ || keeps_subnormals_) return;
+  resources_.flushes_subnormals = true;
   for (const auto& [source, function] : functions_)
     function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
 }

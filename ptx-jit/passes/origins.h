@@ -1,4 +1,4 @@
-// Guesses which of a kernel's arguments an address derives from. Nothing that must be right may rely on it.
+// Which of a kernel's arguments an address derives from, by its offset in the kernarg segment.
 #pragma once
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/PatternMatch.h>
@@ -21,13 +21,18 @@ class Origins {
     }
   }
 
-  // The argument's offset in the kernarg segment.
+  std::optional<uint32_t> as_argument(const llvm::Value* value) const {
+    const auto found = offsets_.find(value);
+    return found != offsets_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  // A guess: there may be others, and the address may lie anywhere.
   std::optional<uint32_t> of(llvm::Value* address) const {
     constexpr size_t kMaxSteps = 64;
     llvm::SetVector<llvm::Value*> reached;
     reached.insert(address);
     for (size_t next = 0; next < std::min(reached.size(), kMaxSteps); ++next) {
-      if (const auto found = offsets_.find(reached[next]); found != offsets_.end()) return found->second;
+      if (const auto offset = as_argument(reached[next])) return offset;
       auto* step = llvm::dyn_cast<llvm::Instruction>(reached[next]);
       if (step == nullptr) continue;
       if (llvm::isa<llvm::GetElementPtrInst, llvm::IntToPtrInst, llvm::PtrToIntInst, llvm::AddrSpaceCastInst>(

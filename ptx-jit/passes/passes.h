@@ -55,6 +55,7 @@ void widen_byte_loops(llvm::Function& function);
 uint32_t spill_shared_memory(llvm::Module& module, const Gpu& gpu, bool is_partial);
 // Returns KernelResources::atomic_pointers.
 std::vector<uint32_t> use_native_atomics(llvm::Function& kernel, const Target& target);
+std::vector<Footprint> find_footprints(llvm::Function& kernel);
 // Returns KernelResources::writes_through.
 bool write_through(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
 

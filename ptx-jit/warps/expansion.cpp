@@ -144,9 +144,7 @@ class Expansion {
   }
 
   Expr barrier(intrinsic::ID instruction, const char* scope_name) {
-    builder_.CreateFence(llvm::AtomicOrdering::Release, scope(scope_name));
-    builder_.CreateIntrinsic(instruction, {});
-    builder_.CreateFence(llvm::AtomicOrdering::Acquire, scope(scope_name));
+    create_barrier(builder_, instruction, scope_name);
     return wave_.u32(0);
   }
 

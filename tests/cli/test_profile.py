@@ -148,6 +148,7 @@ class Fences(unittest.TestCase):
                 "thrust_sort",
                 "packet_order",
                 "repeated_arguments",
+                "fused_kernels",
             ):
                 command = TRANSOM, "run", "--emulate", gpu, "--", PROGRAMS / f"{name}-13-static"
                 result = run(*command, TRANSOM_EMULATOR_CHECKS="stale-reads", TRANSOM_SPECIALISE="wait")

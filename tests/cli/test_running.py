@@ -178,6 +178,23 @@ class Specialisation(WithFolder):
             "must be background, wait or off", emulated("--specialise", "often", "--", "true").stderr
         )
 
+    def test_a_graph_fuses_kernels_but_not_while_they_are_timed(self):
+        stats, report = self.folder / "stats.json", self.folder / "report.json"
+        program = "--", PROGRAMS / "fused_kernels-13-static"
+        result = emulated("--log", "info", "--stats", stats, "--report", report, *program)
+        self.assertEqual(result.stdout, "PASS\n")
+        self.assertIn("fused mix, strided, mirror_in_block, mix, strided, mirror_in_block\n", result.stderr)
+        # With one block, any of them can follow any other.
+        self.assertIn("mirror_in_block, mirror, neighbour, halved, broadcast, gather\n", result.stderr)
+        self.assertIn("__transom_fused", stats.read_text())
+        counted = json.loads(report.read_text())["kernels"]
+
+        report.unlink()
+        stats.unlink()
+        emulated("--stats", stats, "--report", report, "--trace", self.folder / "trace.json", *program)
+        self.assertNotIn("__transom_fused", stats.read_text())
+        self.assertEqual(json.loads(report.read_text())["kernels"], counted)
+
 
 class Records(WithFolder):
     def test_processes_add_to_one_report_and_one_trace(self):

@@ -26,12 +26,6 @@ int constant_bytes(const jit::ModuleInterface& module) {
   return bytes;
 }
 
-KernelCode load(const Device& device, const std::string& name, jit::Translation translation) {
-  auto executable = std::make_shared<hsa::Executable>(device.gpu, std::move(translation.bytes));
-  const hsa::KernelSymbol symbol = executable->kernel(name);
-  return {std::move(executable), symbol, translation.kernels.at(0)};
-}
-
 }  // namespace
 
 Kernel::Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& interface)
@@ -60,7 +54,7 @@ KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uin
                    "memory, which is slower",
                    demangled(interface.name), device.shared_bytes_per_block, device.gpu.isa));
   }
-  return load(device, interface.name, std::move(translation));
+  return KernelCode::load(device.gpu, interface.name, std::move(translation));
 }
 
 const KernelCode& Kernel::code(const Device& device, SharedIn place) {
@@ -113,10 +107,11 @@ void Kernel::add_variant(const Device& device, const jit::Specialisation& specia
       jit::translate(library->source(),
                      {.gpu = device.gpu.isa, .kernels = {interface.name}, .specialisation = specialisation});
   const auto running = hold_off_exit();
-  KernelCode variant = load(device, interface.name, std::move(translation));
+  KernelCode variant = KernelCode::load(device.gpu, interface.name, std::move(translation));
   require(variant.symbol.group_bytes <= usual_code(device).symbol.group_bytes,
           "it would need more shared memory");
-  on_device_[device.ordinal].variants.add(specialisation, std::move(variant));
+  variant.specialisation = specialisation;
+  on_device_[device.ordinal].variants.add(std::move(variant));
   log::info(text("specialised {} for {} constant words", interface.name, specialisation.words.size()));
 } catch (const std::exception& error) {
   log::info(text("cannot specialise {}: {}", interface.name, error.what()));

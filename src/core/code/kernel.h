@@ -1,8 +1,8 @@
 #pragma once
 #include <map>
 
+#include "core/code/fused_kernels.h"
 #include "core/code/library.h"
-#include "core/code/variants.h"
 
 namespace transom::core {
 
@@ -37,6 +37,7 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
   // Null until it has been compiled.
   const KernelCode* loaded_code(const Device& device);
 
+  FusedKernels& fused(const Device& device) { return on_device_[device.ordinal].fused; }
   KernelSettings& settings(const Device& device) { return on_device_[device.ordinal].settings; }
   uint32_t max_dynamic_shared_bytes(const Device& device, const KernelSettings& own);
   int attribute(CUfunction_attribute attribute, const Device& device, const KernelSettings& own);
@@ -53,6 +54,7 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
     std::array<Once<KernelCode>, 2> code;
     KernelSettings settings;
     Variants variants;
+    FusedKernels fused;
     std::mutex shaped_mutex;
     std::map<std::pair<SharedIn, std::array<uint32_t, 3>>, Once<KernelCode>> shaped;
   };

@@ -22,10 +22,16 @@ bool is_half_of_address(std::span<const uint32_t> segment, size_t index) {
 
 }  // namespace
 
+KernelCode KernelCode::load(const hsa::Gpu& gpu, const std::string& name, jit::Translation translation) {
+  auto executable = std::make_shared<hsa::Executable>(gpu, std::move(translation.bytes));
+  const hsa::KernelSymbol symbol = executable->kernel(name);
+  return {std::move(executable), symbol, translation.kernels.at(0)};
+}
+
 const KernelCode* Variants::find(std::span<const uint32_t> segment) const {
   const auto holds = [&](const jit::KnownWord& word) { return segment[word.index] == word.value; };
-  for (const Variant& variant : std::span(variants_).first(count_.load(std::memory_order_acquire))) {
-    if (std::ranges::all_of(variant.guard, holds)) return &variant.code;
+  for (const KernelCode& variant : std::span(variants_).first(count_.load(std::memory_order_acquire))) {
+    if (std::ranges::all_of(variant.specialisation.words, holds)) return &variant;
   }
   return nullptr;
 }
@@ -62,8 +68,8 @@ jit::Specialisation Variants::constant_words(std::span<const uint32_t> segment) 
   return found;
 }
 
-void Variants::add(const jit::Specialisation& specialisation, KernelCode code) {
-  variants_[count_] = {specialisation.words, std::move(code)};
+void Variants::add(KernelCode code) {
+  variants_[count_] = std::move(code);
   launches_ = 0;
   changed_lately_.reset();
   is_busy_ = ++count_ == kMaxVariants;

@@ -18,6 +18,9 @@ struct KernelCode {
   hsa::KernelSymbol symbol;
   jit::KernelResources resources;
   const image::NativeKernel* native = nullptr;  // Null if it was translated.
+  jit::Specialisation specialisation;           // Empty unless it is a variant.
+
+  static KernelCode load(const hsa::Gpu& gpu, const std::string& name, jit::Translation translation);
 };
 
 // A `segment` is a launch's whole kernarg segment. Launching threads never wait here.
@@ -28,7 +31,7 @@ class Variants {
 
   // Takes note of a launch that no variant fits. Once it has asked for one, it rests until that is added.
   std::optional<jit::Specialisation> observe(std::span<const uint32_t> segment);
-  void add(const jit::Specialisation& specialisation, KernelCode code);
+  void add(KernelCode code);
   // The variant that it asked for could not be had for the moment.
   void try_again();
 
@@ -38,14 +41,9 @@ class Variants {
   static constexpr size_t kShapeWords = 8;
   static constexpr size_t kWatchedWords = kShapeWords + 120;
 
-  struct Variant {
-    std::vector<jit::KnownWord> guard;
-    KernelCode code;
-  };
-
   jit::Specialisation constant_words(std::span<const uint32_t> segment) const;
 
-  std::array<Variant, kMaxVariants> variants_;
+  std::array<KernelCode, kMaxVariants> variants_;
   std::atomic<size_t> count_ = 0;
 
   // Held by the thread that observes, and from a request until its variant is added.

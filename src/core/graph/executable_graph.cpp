@@ -111,7 +111,7 @@ bool ExecutableGraph::is_enabled(CUgraphNode node) {
 
 void ExecutableGraph::set_enabled(CUgraphNode node, bool is_enabled) {
   const auto lock = lock_for_change();
-  switchable_step(node).is_enabled = is_enabled;
+  switchable_step(node).set_enabled(is_enabled);
 }
 
 }  // namespace transom::core

@@ -1,10 +1,13 @@
 #include "core/graph/plan.h"
 
+#include <bit>
 #include <queue>
 #include <set>
 
+#include "core/launch/kernel_times.h"
 #include "core/launch/transfer_kernel.h"
 #include "core/stream/nested_work.h"
+#include "support/settings.h"
 
 namespace transom::core {
 
@@ -48,6 +51,11 @@ void Plan::Step::set_task(Task replacement) {
   const auto* kernel = std::get_if<KernelTask>(&replacement);
   prebuilt = kernel != nullptr ? PrebuiltLaunch::build(kernel->launch) : std::nullopt;
   task = std::move(replacement);
+  if (fused) fused->reset();
+}
+
+void Plan::Step::set_enabled(bool wanted) {
+  if (std::exchange(is_enabled, wanted) != wanted && fused) fused->reset();
 }
 
 Plan::Plan(const Graph& graph) : user_objects_(graph.user_objects()), conditions_(graph.conditions) {
@@ -134,7 +142,37 @@ size_t Plan::choose_lane(const Step& step) {
   return lanes_.size() - 1;
 }
 
+void Plan::fuse_steps() {
+  for (Step& step : steps_) step.fused.reset();
+  for (size_t next = 0; next < order_.size();) next += fuse_from(std::span(order_).subspan(next));
+}
+
+// Returns how many steps it has dealt with.
+size_t Plan::fuse_from(std::span<const size_t> following) {
+  FusedLaunch launch;
+  for (const size_t index : following) {
+    const Step& step = steps_[index];
+    const bool follows_on = launch.size() == 0 || (step.lane == steps_[following[0]].lane && !step.awaits);
+    if (!follows_on || !step.is_enabled || !step.prebuilt ||
+        !launch.add(std::get<KernelTask>(step.task).launch, *step.prebuilt) || step.is_awaited)
+      break;
+  }
+  const size_t count = launch.size();
+  if (count < 2 || !launch.prepare()) return std::max<size_t>(count, 1);
+  const auto shared = std::make_shared<std::optional<FusedLaunch>>(std::move(launch));
+  for (const size_t index : following.first(count)) {
+    steps_[index].fused = shared;
+    steps_[index].leads_fusion = index == following[0];
+  }
+  return count;
+}
+
 void Plan::run(Stream& stream) {
+  // Ever more rarely, since fewer kernels can have become hot or been compiled meanwhile.
+  constexpr uint64_t kLongestPause = 1024;
+  if (++runs_ > 1 && (std::has_single_bit(runs_) || runs_ % kLongestPause == 0) && layers_.empty() &&
+      !is_timing_kernels() && !is_switched_on("TRANSOM_MEMCHECK"))
+    fuse_steps();
   for (const auto& condition : conditions_) {
     if (const auto value = condition->launch_value)
       dispatch_fill(stream, {condition->id()}, *value * 0x100000001, {sizeof *value}, condition);
@@ -182,6 +220,7 @@ void Plan::run_in_lanes(Stream& stream) {
     streams.back()->wait_for(start);
   }
   std::vector<MarkerPointer> finished(start ? steps_.size() : 0);
+  const bool may_fuse = !is_timing_kernels();
   Batch batch;
   for (const size_t index : order_) {
     Step& step = steps_[index];
@@ -196,6 +235,8 @@ void Plan::run_in_lanes(Stream& stream) {
       run_conditional(lane, *conditional, step.children);
     } else if (!step.children.empty()) {
       step.children[0]->run(lane);
+    } else if (may_fuse && step.fused && *step.fused) {
+      if (step.leads_fusion) batch.add(lane, (*step.fused)->dispatch(lane));
     } else if (step.is_enabled && step.prebuilt) {
       batch.add(lane, step.prebuilt->next_dispatch(lane, std::get<KernelTask>(step.task).launch));
     } else if (step.is_enabled) {

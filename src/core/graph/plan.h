@@ -1,5 +1,6 @@
 #pragma once
 #include "core/graph/graph.h"
+#include "core/launch/fused_launch.h"
 
 namespace transom::core {
 
@@ -18,8 +19,12 @@ class Plan {
     bool is_awaited = false;  // By another lane.
     bool awaits = false;      // Another lane.
     std::optional<PrebuiltLaunch> prebuilt;
+    // Shared by the steps that run as one, and emptied when any of them changes. The first dispatches it.
+    std::shared_ptr<std::optional<FusedLaunch>> fused;
+    bool leads_fusion = false;
 
     void set_task(Task replacement);
+    void set_enabled(bool wanted);
   };
 
   explicit Plan(const Graph& graph);
@@ -44,6 +49,8 @@ class Plan {
   void sort_steps();
   size_t choose_lane(const Step& step);
   void find_layers();
+  void fuse_steps();
+  size_t fuse_from(std::span<const size_t> following);
   bool can_run_in_layers(const Stream& stream) const;
   void run_in_layers(Stream& stream);
   void run_in_lanes(Stream& stream);
@@ -55,6 +62,7 @@ class Plan {
   std::vector<std::vector<size_t>> layers_;
   std::vector<Resource> user_objects_;
   std::vector<std::shared_ptr<Condition>> conditions_;
+  uint64_t runs_ = 0;
 };
 
 // Why one task cannot take another's place in an executable graph, or success.

@@ -39,8 +39,7 @@ uint64_t hidden_value(std::string_view kind, const KernelLaunch& launch) {
 abi::MemoryRange own_memory_around(uint64_t address, const Device& device) {
   constexpr uint64_t kUnit = abi::MemoryRange::kUnit;
   const AllocationPointer allocation = find_allocation(address);
-  if (!allocation || allocation->is_on_host() || allocation->device != &device ||
-      allocation->origin == Allocation::Origin::kMapping || allocation->origin == Allocation::Origin::kOpened)
+  if (!allocation || allocation->is_on_host() || allocation->device != &device || allocation->is_foreign())
     return {};
   const Chunk& chunk = *allocation->chunk;
   const uint64_t first = divide_up(chunk.address, kUnit), end = (chunk.address + chunk.size) / kUnit;
@@ -94,6 +93,10 @@ std::span<const std::byte> build_segment(const image::NativeKernel& kernel, cons
   return segment.first(kernel.argument_bytes);
 }
 
+uint64_t pointer_in(std::span<const uint32_t> segment, uint32_t offset) {
+  return segment[offset / 4] | uint64_t{segment[offset / 4 + 1]} << 32;
+}
+
 void set_grid_id(std::span<uint32_t> segment, uint64_t grid_id) {
   const auto launch = std::as_writable_bytes(segment).last(sizeof(abi::LaunchArguments));
   std::memcpy(&launch[offsetof(abi::LaunchArguments, grid_id)], &grid_id, sizeof grid_id);
@@ -104,9 +107,7 @@ void describe_own_memory(std::span<uint32_t> segment, const jit::KernelResources
   const auto bytes = std::as_writable_bytes(segment);
   std::byte* next = &bytes.last(sizeof(abi::LaunchArguments))[offsetof(abi::LaunchArguments, own_memory)];
   for (const uint32_t offset : kernel.atomic_pointers) {
-    uint64_t pointer = 0;
-    std::memcpy(&pointer, &bytes[offset], sizeof pointer);
-    const abi::MemoryRange range = own_memory_around(pointer, device);
+    const abi::MemoryRange range = own_memory_around(pointer_in(segment, offset), device);
     std::memcpy(next, &range, sizeof range);
     next += sizeof range;
   }

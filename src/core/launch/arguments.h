@@ -14,6 +14,7 @@ std::span<uint32_t> build_segment(std::span<const std::byte> parameters, size_t 
 // For native code: its parameters, then the hidden arguments that AMD's runtime would add.
 std::span<const std::byte> build_segment(const image::NativeKernel& kernel, const KernelLaunch& launch);
 
+uint64_t pointer_in(std::span<const uint32_t> segment, uint32_t offset);
 // Renumbers a copy of a translated kernel's segment, so that it can serve another launch.
 void set_grid_id(std::span<uint32_t> segment, uint64_t grid_id);
 // Tells a translated kernel around which of its pointers the hardware's atomics work.

@@ -59,11 +59,18 @@ bool is_recording_kernels() {
   return recording::is_on() || current_watcher.load(std::memory_order_relaxed) != nullptr;
 }
 
+bool is_timing_kernels() {
+  return recording::is_tracing() || current_watcher.load(std::memory_order_relaxed) != nullptr;
+}
+
+void count_kernel(const KernelLaunch& launch) {
+  recording::add(recording::Kind::kKernel, launch.function->kernel->interface.name, {}, {});
+}
+
 void record_kernel(Stream& stream, const KernelLaunch& launch, Dispatch& dispatch) {
+  if (!is_timing_kernels()) return count_kernel(launch);
   const jit::KernelInterface& interface = launch.function->kernel->interface;
   const stubs::KernelWatcher* watcher = current_watcher;
-  if (watcher == nullptr && !recording::is_tracing())
-    return recording::add(recording::Kind::kKernel, interface.name, {}, {});
   record_finished_kernels();
   const auto timer = std::make_shared<hsa::Signal>(1);
   dispatch.timer = timer.get();

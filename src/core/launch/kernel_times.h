@@ -6,7 +6,9 @@
 namespace transom::core {
 
 bool is_recording_kernels();
-// Call it only while recording. If the times are wanted, it gives the dispatch a timer.
+bool is_timing_kernels();
+// Call these only while recording. If the times are wanted, the second gives the dispatch a timer.
+void count_kernel(const KernelLaunch& launch);
 void record_kernel(Stream& stream, const KernelLaunch& launch, Dispatch& dispatch);
 void record_finished_kernels();
 void watch_kernels(const stubs::KernelWatcher* watcher);

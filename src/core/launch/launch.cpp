@@ -71,9 +71,8 @@ hsa::DispatchShape shape_of(const KernelLaunch& launch, const Shape& grid, const
 void dispatch_native(Stream& stream, const KernelLaunch& launch, const KernelCode& code) {
   require(launch.grid[0] <= UINT32_MAX / launch.block[0], "native code cannot have 2^32 threads along x");
   const auto& segment = build_segment(*code.native, launch);
-  Dispatch dispatch{.shape = shape_of(launch, launch.grid, code.symbol, SharedIn::kLds),
-                    .arguments = segment,
-                    .is_cooperative = launch.is_cooperative};
+  Dispatch dispatch{
+      .shape = dispatch_shape(launch, code), .arguments = segment, .is_cooperative = launch.is_cooperative};
   if (is_recording_kernels()) record_kernel(stream, launch, dispatch);
   stream.dispatch(dispatch);
 }
@@ -240,6 +239,10 @@ void run(Stream& stream, const KernelLaunch& launch) {
     run_child_launches(stream, launch.function->module, std::move(children));
 }
 
+hsa::DispatchShape dispatch_shape(const KernelLaunch& launch, const KernelCode& code) {
+  return shape_of(launch, launch.grid, code.symbol, SharedIn::kLds);
+}
+
 std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) {
   Kernel& kernel = *launch.function->kernel;
   const Device& device = launch.function->context->device;
@@ -255,23 +258,24 @@ std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) 
   const auto segment =
       build_segment(launch.parameters, kernel.interface.parameter_bytes, fixed_arguments(launch));
   PrebuiltLaunch built;
-  built.shape_ = shape_of(launch, launch.grid, code.symbol, SharedIn::kLds);
-  built.resources_ = &needs;
+  built.shape_ = dispatch_shape(launch, code);
+  built.code_ = &code;
   built.segment_.assign(segment.begin(), segment.end());
   return built;
 }
 
 Dispatch PrebuiltLaunch::next_dispatch(Stream& stream, const KernelLaunch& launch) {
-  set_grid_id(segment_, ++stream.context->launches);
-  if (const KernelCode* variant = is_specialised_ ? nullptr : variant_for(launch, segment_)) {
-    shape_ = shape_of(launch, launch.grid, variant->symbol, SharedIn::kLds);
-    resources_ = &variant->resources;
-    is_specialised_ = true;
+  if (const uint64_t id = ++stream.context->launches; code_->resources.reads_grid_id)
+    set_grid_id(segment_, id);
+  const bool is_specialised = !code_->specialisation.words.empty();
+  if (const KernelCode* variant = is_specialised ? nullptr : variant_for(launch, segment_)) {
+    shape_ = dispatch_shape(launch, *variant);
+    code_ = variant;
   }
-  describe_own_memory(segment_, *resources_, stream.context->device);
+  describe_own_memory(segment_, code_->resources, stream.context->device);
   Dispatch dispatch{.shape = shape_,
                     .arguments = std::as_bytes(std::span(segment_)),
-                    .writes_through = resources_->writes_through};
+                    .writes_through = code_->resources.writes_through};
   if (is_recording_kernels()) record_kernel(stream, launch, dispatch);
   return dispatch;
 }

@@ -21,6 +21,9 @@ void run(Stream& stream, const KernelLaunch& launch);
 // Returns where the kernel records its own launches, which the caller must run; null if it makes none.
 std::shared_ptr<const hsa::Memory> run_without_children(Stream& stream, const KernelLaunch& launch);
 
+// If the launch needs one packet, and has all its shared memory in LDS.
+hsa::DispatchShape dispatch_shape(const KernelLaunch& launch, const KernelCode& code);
+
 // A launch that will be repeated, with its packet and its arguments built once.
 class PrebuiltLaunch {
  public:
@@ -29,12 +32,13 @@ class PrebuiltLaunch {
 
   // `launch` is what it was built from. The result lasts until the next call.
   Dispatch next_dispatch(Stream& stream, const KernelLaunch& launch);
+  const KernelCode& code() const { return *code_; }
+  std::span<const uint32_t> segment() const { return segment_; }
 
  private:
   hsa::DispatchShape shape_;
-  const jit::KernelResources* resources_ = nullptr;  // The kernel holds them.
+  const KernelCode* code_ = nullptr;  // The kernel holds it.
   std::vector<uint32_t> segment_;
-  bool is_specialised_ = false;
 };
 
 }  // namespace transom::core

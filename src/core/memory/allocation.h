@@ -29,6 +29,7 @@ struct Allocation {
 
   bool is_svm() const { return chunk->is_svm; }
   bool is_on_host() const { return kind != Kind::kDevice; }
+  bool is_foreign() const { return origin == Origin::kMapping || origin == Origin::kOpened; }
   bool can_be_freed_as_device_memory() const {
     return origin == Origin::kPool ||
            (origin == Origin::kAllocated && (kind == Kind::kDevice || kind == Kind::kManaged));
