@@ -105,25 +105,6 @@ void combine(const Compilation& c) {
                 "infer-alignment)");
 }
 
-void schedule_threads(const Compilation& c) {
-  const Gpu& gpu = c.target.gpu();
-  for (llvm::Function& function : definitions(c.module)) llvm::EliminateUnreachableBlocks(function);
-  passes::check_deferred_calls(c.module, gpu.wave_size);
-  for (llvm::Function& kernel : kernels(c.module)) {
-    const warps::Stops stops = warps::choose_stops(kernel, gpu.wave_size, c.inspection.schedules_all());
-    // Between the two, since it needs to know of the stops, and needs the loops that the state machine cuts.
-    matrices::place_matrices(kernel, gpu, stops.size() == 0);
-    if (stops.size() != 0) warps::build_state_machine(kernel, stops, gpu.wave_size);
-  }
-}
-
-void expand_collectives(const Compilation& c) {
-  for (llvm::Function& function : c.module) {
-    matrices::place_matrices(function, c.target.gpu(), false);
-    warps::expand_collectives(function, c.target.gpu().wave_size);
-  }
-}
-
 // A request may name a kernel twice.
 void for_requested_kernels(const Compilation& c,
                            llvm::function_ref<void(llvm::Function&, KernelResources&)> pass) {
@@ -131,6 +112,36 @@ void for_requested_kernels(const Compilation& c,
     const size_t first = llvm::find(c.request.kernels, name) - c.request.kernels.begin();
     if (first == index) pass(*c.module.getFunction(name), c.resources[index]);
     c.resources[index] = c.resources[first];
+  }
+}
+
+void mirror_warps(const Compilation& c) {
+  for (llvm::Function& kernel : kernels(c.module)) {
+    if (matrices::can_mirror(kernel)) kernel.addFnAttr(matrices::kMirrored);
+  }
+}
+
+void schedule_threads(const Compilation& c) {
+  const Gpu& gpu = c.target.gpu();
+  for (llvm::Function& function : definitions(c.module)) llvm::EliminateUnreachableBlocks(function);
+  passes::check_deferred_calls(c.module, gpu.wave_size);
+  for (llvm::Function& kernel : kernels(c.module)) {
+    const warps::Stops stops = warps::choose_stops(kernel, gpu.wave_size, c.inspection.schedules_all());
+    if (stops.size() != 0) kernel.removeFnAttr(matrices::kMirrored);
+    // Between the two, since it needs to know of the stops, and needs the loops that the state machine cuts.
+    matrices::place_matrices(kernel, gpu, stops.size() == 0);
+    if (stops.size() != 0) warps::build_state_machine(kernel, stops, gpu.wave_size);
+    if (kernel.hasFnAttribute(matrices::kMirrored)) matrices::widen_rows(kernel);
+  }
+  for_requested_kernels(c, [](llvm::Function& kernel, KernelResources& resources) {
+    resources.is_mirrored = kernel.hasFnAttribute(matrices::kMirrored);
+  });
+}
+
+void expand_collectives(const Compilation& c) {
+  for (llvm::Function& function : c.module) {
+    matrices::place_matrices(function, c.target.gpu(), false);
+    warps::expand_collectives(function, c.target.gpu().wave_size);
   }
 }
 
@@ -216,6 +227,9 @@ constexpr Pass kPasses[] = {
     {.name = "simplify", .kind = kOptimisation,
      .purpose = "Removes what lowering adds, and unrolls short loops, such as those that count to `warpSize`.",
      .run = simplify, .llvm = "function(loop(loop-unroll-full),sroa,instsimplify,simplifycfg)"},
+    {.name = "mirror-warps", .kind = kOptimisation,
+     .purpose = "Gives each warp a wave of 64 to itself, if the launch would leave SIMDs idle and has matrix products.",
+     .applies = [](const Compilation& c) { return c.request.mirrors_warps; }, .run = mirror_warps},
     {.name = "schedule-threads", .kind = kSemantics,
      .purpose = "Lets the threads of a warp wait for one another, and keeps matrices in the hardware's layout.",
      .run = schedule_threads},
@@ -267,7 +281,7 @@ constexpr Pass kPasses[] = {
      .llvm = "function(load-store-vectorizer)"},
     {.name = "group-loads", .kind = kOptimisation,
      .purpose = "Where the first cache is small, has a loop read the fields of one array before those of the next.",
-     .applies = [](const Compilation& c) { return c.target.gpu().wave_size == 64; }, .run = on_kernels<passes::group_loads>},
+     .applies = [](const Compilation& c) { return c.target.gpu().is_instinct(); }, .run = on_kernels<passes::group_loads>},
     {.name = "shorten-addresses", .kind = kOptimisation,
      .purpose = "Uses a 32-bit offset where the distance from a uniform base is proved to be below 2 GiB.",
      .run = shorten_addresses},

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "ptx-jit/client/digest.h"
-#include "ptx-jit/client/file_size_limit.h"
+#include "support/file_size_limit.h"
 #include "support/files.h"
 #include "support/host.h"
 #include "support/log.h"

@@ -10,9 +10,9 @@
 #include <cstring>
 #include <vector>
 
-#include "ptx-jit/client/file_size_limit.h"
 #include "ptx-jit/client/hidden_process.h"
 #include "ptx-jit/client/translator.h"
+#include "support/file_size_limit.h"
 #include "support/files.h"
 #include "support/text.h"
 

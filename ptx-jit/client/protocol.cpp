@@ -15,13 +15,13 @@ void fields(auto& io, Frame& f) {
      f.spills_shared);
 }
 void fields(auto& io, Request& r) {
-  io(r.gpu, r.kernels, r.spills_shared, r.output, r.specialisation, r.function, r.frame);
+  io(r.gpu, r.kernels, r.spills_shared, r.output, r.specialisation, r.function, r.frame, r.mirrors_warps);
 }
 void fields(auto& io, Job& j) { io(j.version, j.task, j.request, j.keeps_lines, j.passes, j.texts); }
 void fields(auto& io, Parameter& p) { io(p.offset, p.size); }
 void fields(auto& io, KernelInterface& k) {
   io(k.name, k.parameters, k.parameter_bytes, k.static_shared_bytes, k.max_threads, k.required_block,
-     k.address, k.defers_functions);
+     k.address, k.defers_functions, k.has_products);
 }
 void fields(auto& io, Location& l) { io(l.block, l.offset); }
 void fields(auto& io, Variable& v) { io(v.name, v.location, v.size, v.is_constant, v.initial_bytes); }
@@ -33,8 +33,9 @@ void fields(auto& io, BlockRule& b) { io(b.row_multiple, b.thread_multiple, b.is
 void fields(auto& io, Footprint& f) { io(f.pointer, f.writes, f.first, f.end, f.stride, f.limit); }
 void fields(auto& io, KernelResources& k) {
   io(k.vector_registers, k.waves_per_simd, k.max_threads, k.uses_messages, k.uses_printf, k.uses_heap,
-     k.uses_alloca, k.launches_kernels, k.reads_grid_id, k.flushes_subnormals, k.writes_through,
-     k.fixed_shared_bytes, k.spill_boundary, k.atomic_pointers, k.footprints, k.blocks, k.frame);
+     k.uses_alloca, k.launches_kernels, k.reads_grid_id, k.flushes_subnormals, k.is_mirrored,
+     k.writes_through, k.fixed_shared_bytes, k.spill_boundary, k.atomic_pointers, k.footprints, k.blocks,
+     k.frame);
 }
 void fields(auto& io, Translation& t) { io(t.bytes, t.kernels); }
 void fields(auto& io, KernelProblem& p) { io(p.kernel, p.kind, p.message); }

@@ -58,6 +58,7 @@ struct KernelInterface {
   std::vector<uint32_t> required_block;  // From .reqntid: three sizes, or none.
   uint64_t address = 0;                  // As the kernels that launch it know it.
   bool defers_functions = false;
+  bool has_products = false;  // Of matrices.
 };
 
 // A module's variables lie in two blocks, which are zero wherever no initialiser says otherwise.
@@ -134,6 +135,9 @@ struct Frame {
 inline constexpr const char* kDeferredFunction = "transom_function";
 inline constexpr const char* kDeferredCaller = "transom_caller";
 
+// In a block whose warps have a wave each.
+inline constexpr uint32_t kMaxMirroredThreads = 256;
+
 struct Request {
   std::string gpu;  // The code runs whatever the GPU's xnack and sramecc settings are.
   std::vector<std::string> kernels;
@@ -142,6 +146,7 @@ struct Request {
   Specialisation specialisation;
   uint64_t function = 0;  // In place of kernels: the address of a deferred function.
   Frame frame;
+  bool mirrors_warps = false;  // If the kernel allows. The block must have whole warps in its rows.
 };
 
 // What holds for the shape of a launch.
@@ -192,7 +197,8 @@ struct KernelResources {
   bool launches_kernels = false;
   bool reads_grid_id = false;
   bool flushes_subnormals = false;  // By the wave's mode.
-  bool writes_through = false;      // Its packet needs no release for the GPU's other kernels.
+  bool is_mirrored = false;     // Each warp has a wave to itself, so a workgroup's rows are twice as long.
+  bool writes_through = false;  // Its packet needs no release for the GPU's other kernels.
   uint32_t fixed_shared_bytes = 0;  // Before the dynamic part, wherever they lie.
   uint32_t spill_boundary = 0;      // If shared memory spills: the first offset that lies in global memory.
   // The offsets in the kernarg segment of the pointers that LaunchArguments::own_memory should be about.

@@ -25,7 +25,7 @@ llvm::StringRef unwanted_scheduler(const llvm::Module& module, const Gpu& gpu, O
   const auto has_products = [](const llvm::Function& function) {
     return function.getFnAttribute(kHidesLatencies).getValueAsString() == kOfProducts;
   };
-  return gpu.wave_size == 64 && llvm::any_of(module, has_products) ? "postmisched" : "";
+  return gpu.is_instinct() && llvm::any_of(module, has_products) ? "postmisched" : "";
 }
 
 // LLVM's own passes, with ours among them.

@@ -14,11 +14,6 @@ constexpr const char* kThreadMultiple = "transom-thread-multiple";
 constexpr const char* kOneRow = "transom-one-row";
 constexpr const char* kShortGrid = "transom-short-grid";
 
-bool reads_row(const llvm::Instruction& instruction) {
-  const llvm::Intrinsic::ID id = intrinsic_of(&instruction);
-  return id == llvm::Intrinsic::amdgcn_workitem_id_y || id == llvm::Intrinsic::amdgcn_workitem_id_z;
-}
-
 bool may_divide_signed(const llvm::Instruction& instruction) {
   return instruction.getOpcode() == llvm::Instruction::AShr ||
          instruction.getOpcode() == llvm::Instruction::SDiv;
@@ -39,12 +34,25 @@ std::vector<BlockShape> BlockShape::guesses(const llvm::Function& kernel) const 
   std::vector<BlockShape> shapes{*this};
   const auto guess = [&](const BlockRule& assumed) { shapes.emplace_back(*this).rule = assumed; };
   if (is_exact()) return shapes;
-  const bool has_rows = llvm::any_of(llvm::instructions(kernel), reads_row);
+  const bool has_rows = llvm::any_of(llvm::make_pointer_range(llvm::instructions(kernel)), is_row_index);
   if (!has_rows) guess({.is_one_row = true});
   guess({.row_multiple = 32, .is_one_row = !has_rows});
   if (llvm::any_of(llvm::instructions(kernel), may_divide_signed))
     guess({.row_multiple = 32, .is_one_row = !has_rows, .has_short_grid = true});
   return shapes;
+}
+
+bool is_row_index(const llvm::Value* value) {
+  const llvm::Intrinsic::ID id = intrinsic_of(value);
+  return id == llvm::Intrinsic::amdgcn_workitem_id_y || id == llvm::Intrinsic::amdgcn_workitem_id_z;
+}
+
+void require_block(llvm::Function& kernel, llvm::ArrayRef<uint32_t> sizes) {
+  llvm::SmallVector<llvm::Metadata*> numbers;
+  for (const uint32_t size : sizes)
+    numbers.push_back(
+        llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(kernel.getContext(), llvm::APInt(32, size))));
+  kernel.setMetadata("reqd_work_group_size", llvm::MDNode::get(kernel.getContext(), numbers));
 }
 
 void rely_on(llvm::Function& kernel, const BlockShape& shape) {

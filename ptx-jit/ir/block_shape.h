@@ -27,6 +27,10 @@ struct BlockShape {
   BlockRule rule;
 };
 
+// Whether it is threadIdx.y or threadIdx.z.
+bool is_row_index(const llvm::Value* value);
+
+void require_block(llvm::Function& kernel, llvm::ArrayRef<uint32_t> sizes);
 // Notes that the kernel's code is right only for such blocks.
 void rely_on(llvm::Function& kernel, const BlockShape& shape);
 BlockRule relied_on(const llvm::Function& kernel);

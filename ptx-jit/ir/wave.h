@@ -8,10 +8,12 @@ inline constexpr uint32_t kAllLanes = ~0U;
 
 class Wave {
  public:
-  Wave(llvm::IRBuilderBase& builder, unsigned size) : builder_(builder), size_(size) {}
+  Wave(llvm::IRBuilderBase& builder, unsigned size, bool is_mirrored = false)
+      : builder_(builder), size_(size), warps_(is_mirrored ? 1 : size / 32) {}
 
   llvm::IRBuilderBase& builder() const { return builder_; }
   unsigned size() const { return size_; }
+  unsigned warps() const { return warps_; }
   Expr u32(uint32_t value) const { return {builder_, builder_.getInt32(value)}; }
   Expr truth(bool value) const { return {builder_, builder_.getInt1(value)}; }
 
@@ -36,6 +38,7 @@ class Wave {
 
   llvm::IRBuilderBase& builder_;
   unsigned size_;
+  unsigned warps_;
 };
 
 // With the fences that order memory round it.

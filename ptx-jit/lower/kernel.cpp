@@ -2,6 +2,7 @@
 
 #include <llvm/Support/AMDGPUAddrSpace.h>
 
+#include "ptx-jit/ir/block_shape.h"
 #include "ptx-jit/ir/module.h"
 #include "ptx-jit/lower/barriers.h"
 #include "ptx-jit/lower/calls.h"
@@ -101,13 +102,7 @@ void Kernel::declare_functions() {
   for (const ptx::Function* source : reach_.functions)
     functions_[source] = describe(declare_function(*this, *source));
   launched_ = entry_.is_kernel ? function(entry_) : describe(wrap_in_kernel(*this));
-  llvm::SmallVector<llvm::Metadata*> sizes;
-  for (const uint32_t size : interface_.required_block) {
-    sizes.push_back(
-        llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(module_.getContext(), llvm::APInt(32, size))));
-  }
-  if (sizes.empty()) return;
-  launched_->setMetadata("reqd_work_group_size", llvm::MDNode::get(module_.getContext(), sizes));
+  if (!interface_.required_block.empty()) require_block(*launched_, interface_.required_block);
 }
 
 const Operation& Kernel::operation(const ptx::Unit& unit, std::string_view opcode) {

@@ -45,11 +45,27 @@ Bits common_bits(Bits bits, const Bits& others) {
   return bits;
 }
 
+// Lanes that repeat others can as well offer half of the registers, which saves half of the gathers.
+Exprs change_from_halves(const Wave& wave, llvm::ArrayRef<Expr> words, const Layout& from, const Layout& to,
+                         Bit bit) {
+  Layout halved = from;
+  halved.lanes.back() = bit;
+  llvm::erase(halved.registers, bit);
+  Exprs offered;
+  for (unsigned number = 0; number < words.size() / 2; ++number)
+    offered.push_back(
+        Position(wave, halved, number).choose(from.registers, [&](unsigned held) { return words[held]; }));
+  return change_layout(wave, offered, halved, to);
+}
+
 }  // namespace
 
 Layout fragment_layout(const Wave& wave, Bits registers) {
-  Layout layout{{kWord0, kWord1, kLine0, kLine1, kLine2}, std::move(registers)};
-  if (wave.size() == 64) layout.lanes.push_back(kWarp);
+  return in_every_warp(wave, {{kWord0, kWord1, kLine0, kLine1, kLine2}, std::move(registers)});
+}
+
+Layout in_every_warp(const Wave& wave, Layout layout) {
+  if (wave.size() == 64) layout.lanes.push_back(wave.warps() == 2 ? kWarp : kRepeat);
   return layout;
 }
 
@@ -102,6 +118,8 @@ Expr Position::choose(llvm::ArrayRef<Bit> bits, llvm::function_ref<Expr(unsigned
 Exprs change_layout(const Wave& wave, llvm::ArrayRef<Expr> words, const Layout& from, const Layout& to) {
   const Bits into_lanes = common_bits(to.lanes, from.registers);
   const Bits into_registers = common_bits(from.lanes, to.registers);
+  if (from.lanes.back() == kRepeat && into_lanes.size() > into_registers.size())
+    return change_from_halves(wave, words, from, to, into_lanes.back());
   // Waves of 32 lanes swap two registers in one dual-issue instruction, which is cheaper still.
   if (wave.size() == 64 && !into_lanes.empty() && into_registers == Bits{from.lanes[3]} &&
       words[0].bits() == 32) {

@@ -26,6 +26,8 @@ struct Layout {
 
 // PTX's layout of a factor.
 Layout fragment_layout(const Wave& wave, Bits registers);
+// Takes the layout of one warp.
+Layout in_every_warp(const Wave& wave, Layout layout);
 
 // The index of the word that each lane has in one register. Bits that the layout lacks are zero.
 class Position {

@@ -24,11 +24,6 @@ llvm::KnownBits exactly(uint32_t value) { return llvm::KnownBits::makeConstant({
 
 bool never_carries(const Split& sum) { return llvm::APInt(32, sum.constant).isSubsetOf(sum.bits.Zero); }
 
-bool is_row_index(const llvm::Value* value) {
-  const llvm::Intrinsic::ID id = intrinsic_of(value);
-  return id == llvm::Intrinsic::amdgcn_workitem_id_y || id == llvm::Intrinsic::amdgcn_workitem_id_z;
-}
-
 }  // namespace
 
 bool OtherLanes::needs_no_exchange(const llvm::Value* value, const BasicBlock* user, int depth) const {
@@ -152,7 +147,7 @@ Split OtherLanes::split_in(const OtherLane& lane, llvm::Value* value, int depth)
   builder.SetInsertPoint(site);
   const Expr own(builder, value);
   const auto of_warp = [&] {
-    return wave_.size() == 32 ? own : wave_.broadcast(own, wave_.u32(lane.constant & 32));
+    return wave_.warps() == 1 ? own : wave_.broadcast(own, wave_.u32(lane.constant & 32));
   };
   const auto varying_part = [&] { return Position(wave_, {lane.own, {}}, 0).by_lane(lane.bits); };
   if (intrinsic_of(value) == llvm::Intrinsic::amdgcn_workitem_id_x && sites_.has_warps_in_rows()) {

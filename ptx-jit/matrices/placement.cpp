@@ -104,8 +104,8 @@ class Placement {
       : function_(function),
         gpu_(gpu),
         builder_(function.getContext()),
-        wave_(builder_, gpu.wave_size),
-        sites_(function, gpu.wave_size, is_in_lockstep),
+        wave_(builder_, gpu.wave_size, function.hasFnAttribute(kMirrored)),
+        sites_(function, 32 * wave_.warps(), is_in_lockstep),
         lanes_(wave_, sites_),
         elementwise_(wave_, sites_, lanes_, results_, [this](const Fragment& sums) {
           const auto site = builder_.saveIP();
@@ -261,7 +261,7 @@ class Placement {
   // The phis get their operands once all products have their code.
   Held join(const Fragment& fragment) {
     builder_.SetInsertPoint(&fragment.join()->front());
-    Held phis(wave_.size() / 32);
+    Held phis(wave_.warps());
     for (Value*& phi : phis) phi = builder_.CreatePHI(fragment.form.held_type(wave_), 2);
     joins_.push_back(fragment);
     if (fragment.form.part == Part::kSums) held_sums_.emplace_back(fragment, nullptr);
@@ -321,7 +321,7 @@ void place_matrices(llvm::Function& function, const Gpu& gpu, bool is_in_lockste
   };
   if (llvm::none_of(llvm::instructions(function), is_matrix)) return;
   for (BasicBlock& block : function) pair_products(block);
-  if (is_in_lockstep && gpu.wave_size == 64) version_loops(function);
+  if (is_in_lockstep && gpu.wave_size == 64 && !function.hasFnAttribute(kMirrored)) version_loops(function);
   if (is_in_lockstep) give_exits_own_blocks(function);
   Placement(function, gpu, is_in_lockstep).run();
 }

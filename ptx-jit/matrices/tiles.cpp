@@ -168,8 +168,8 @@ class TileLoader {
       words.push_back(own.with(builder_.CreateIntrinsic(
           llvm::Intrinsic::amdgcn_perm, {}, {wave_.exchange(own, 1).ir(), own.ir(), halves.ir()})));
     }
-    Layout loaded{{kLine0, kWord0, kWord1, tile_bits[0], tile_bits[1]}, {kLine1, kLine2}};
-    if (wave_.size() == 64) loaded.lanes.push_back(kWarp);
+    const Layout loaded =
+        in_every_warp(wave_, {{kLine0, kWord0, kWord1, tile_bits[0], tile_bits[1]}, {kLine1, kLine2}});
     return change_layout(wave_, words, loaded, layout_);
   }
 

@@ -258,12 +258,12 @@ Layout OperandForm::in_hardware(const Wave& wave) const {
     }
     if (unit->group_bits == 0) layout.lanes.push_back(kRepeat);
   }
-  if (wave.size() == 64) layout.registers.push_back(kWarp);
+  if (wave.warps() == 2) layout.registers.push_back(kWarp);
   return layout;
 }
 
 Held OperandForm::hold(const Wave& wave, llvm::ArrayRef<Expr> words) const {
-  const size_t count = words.size() * 32 / wave.size();
+  const size_t count = words.size() / wave.warps();
   Held held;
   for (; !words.empty(); words = words.drop_front(count)) {
     const llvm::ArrayRef<Expr> own = words.take_front(count);

@@ -57,8 +57,7 @@ auto within_region(const llvm::SmallVectorImpl<llvm::SDep>& edges) {
 
 class Interleaving : public llvm::MachineSchedStrategy {
  public:
-  explicit Interleaving(const Gpu& gpu)
-      : timing_(gpu.has_accumulation_registers ? kCdnaTiming : kRdnaTiming) {}
+  explicit Interleaving(const Gpu& gpu) : timing_(gpu.is_instinct() ? kCdnaTiming : kRdnaTiming) {}
 
   bool shouldTrackLaneMasks() const override { return true; }
 

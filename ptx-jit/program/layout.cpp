@@ -100,7 +100,8 @@ KernelInterface Program::describe_kernel(const ptx::Function& kernel, const Reac
   KernelInterface interface{.name = std::string(kernel.name),
                             .static_shared_bytes = reach.static_shared_bytes,
                             .required_block = kernel.required_block,
-                            .defers_functions = !reach.deferred.empty()};
+                            .defers_functions = !reach.deferred.empty(),
+                            .has_products = reach.has_products};
   for (const ptx::Variable& parameter : kernel.parameters) {
     if (parameter.space != ptx::Space::kParameter) {
       kernel.unit->fail(parameter.name, "a kernel's parameters are in the .param space");

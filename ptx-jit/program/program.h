@@ -29,6 +29,7 @@ struct Reach {
   bool uses_alloca = false;
   bool calls_runtime = false;
   bool uses_heap = false;
+  bool has_products = false;
 };
 
 // What follows the prefix in the name of a function of CUDA's runtime; nothing for any other name.
@@ -68,6 +69,7 @@ class Program {
     size_t instructions = 0;
     bool calls_pointer = false, passes_through_pointer = false;
     bool exits = false, uses_alloca = false, copies_tensors = false;
+    bool has_products = false;
   };
   const References& references(const ptx::Function& function);
   Reach reach(const ptx::Function& kernel, bool may_defer = true);

@@ -92,6 +92,7 @@ const Program::References& Program::references(const ptx::Function& function) {
     found.exits |= has_name(instruction, "exit");
     for (const char* name : {"alloca", "stacksave", "stackrestore"})
       found.uses_alloca |= has_name(instruction, name);
+    found.has_products |= has_name(instruction, "mma") || has_name(instruction, "wmma.mma");
     found.copies_tensors |=
         has_name(instruction, "cp") && instruction.opcode.find(".tensor") != std::string_view::npos;
   }
@@ -134,6 +135,7 @@ Reach Program::reach(const ptx::Function& kernel, bool may_defer) {
     std::ranges::for_each(found.callees, add);
     reach.exits_from_function |= found.exits && !function.is_kernel;
     reach.uses_alloca |= found.uses_alloca;
+    reach.has_products |= found.has_products;
     copies_tensors |= found.copies_tensors;
     may_defer &= next == 0 ? !found.passes_through_pointer : !found.calls_pointer;
     further_instructions += named == 0 ? 0 : found.instructions;

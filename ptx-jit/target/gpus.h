@@ -38,6 +38,7 @@ struct Gpu {
   bool takes_arguments_in_own_memory = false;  // Where HIP knows that a read flushes the host's writes.
   bool caches_host_memory = false;             // In L2, although it is fine-grained.
 
+  bool is_instinct() const { return wave_size == 64; }
   // As far as registers limit them.
   uint32_t waves_per_simd(uint32_t vector_registers, uint32_t scalar_registers) const;
 };

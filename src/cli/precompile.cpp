@@ -99,9 +99,12 @@ size_t compile_all(const std::vector<Compilation>& compilations, unsigned jobs, 
   check::run_in_parallel("Compiling kernels", compilations.size(), jobs, [&](size_t index) {
     const auto& [source, kernel, gpu, file] = compilations[index];
     try {
-      jit::translate(*source, {.gpu = std::string(gpu->name),
-                               .kernels = {kernel->name},
-                               .spills_shared = kernel->static_shared_bytes > gpu->shared_bytes});
+      jit::Request request{.gpu = std::string(gpu->name),
+                           .kernels = {kernel->name},
+                           .spills_shared = kernel->static_shared_bytes > gpu->shared_bytes};
+      jit::translate(*source, request);
+      request.mirrors_warps = kernel->has_products && gpu->is_instinct();
+      if (request.mirrors_warps) jit::translate(*source, request);
     } catch (const jit::Error& error) {
       check::Finding finding = check::finding_of(error, kernel->name);
       finding.files = {*file};

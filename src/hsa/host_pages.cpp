@@ -1,21 +1,19 @@
 #include "hsa/host_pages.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "hsa/shared_memory.h"
 #include "stubs/cuda_driver.h"
 #include "support/api_error.h"
+#include "support/file_size_limit.h"
 
 namespace transom::hsa {
 
 HostPages::HostPages(const HostNode& node, size_t size)
     : node(node), file(memfd_create("transom", MFD_CLOEXEC)) {
   const auto all = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  rlimit files{};
-  getrlimit(RLIMIT_FSIZE, &files);  // Passing it would kill the process.
-  require(size < all && size <= files.rlim_cur && ftruncate(file.get(), size) == 0,
+  require(size < all && !exceeds_file_size_limit(size) && ftruncate(file.get(), size) == 0,
           "the host has too little memory, or the process too low a limit on files",
           CUDA_ERROR_OUT_OF_MEMORY);
 }

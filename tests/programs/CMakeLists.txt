@@ -95,3 +95,11 @@ foreach(source ${sources})
     run_program(${group} ${name}-${release}-shared gfx1100 gfx942)
   endif()
 endforeach()
+
+# On an Instinct, these have a wave for each warp unless that is switched off.
+foreach(name matrix_loops matrix_scaling matrix_fp8_codes)
+  foreach(gpu gfx90a gfx942)
+    transom_add_test(ptx/${name}-unmirrored/${gpu} $<TARGET_FILE:transom> run --emulate ${gpu}
+                     --passes verify,skip=mirror-warps -- ${programs_dir}/${name}-13-static)
+  endforeach()
+endforeach()

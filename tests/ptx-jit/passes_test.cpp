@@ -3,6 +3,7 @@
 //   // GPU: gfx942          instead of gfx1100
 //   // KNOWN: 4 7           word 4 of the arguments is promised to be 7; more pairs may follow
 //   // SPILLS               shared memory does not fit
+//   // MIRRORS              each warp may have a wave to itself
 //   // LLVM: -stop-after=X  for a pass within the code generator, where to look
 //   // MEMCHECK
 //   // PASS: schedule-threads     for an analysis, the pass that shows its result
@@ -46,6 +47,7 @@ class PassCase {
   explicit PassCase(std::filesystem::path file) : file_(std::move(file)), ptx_(read_file(file_)) {
     request_.gpu = directive("GPU", "gfx1100");
     request_.spills_shared = ptx_.find("// SPILLS") != std::string::npos;
+    request_.mirrors_warps = ptx_.find("// MIRRORS") != std::string::npos;
     std::istringstream known(directive("KNOWN", ""));
     for (KnownWord word; known >> word.index >> word.value;) request_.specialisation.words.push_back(word);
     const std::regex entry(R"(\.entry (\w+))");

@@ -1,5 +1,7 @@
 #include "core/code/kernel.h"
 
+#include <ranges>
+
 #include "core/base/host_threads.h"
 #include "core/base/phase.h"
 #include "core/code/lookahead.h"
@@ -34,7 +36,8 @@ Kernel::Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& int
       quirk(find_quirk(interface.name)),
       on_device_(devices().size()) {}
 
-KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uint32_t> block) const {
+KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uint32_t> block,
+                           bool mirrors) const {
   require(native_code() == nullptr, "native code cannot have more shared memory than the GPU has");
   if (quirk != nullptr && library->interface().target < quirk->min_target)
     fail(CUDA_ERROR_NOT_SUPPORTED, quirk->reason);
@@ -44,7 +47,8 @@ KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uin
     translation = jit::translate(library->source(), {.gpu = device.gpu.isa,
                                                      .kernels = {interface.name},
                                                      .spills_shared = place == SharedIn::kLdsAndGlobal,
-                                                     .specialisation = {.block = std::move(block)}});
+                                                     .specialisation = {.block = std::move(block)},
+                                                     .mirrors_warps = mirrors});
   } catch (...) {
     rethrow_as_api_error(interface.name);
   }
@@ -57,59 +61,77 @@ KernelCode Kernel::compile(const Device& device, SharedIn place, std::vector<uin
   return KernelCode::load(device.gpu, interface.name, std::move(translation));
 }
 
-const KernelCode& Kernel::code(const Device& device, SharedIn place) {
-  return on_device_[device.ordinal].code[static_cast<int>(place)].get([&] {
+// If LDS leaves no SIMD a second wave, or the last wave is half empty anyway.
+bool Kernel::wants_mirror(const Device& device, const LaunchShape& launch) const {
+  const uint32_t threads = launch.block[0] * launch.block[1] * launch.block[2];
+  if (!interface.has_products || device.wave_size == kWarpSize || launch.block[0] % kWarpSize != 0 ||
+      threads > jit::kMaxMirroredThreads)
+    return false;
+  const Multiprocessors& unit = device.multiprocessors;
+  const uint32_t bytes =
+      std::clamp(interface.static_shared_bytes + launch.dynamic_shared_bytes, 1U, unit.shared_bytes);
+  return threads % device.wave_size != 0 ||
+         threads / device.wave_size * (unit.shared_bytes / bytes) <= unit.simds;
+}
+
+const KernelCode& Kernel::general_code(const Device& device, SharedIn place, const LaunchShape& launch) {
+  const bool mirrors = wants_mirror(device, launch);
+  return on_device_[device.ordinal].code[static_cast<int>(place)][mirrors].get([&] {
     if (NativeCode* native = native_code(); native != nullptr && place == SharedIn::kLds)
       return native->code(device, interface);
-    KernelCode compiled = compile(device, place, {});
+    KernelCode compiled = compile(device, place, {}, mirrors);
     if (compiled.resources.frame.functions == 0) compile_ahead(library, interface, device);
     return compiled;
   });
 }
 
-const KernelCode& Kernel::code_for_block(const Device& device, SharedIn place,
-                                         const std::array<uint32_t, 3>& block,
-                                         const std::array<uint32_t, 3>& grid) {
+const KernelCode& Kernel::code_for(const Device& device, SharedIn place, const LaunchShape& launch) {
+  const auto& block = launch.block;
   // The block's shape bounds the addresses that may stay in LDS. But deferred functions would be compiled for
   // each.
   const bool wants_shape = place != SharedIn::kLds && !interface.defers_functions &&
                            interface.static_shared_bytes <= device.shared_bytes_per_block;
   if (!wants_shape) {
-    const KernelCode& general = code(device, place);
-    if (general.resources.blocks.admits(block, grid)) return general;
+    const KernelCode& general = general_code(device, place, launch);
+    if (general.resources.blocks.admits(block, launch.grid)) return general;
   }
+  const bool mirrors = wants_mirror(device, launch);
   OnDevice& own = on_device_[device.ordinal];
   std::unique_lock lock(own.shaped_mutex);
-  Once<KernelCode>& shaped = own.shaped[{place, block}];
+  Once<KernelCode>& shaped = own.shaped[{place, block, mirrors}];
   lock.unlock();
-  return shaped.get([&] { return compile(device, place, {block.begin(), block.end()}); });
+  return shaped.get([&] { return compile(device, place, {block.begin(), block.end()}, mirrors); });
 }
 
-const KernelCode* Kernel::variant_for(const Device& device, std::span<const uint32_t> segment) {
+const KernelCode* Kernel::variant_for(const Device& device, std::span<const uint32_t> segment,
+                                      const KernelCode& general) {
   Variants& variants = on_device_[device.ordinal].variants;
   if (const KernelCode* found = variants.find(segment)) return found;
   const auto wanted = variants.observe(segment);
   if (!wanted) return nullptr;
   if (specialisation_settings().mode == Specialise::kWait) {
-    add_variant(device, *wanted);
+    add_variant(device, *wanted, general);
     return variants.find(segment);
   }
-  const bool is_queued = run_at_leisure(Leisure::kOneAtATime, [self = weak_from_this(), &device, wanted] {
-    if (const auto kernel = self.lock()) kernel->add_variant(device, *wanted);
-  });
+  const bool is_queued =
+      run_at_leisure(Leisure::kOneAtATime, [self = weak_from_this(), &device, wanted, &general] {
+        if (const auto kernel = self.lock()) kernel->add_variant(device, *wanted, general);
+      });
   if (!is_queued) variants.try_again();
   return nullptr;
 }
 
 // The general code is always there, so a failure only ends the kernel's specialisation, or puts it off.
-void Kernel::add_variant(const Device& device, const jit::Specialisation& specialisation) try {
-  jit::Translation translation =
-      jit::translate(library->source(),
-                     {.gpu = device.gpu.isa, .kernels = {interface.name}, .specialisation = specialisation});
+void Kernel::add_variant(const Device& device, const jit::Specialisation& specialisation,
+                         const KernelCode& general) try {
+  jit::Translation translation = jit::translate(
+      library->source(), {.gpu = device.gpu.isa,
+                          .kernels = {interface.name},
+                          .specialisation = specialisation,
+                          .mirrors_warps = general.resources.is_mirrored && !specialisation.block.empty()});
   const auto running = hold_off_exit();
   KernelCode variant = KernelCode::load(device.gpu, interface.name, std::move(translation));
-  require(variant.symbol.group_bytes <= usual_code(device).symbol.group_bytes,
-          "it would need more shared memory");
+  require(variant.symbol.group_bytes <= general.symbol.group_bytes, "it would need more shared memory");
   variant.specialisation = specialisation;
   on_device_[device.ordinal].variants.add(std::move(variant));
   log::info(text("specialised {} for {} constant words", interface.name, specialisation.words.size()));
@@ -123,18 +145,23 @@ void Kernel::add_variant(const Device& device, const jit::Specialisation& specia
   if (!is_lasting) on_device_[device.ordinal].variants.try_again();
 }
 
-SharedIn Kernel::shared_place(const Device& device, uint32_t dynamic_bytes) {
-  const auto fits = [&](uint64_t fixed) { return fixed + dynamic_bytes <= device.shared_bytes_per_block; };
+SharedIn Kernel::shared_place(const Device& device, const LaunchShape& launch) {
+  const auto fits = [&](uint64_t fixed) {
+    return fixed + launch.dynamic_shared_bytes <= device.shared_bytes_per_block;
+  };
   // The translation may need some of its own, beyond what the PTX declares.
-  return fits(interface.static_shared_bytes) && fits(code(device, SharedIn::kLds).symbol.group_bytes)
+  return fits(interface.static_shared_bytes) &&
+                 fits(general_code(device, SharedIn::kLds, launch).symbol.group_bytes)
              ? SharedIn::kLds
              : SharedIn::kLdsAndGlobal;
 }
 
 const KernelCode* Kernel::loaded_code(const Device& device) {
-  if (native_code() != nullptr) return &code(device, SharedIn::kLds);
-  auto& [in_lds, in_global] = on_device_[device.ordinal].code;
-  return in_lds.peek() != nullptr ? in_lds.peek() : in_global.peek();
+  if (native_code() != nullptr) return &general_code(device, SharedIn::kLds, {});
+  for (Once<KernelCode>& code : std::views::join(on_device_[device.ordinal].code)) {
+    if (const KernelCode* loaded = code.peek()) return loaded;
+  }
+  return nullptr;
 }
 
 NativeCode* Kernel::native_code() const {

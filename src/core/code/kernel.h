@@ -10,6 +10,12 @@ struct Quirk;
 
 enum class SharedIn { kLds, kLdsAndGlobal };
 
+struct LaunchShape {
+  std::array<uint32_t, 3> grid{1, 1, 1};
+  std::array<uint32_t, 3> block{1, 1, 1};
+  uint32_t dynamic_shared_bytes = 0;
+};
+
 // The attributes that an application may set. A function's own take precedence over its kernel's.
 struct KernelSettings {
   static constexpr int kUnset = INT32_MIN;
@@ -25,15 +31,17 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
 
   Kernel(std::shared_ptr<Library> library, const jit::KernelInterface& interface);
 
-  const KernelCode& code(const Device& device, SharedIn place);
-  // The same, unless that code takes for granted what does not hold for this block.
-  const KernelCode& code_for_block(const Device& device, SharedIn place, const std::array<uint32_t, 3>& block,
-                                   const std::array<uint32_t, 3>& grid);
-  // The variant that a launch with this much dynamic shared memory needs.
-  SharedIn shared_place(const Device& device, uint32_t dynamic_bytes);
-  const KernelCode& usual_code(const Device& device) { return code(device, shared_place(device, 0)); }
+  // The code that most launches of this shape can use.
+  const KernelCode& general_code(const Device& device, SharedIn place, const LaunchShape& launch);
+  // The same, unless that code takes for granted what does not hold for this launch.
+  const KernelCode& code_for(const Device& device, SharedIn place, const LaunchShape& launch);
+  SharedIn shared_place(const Device& device, const LaunchShape& launch);
+  const KernelCode& usual_code(const Device& device) {
+    return general_code(device, shared_place(device, {}), {});
+  }
   // Code that is specialised for these kernel arguments, or null. Compiles it once they have proved hot.
-  const KernelCode* variant_for(const Device& device, std::span<const uint32_t> segment);
+  const KernelCode* variant_for(const Device& device, std::span<const uint32_t> segment,
+                                const KernelCode& general);
   // Null until it has been compiled.
   const KernelCode* loaded_code(const Device& device);
 
@@ -51,16 +59,18 @@ class Kernel : public Object, public std::enable_shared_from_this<Kernel> {
 
  private:
   struct OnDevice {
-    std::array<Once<KernelCode>, 2> code;
+    std::array<std::array<Once<KernelCode>, 2>, 2> code;  // By place, and by whether it mirrors warps.
     KernelSettings settings;
     Variants variants;
     FusedKernels fused;
     std::mutex shaped_mutex;
-    std::map<std::pair<SharedIn, std::array<uint32_t, 3>>, Once<KernelCode>> shaped;
+    std::map<std::tuple<SharedIn, std::array<uint32_t, 3>, bool>, Once<KernelCode>> shaped;
   };
   NativeCode* native_code() const;
-  KernelCode compile(const Device& device, SharedIn place, std::vector<uint32_t> block) const;
-  void add_variant(const Device& device, const jit::Specialisation& specialisation);
+  bool wants_mirror(const Device& device, const LaunchShape& launch) const;
+  KernelCode compile(const Device& device, SharedIn place, std::vector<uint32_t> block, bool mirrors) const;
+  void add_variant(const Device& device, const jit::Specialisation& specialisation,
+                   const KernelCode& general);
   std::vector<OnDevice> on_device_;
 };
 

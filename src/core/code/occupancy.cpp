@@ -11,15 +11,18 @@ uint32_t resident_blocks(Function& function, uint32_t block_threads, size_t dyna
   const Device& device = function.context->device;
   Kernel& kernel = *function.kernel;
   if (dynamic_shared_bytes > kernel.max_dynamic_shared_bytes(device, function.settings)) return 0;
+  const LaunchShape launch{.block = {block_threads, 1, 1},
+                           .dynamic_shared_bytes = static_cast<uint32_t>(dynamic_shared_bytes)};
   // The application sized its grid for a block that fills a multiprocessor.
-  if (kernel.shared_place(device, dynamic_shared_bytes) != SharedIn::kLds)
+  if (kernel.shared_place(device, launch) != SharedIn::kLds)
     return block_threads <= kernel.interface.max_threads ? 1 : 0;
-  const KernelCode& code = kernel.code(device, SharedIn::kLds);
+  const KernelCode& code = kernel.general_code(device, SharedIn::kLds, launch);
   if (block_threads > code.resources.max_threads) return 0;
 
   const Multiprocessors& unit = device.multiprocessors;
   const uint32_t waves = std::min(unit.waves, code.resources.waves_per_simd * unit.simds);
-  uint64_t blocks = std::min<uint64_t>(unit.blocks, waves / divide_up(block_threads, device.wave_size));
+  uint64_t blocks = std::min<uint64_t>(
+      unit.blocks, waves / divide_up(block_threads << code.resources.is_mirrored, device.wave_size));
   const uint64_t lds_bytes = code.symbol.group_bytes + dynamic_shared_bytes;
   if (lds_bytes != 0)
     blocks = std::min(blocks,

@@ -58,14 +58,24 @@ std::pair<uint32_t, uint32_t> alloca_range(const hsa::KernelSymbol& symbol, cons
   return {start, std::min(start + bytes, kScratchBytes)};
 }
 
-hsa::DispatchShape shape_of(const KernelLaunch& launch, const Shape& grid, const hsa::KernelSymbol& symbol,
+LaunchShape shape_in(const KernelLaunch& launch) {
+  return {launch.grid, launch.block, launch.dynamic_shared_bytes};
+}
+
+hsa::DispatchShape shape_of(const KernelLaunch& launch, const Shape& grid, const KernelCode& code,
                             SharedIn place) {
-  const Shape& block = launch.block;
+  const hsa::KernelSymbol& symbol = code.symbol;
+  const Shape block{launch.block[0] << code.resources.is_mirrored, launch.block[1], launch.block[2]};
   return {.kernel_object = symbol.object,
           .work_items = {grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]},
           .workgroup = {uint16_t(block[0]), uint16_t(block[1]), uint16_t(block[2])},
           .group_bytes = symbol.group_bytes + (place == SharedIn::kLds ? launch.dynamic_shared_bytes : 0),
           .private_bytes = frame_bytes(symbol, *launch.function->context)};
+}
+
+// In work-items, whichever code it gets.
+uint32_t longest_row(const KernelLaunch& launch) {
+  return launch.block[0] << launch.function->kernel->interface.has_products;
 }
 
 void dispatch_native(Stream& stream, const KernelLaunch& launch, const KernelCode& code) {
@@ -105,8 +115,10 @@ abi::LaunchArguments arguments_for(Stream& stream, const KernelLaunch& launch,
   return arguments;
 }
 
-const KernelCode* variant_for(const KernelLaunch& launch, std::span<const uint32_t> segment) {
-  const KernelCode* variant = launch.function->kernel->variant_for(launch.function->context->device, segment);
+const KernelCode* variant_for(const KernelLaunch& launch, std::span<const uint32_t> segment,
+                              const KernelCode& general) {
+  const KernelCode* variant =
+      launch.function->kernel->variant_for(launch.function->context->device, segment, general);
   return variant != nullptr && variant->resources.blocks.admits(launch.block, launch.grid) ? variant
                                                                                            : nullptr;
 }
@@ -170,19 +182,19 @@ std::shared_ptr<const hsa::Memory> dispatch_translated(Stream& stream, const Ker
   const bool may_specialise =
       place == SharedIn::kLds && !launch.is_cooperative && !needs.uses_alloca && !deferring;
   // AQL counts each axis in 32-bit work-items, which only x can exceed.
-  const bool is_short = uint64_t{launch.grid[0]} * launch.block[0] <= UINT32_MAX;
-  const Shape piece =
-      piece_within(launch.grid, is_short ? launch.grid[0] : UINT32_MAX / launch.block[0], max_blocks);
+  const uint32_t row = longest_row(launch);
+  const bool is_short = uint64_t{launch.grid[0]} * row <= UINT32_MAX;
+  const Shape piece = piece_within(launch.grid, is_short ? launch.grid[0] : UINT32_MAX / row, max_blocks);
   for_each_piece(launch.grid, piece, [&](const Shape& first, const Shape& size) {
     arguments.first_block_x = first[0];
     arguments.first_block_y = first[1];
     arguments.first_block_z = first[2];
     const auto segment = build_segment(parameters, kernel.interface.parameter_bytes, arguments);
     dispatch.arguments = std::as_bytes(segment);
-    const KernelCode* variant = may_specialise ? variant_for(launch, segment) : nullptr;
+    const KernelCode* variant = may_specialise ? variant_for(launch, segment, code) : nullptr;
     const KernelCode& chosen = variant != nullptr ? *variant : code;
     describe_own_memory(segment, chosen.resources, stream.context->device);
-    dispatch.shape = shape_of(launch, size, chosen.symbol, place);
+    dispatch.shape = shape_of(launch, size, chosen, place);
     dispatch.writes_through = chosen.resources.writes_through;
     if (needs.uses_alloca) dispatch.shape.private_bytes = arguments.alloca_end * abi::kAllocaUnit;
     if (is_recording_kernels()) record_kernel(stream, launch, dispatch);
@@ -215,8 +227,8 @@ void validate(const KernelLaunch& launch) {
                              "MaxDynamicSharedMemorySize attribute",
                              launch.dynamic_shared_bytes, max_shared, interface.name));
   }
-  const SharedIn place = kernel.shared_place(device, launch.dynamic_shared_bytes);
-  const KernelCode& code = kernel.code_for_block(device, place, launch.block, launch.grid);
+  const SharedIn place = kernel.shared_place(device, shape_in(launch));
+  const KernelCode& code = kernel.code_for(device, place, shape_in(launch));
   if (threads > code.resources.max_threads) {
     fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
          text("on {}, {} has room for {} threads in a block", device.gpu.isa, interface.name,
@@ -227,8 +239,8 @@ void validate(const KernelLaunch& launch) {
 
 std::shared_ptr<const hsa::Memory> run_without_children(Stream& stream, const KernelLaunch& launch) {
   Kernel& kernel = *launch.function->kernel;
-  const SharedIn place = kernel.shared_place(stream.context->device, launch.dynamic_shared_bytes);
-  const KernelCode& code = kernel.code_for_block(stream.context->device, place, launch.block, launch.grid);
+  const SharedIn place = kernel.shared_place(stream.context->device, shape_in(launch));
+  const KernelCode& code = kernel.code_for(stream.context->device, place, shape_in(launch));
   if (code.native == nullptr) return dispatch_translated(stream, launch, code, place);
   dispatch_native(stream, launch, code);
   return nullptr;
@@ -240,19 +252,19 @@ void run(Stream& stream, const KernelLaunch& launch) {
 }
 
 hsa::DispatchShape dispatch_shape(const KernelLaunch& launch, const KernelCode& code) {
-  return shape_of(launch, launch.grid, code.symbol, SharedIn::kLds);
+  return shape_of(launch, launch.grid, code, SharedIn::kLds);
 }
 
 std::optional<PrebuiltLaunch> PrebuiltLaunch::build(const KernelLaunch& launch) {
   Kernel& kernel = *launch.function->kernel;
   const Device& device = launch.function->context->device;
-  if (launch.is_cooperative || launch.grid[0] > UINT32_MAX / launch.block[0] ||
-      kernel.shared_place(device, launch.dynamic_shared_bytes) != SharedIn::kLds)
+  if (launch.is_cooperative || kernel.shared_place(device, shape_in(launch)) != SharedIn::kLds)
     return std::nullopt;
-  const KernelCode& code = kernel.code_for_block(device, SharedIn::kLds, launch.block, launch.grid);
+  const KernelCode& code = kernel.code_for(device, SharedIn::kLds, shape_in(launch));
   const jit::KernelResources& needs = code.resources;
-  if (code.native != nullptr || code.symbol.has_dynamic_stack || needs.uses_messages || needs.uses_heap ||
-      needs.uses_alloca || needs.launches_kernels || needs_copied_input(launch))
+  if (launch.grid[0] > UINT32_MAX / longest_row(launch) || code.native != nullptr ||
+      code.symbol.has_dynamic_stack || needs.uses_messages || needs.uses_heap || needs.uses_alloca ||
+      needs.launches_kernels || needs_copied_input(launch))
     return std::nullopt;
 
   const auto segment =
@@ -268,7 +280,7 @@ Dispatch PrebuiltLaunch::next_dispatch(Stream& stream, const KernelLaunch& launc
   if (const uint64_t id = ++stream.context->launches; code_->resources.reads_grid_id)
     set_grid_id(segment_, id);
   const bool is_specialised = !code_->specialisation.words.empty();
-  if (const KernelCode* variant = is_specialised ? nullptr : variant_for(launch, segment_)) {
+  if (const KernelCode* variant = is_specialised ? nullptr : variant_for(launch, segment_, *code_)) {
     shape_ = dispatch_shape(launch, *variant);
     code_ = variant;
   }

@@ -29,7 +29,7 @@ const KernelCode& transfer_code(const Device& device) {
     return std::make_shared<Library>(image::Image{{transfer_ptx()}}, Library::Bytes::kCopy)
         ->find_kernel(kTransferName);
   };
-  return immortal<Holder>().get(load)->code(device, SharedIn::kLds);
+  return immortal<Holder>().get(load)->usual_code(device);
 }
 
 void emit_units(const Device& device, const TransferParameters& parameters, const Resource& resource,

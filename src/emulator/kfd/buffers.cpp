@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 
+#include "support/file_size_limit.h"
 #include "support/text.h"
 
 namespace transom::emulator {
@@ -72,9 +72,7 @@ int duplicate(int descriptor) {
 }
 
 FileDescriptor make_memory_file(const char* name, u64 bytes) {
-  // Passing the limit would raise SIGXFSZ.
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes) {
+  if (exceeds_file_size_limit(bytes)) {
     throw std::system_error(EFBIG, std::generic_category(),
                             "the emulated GPU's memory needs `ulimit -f unlimited`");
   }

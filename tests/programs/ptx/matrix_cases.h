@@ -266,19 +266,24 @@ int run_cases(const string& target, int count, char** arguments) {
   std::generate(bytes.begin(), bytes.end(), std::mt19937(1));
   const auto memory_of = [&](size_t warp) { return Memory{bytes.data() + warp * kAreas * kArea}; };
   for (size_t warp = 0; warp < cases.size() * kWarps; ++warp) cases[warp / kWarps].prepare(memory_of(warp));
-  uint8_t* device = upload(bytes);
   CUmodule module;
   CUfunction kernel;
-  void* parameters[] = {&device};
+  OK(cudaFree(nullptr));
   OK(cuModuleLoadData(&module, kernel_for_cases(target).c_str()));
   OK(cuModuleGetFunction(&kernel, module, "run"));
-  OK(cuLaunchKernel(kernel, 1, 1, 1, 32 * kWarps, 1, 1, 0, nullptr, parameters, nullptr));
-  bytes = download(device, bytes.size());
+  const Bytes initial = bytes;
   int failures = 0;
-  for (size_t warp = 0; warp < cases.size() * kWarps; ++warp) {
-    if (cases[warp / kWarps].check(memory_of(warp))) continue;
-    std::printf("FAIL %s, warp %zu\n", cases[warp / kWarps].name.c_str(), warp % kWarps);
-    ++failures;
+  // The second leaves a compute unit one block, whose warps then get a wave each on an Instinct.
+  for (const unsigned unused_shared_bytes : {0, 33 << 10}) {
+    uint8_t* device = upload(initial);
+    void* parameters[] = {&device};
+    OK(cuLaunchKernel(kernel, 1, 1, 1, 32 * kWarps, 1, 1, unused_shared_bytes, nullptr, parameters, nullptr));
+    bytes = download(device, bytes.size());
+    for (size_t warp = 0; warp < cases.size() * kWarps; ++warp) {
+      if (cases[warp / kWarps].check(memory_of(warp))) continue;
+      std::printf("FAIL %s, warp %zu\n", cases[warp / kWarps].name.c_str(), warp % kWarps);
+      ++failures;
+    }
   }
   return failures == 0 ? pass() : 1;
 }
