@@ -14,6 +14,14 @@ inline llvm::Use* address_use(llvm::Instruction& access) {
   return &access.getOperandUse(llvm::isa<llvm::StoreInst>(access) ? 1 : 0);
 }
 
+inline llvm::Use* global_address_of(llvm::Instruction& access) {
+  llvm::Use* address = address_use(access);
+  if (address == nullptr) return nullptr;
+  const unsigned space = address->get()->getType()->getPointerAddressSpace();
+  const bool is_global = space == llvm::AMDGPUAS::GLOBAL_ADDRESS || space == llvm::AMDGPUAS::CONSTANT_ADDRESS;
+  return is_global ? address : nullptr;
+}
+
 inline bool is_global_load(const llvm::Instruction& instruction) {
   const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
   return load != nullptr && load->isSimple() &&

@@ -31,14 +31,6 @@ using llvm::Instruction;
 using llvm::Value;
 using namespace llvm::PatternMatch;
 
-llvm::Use* global_address_of(Instruction& access) {
-  llvm::Use* address = address_use(access);
-  if (address == nullptr) return nullptr;
-  const unsigned space = address->get()->getType()->getPointerAddressSpace();
-  const bool is_global = space == llvm::AMDGPUAS::GLOBAL_ADDRESS || space == llvm::AMDGPUAS::CONSTANT_ADDRESS;
-  return is_global ? address : nullptr;
-}
-
 class Addressing {
  public:
   Addressing(llvm::Function& function, llvm::FunctionAnalysisManager& analyses, const Gpu& gpu)

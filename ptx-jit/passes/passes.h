@@ -70,6 +70,7 @@ void check_deferred_calls(llvm::Module& module, unsigned wave_size);
 void expand_deferred_calls(llvm::Module& module);
 void make_deferred_function(llvm::Module& module);
 
+llvm::Pass* create_offset_pass(const Gpu& gpu);
 // Expands the statements of ir/rounded.h.
 llvm::Pass* create_rounding_pass(const Gpu& gpu);
 
