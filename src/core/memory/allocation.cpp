@@ -26,6 +26,11 @@ struct AllocationTable {
   std::vector<PeerLink> links;
   std::vector<const Device*> devices_in_use;
 
+  void enter(const AllocationPointer& allocation) {
+    by_start[allocation->address] = allocation;
+    if (allocation->gpu_address != allocation->address) by_start[allocation->gpu_address] = allocation;
+  }
+
   // The last allocation that overlaps a range.
   AllocationPointer overlapping(uint64_t address, size_t size) const {
     auto after = by_start.upper_bound(address + size - 1);
@@ -139,7 +144,7 @@ void register_host_memory(const std::shared_ptr<Context>& context, void* address
                                                        context, start, size, locked);
   allocation->gpu_address = locked->gpu_address();
   allocation->flags = flags;
-  table().by_start[start] = table().by_start[allocation->gpu_address] = allocation;
+  table().enter(allocation);
 }
 
 void add_allocation(const AllocationPointer& allocation) {
@@ -152,8 +157,7 @@ void add_allocation(const AllocationPointer& allocation) {
   if (allocation->is_svm()) {
     for (const Device* device : table().devices_in_use) add_peer(*allocation, *device);
   }
-  table().by_start[allocation->address] = allocation;
-  if (allocation->gpu_address != allocation->address) table().by_start[allocation->gpu_address] = allocation;
+  table().enter(allocation);
 }
 
 bool remove_allocation(const Allocation& allocation) {

@@ -91,6 +91,18 @@ hsa_access_permission_t permission_of(CUmemAccess_flags flags) {
   }
 }
 
+std::vector<hsa_amd_memory_access_desc_t> access_of_agents(const std::map<int, CUmemAccess_flags>& by_ordinal,
+                                                           const Device& owner) {
+  std::vector<hsa_amd_memory_access_desc_t> agents;
+  for (const auto& [ordinal, flags] : by_ordinal) {
+    const Device& device = device_at(ordinal);
+    require(&device == &owner || device.can_access_peer(owner), "no link lets that device reach the memory",
+            CUDA_ERROR_INVALID_DEVICE);
+    agents.push_back({permission_of(flags), device.gpu.agent});
+  }
+  return agents;
+}
+
 }  // namespace
 
 void check_properties(const CUmemAllocationProp& properties) {
@@ -197,26 +209,11 @@ void set_mapping_access(uint64_t address, size_t size, std::span<const CUmemAcce
   const std::lock_guard lock(space().mutex);
   for (MappedRange* range : whole_mappings(address, size)) {
     auto wanted = range->access;
-    if (range->host_mapping) {
-      for (const CUmemAccessDesc& entry : access) {
-        permission_of(entry.flags);
-        wanted[key_of(entry.location, *range)] = entry.flags;
-      }
-      range->access = wanted;
-      continue;
-    }
     for (const CUmemAccessDesc& entry : access) {
-      const Device& device = device_of(entry.location);
-      const Device& owner = *range->allocation->device;
-      require(&device == &owner || device.can_access_peer(owner), "no link lets that device reach the memory",
-              CUDA_ERROR_INVALID_DEVICE);
-      wanted[device.ordinal] = entry.flags;
+      permission_of(entry.flags);
+      wanted[key_of(entry.location, *range)] = entry.flags;
     }
-    std::vector<hsa_amd_memory_access_desc_t> agents;
-    agents.reserve(wanted.size());
-    for (const auto& [ordinal, flags] : wanted)
-      agents.push_back({permission_of(flags), device_at(ordinal).gpu.agent});
-    range->mapping->set_access(agents);
+    if (range->mapping) range->mapping->set_access(access_of_agents(wanted, *range->allocation->device));
     range->access = wanted;
   }
 }
