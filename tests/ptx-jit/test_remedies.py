@@ -55,8 +55,8 @@ class Remedies(unittest.TestCase):
     def test_each_witness_fails_without_its_remedy(self):
         for remedy, (command, symptom) in WITNESSES.items():
             with self.subTest(remedy):
-                # Our scheduler happens to spare that witness, but promises nothing.
-                others = ",skip=hide-latencies" if remedy == "serial-borrowing" else ""
+                # These happen to spare that witness, but not every kernel like it.
+                others = ",skip=hide-latencies,skip=mirror-warps" if remedy == "serial-borrowing" else ""
                 environment = os.environ | {"TRANSOM_PASSES": f"skip={remedy}{others}"}
                 result = subprocess.run(command, env=environment, capture_output=True, text=True)
                 self.assertRegex(result.stdout + result.stderr, symptom)

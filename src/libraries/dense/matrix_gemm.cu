@@ -123,9 +123,11 @@ class Stage {
   Quad quads_[kQuads];
 };
 
+// What a thread stores at once. With more, its neighbours' bytes would not follow its own.
 template <class T>
-struct alignas(4 * sizeof(T)) Four {
-  T values[4];
+struct Run {
+  static constexpr int kLength = sizeof(T) == 8 ? 2 : 4;
+  alignas(kLength * sizeof(T)) T values[kLength];
 };
 
 template <class In, class Out, int kRows, int kColumns>
@@ -135,7 +137,9 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   // In the smaller tiles, the warps share out k as well.
   constexpr int kWarpRows = kColumns / 2 < 16 ? 16 : kColumns / 2, kWarpColumns = smaller(kColumns, 32);
   constexpr int kDown = kRows / kWarpRows, kAcross = kColumns / kWarpColumns, kParts = 8 / (kDown * kAcross);
-  constexpr int kBlocks = kWarpRows / 8, kFragments = kWarpColumns / 16, kWords = 16 * kParts;
+  constexpr int kBlocks = kWarpRows / 8, kFragments = kWarpColumns / 16;
+  // Deeper tiles of doubles would leave a compute unit too few blocks.
+  constexpr int kPartWords = sizeof(W) == 8 && kParts == 1 ? 8 : 16, kWords = kPartWords * kParts;
   using StageA = Stage<In, kRows, kWords>;
   using StageB = Stage<In, kColumns, kWords>;
   constexpr int kPitch = StageA::kPitch;
@@ -151,17 +155,16 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   const int first_row = warp % kDown * kWarpRows, first_column = warp / kDown % kAcross * kWarpColumns;
   const int part = kParts == 1 ? 0 : warp / (kDown * kAcross);
   const auto of_product = alpha.get(), of_c = beta.get();
-  // mma gives each of four threads two lines in every eight. So that theirs are consecutive, they are dealt
-  // out.
+  // mma gives each of four threads two lines in every eight. For a run of four, they are dealt out.
+  constexpr int kRun = Run<Out>::kLength;
   const auto dealt = [](unsigned row) {
-    return row / kWarpRows * kWarpRows + row / 2 % kBlocks * 8 + row % kWarpRows / (2 * kBlocks) * 2 +
-           row % 2;
+    return kRun == 2 ? row : row / 16 * 16 + row / 2 % 2 * 8 + row / 4 % 4 * 2 + row % 2;
   };
 
   S sums[kFragments][kBlocks][4] = {};
   StageA stage_a(a.member(member), top);
   StageB stage_b(b.member(member).transposed(), left);
-  const int own = lane_offset<W>(kPitch) + part * 16;
+  const int own = lane_offset<W>(kPitch) + part * kPartWords;
   constexpr unsigned kDepth = kWords * StageA::kPack;
   const unsigned depth = of_product != 0 ? a.columns : 0;
   int slabs_left = depth == 0 ? 0 : (depth - 1) / kDepth;
@@ -176,7 +179,7 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
       stage_b.fetch();
     }
 #pragma unroll
-    for (int word = 0; word < 16; word += 8) {
+    for (int word = 0; word < kPartWords; word += 8) {
       Fragment<W> columns[kFragments], rows[kBlocks / 2];
 #pragma unroll
       for (int j = 0; j < kFragments; ++j)
@@ -217,24 +220,24 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
     }
   }
 
-  const int64_t row = top + first_row + lane % 4 * 2 * kBlocks, column = left + first_column + lane / 4;
+  const int64_t row = top + first_row + lane % 4 * kRun, column = left + first_column + lane / 4;
   const int height = smaller<int64_t>(c.rows - row, kRows),
             width = smaller<int64_t>(c.columns - column, kColumns);
   Out* const corner = c.member(member).data + row + column * c.column_stride;
 #pragma unroll
   for (int j = 0; j < 2 * kFragments; ++j) {
 #pragma unroll
-    for (int i = 0; i < kBlocks / 2; ++i) {
-      if (8 * j >= width || 4 * i >= height) continue;
-      auto& place = *reinterpret_cast<Four<Out>*>(corner + 8 * j * c.column_stride + 4 * i);
-      Four<Out> four{};
-      if (of_c != 0) four = place;
+    for (int down = 0; down < kWarpRows; down += 4 * kRun) {
+      if (8 * j >= width || down >= height) continue;
+      auto& place = *reinterpret_cast<Run<Out>*>(corner + 8 * j * c.column_stride + down);
+      Run<Out> run{};
+      if (of_c != 0) run = place;
 #pragma unroll
-      for (int index = 0; index < 4; ++index) {
-        const Sum<Out> sum = sums[j / 2][2 * i + index / 2][j % 2 * 2 + index % 2];
-        four.values[index] = Out(of_product * sum + of_c * Sum<Out>(four.values[index]));
+      for (int index = 0; index < kRun; ++index) {
+        const Sum<Out> sum = sums[j / 2][down / 8 + index / 2][j % 2 * 2 + index % 2];
+        run.values[index] = Out(of_product * sum + of_c * Sum<Out>(run.values[index]));
       }
-      place = four;
+      place = run;
     }
   }
 }
