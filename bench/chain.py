@@ -44,8 +44,9 @@ def main() -> None:
 
 
 def measure_chain(builds: Builds, gpu: str) -> dict[str, dict[str, float]]:
-    """Microseconds for each kernel, by side and by way of launching. Kernels that cannot be fused are as "unfused"."""
+    """Microseconds for each kernel, by side and by way of launching."""
     times = {}
+    # The last stands for kernels that cannot be fused.
     sides = {"native": builds.code_object(KERNEL, gpu), "translated": builds.ptx(), "unfused": builds.ptx()}
     for side, module in sides.items():
         job = Job(

@@ -170,7 +170,8 @@ size_t Plan::fuse_from(std::span<const size_t> following) {
 void Plan::run(Stream& stream) {
   // Ever more rarely, since fewer kernels can have become hot or been compiled meanwhile.
   constexpr uint64_t kLongestPause = 1024;
-  if (++runs_ > 1 && (std::has_single_bit(runs_) || runs_ % kLongestPause == 0) && layers_.empty() &&
+  ++runs_;
+  if (runs_ > 1 && (std::has_single_bit(runs_) || runs_ % kLongestPause == 0) && layers_.empty() &&
       !is_timing_kernels() && !is_switched_on("TRANSOM_MEMCHECK"))
     fuse_steps();
   for (const auto& condition : conditions_) {
