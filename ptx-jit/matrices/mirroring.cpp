@@ -72,6 +72,9 @@ void find_thread_indices(llvm::Function& function, uint32_t longest_row) {
 }  // namespace
 
 bool can_mirror(llvm::Function& kernel) {
+  const BlockShape shape(kernel);
+  if (shape.is_exact() && (shape.sizes[0] % 32 != 0 || max_threads(kernel) > kMaxMirroredThreads))
+    return false;
   return llvm::all_of(with_callees(kernel), [](const llvm::Function* function) {
     return llvm::all_of(llvm::instructions(*function), can_be_done_twice);
   });

@@ -22,8 +22,8 @@ def kernel(name, body):
     assert cuda.cuModuleLoadData(byref(module), ptx.encode()) == 0
     assert cuda.cuModuleGetFunction(byref(function), module, name.encode()) == 0
     parameters = (c_void_p * 1)(addressof(memory))
-    def launch(blocks, on=stream):
-        assert cuda.cuLaunchKernel(function, blocks, 1, 1, 256, 1, 1, 0, on, parameters, None) == 0
+    def launch(blocks, on=stream, threads=256):
+        assert cuda.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, on, parameters, None) == 0
     return launch
 def wait():
     assert cuda.cuCtxSynchronize() == 0
@@ -137,6 +137,26 @@ wait()
         result = run(TRANSOM, "run", "--emulate", "gfx1030", "--profile", "--", VECTOR_ADD)
         self.assertNotEqual(result.returncode, 0)
         self.assertIn("profile one of gfx90a, gfx942, gfx1100, gfx1201", result.stderr)
+
+
+class Mirroring(WithFolder):
+    PRODUCT = "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {x0,x1,x2,x3}, {t,t}, {t}, {x0,x1,x2,x3};"
+
+    def launch(self, body, threads, *options):
+        script = DRIVER + f'kernel("product", "{self.PRODUCT}{body}")(1, threads={threads})\nwait()'
+        return run(TRANSOM, "run", "--emulate", "gfx90a", *options, "--", sys.executable, "-c", script)
+
+    def test_a_block_has_a_wave_for_each_warp_only_if_the_simds_are_short_of_them(self):
+        # Two blocks fit in LDS, and each wave stores once.
+        body = "st.shared.b32 [tile], x1; st.global.v4.b32 [a], {x0, x1, x2, x3};"
+        for threads, waves in (128, 4), (256, 4), (160, 5):
+            stats = self.folder / f"{threads}.json"
+            self.assertEqual(self.launch(body, threads, "--stats", stats).returncode, 0)
+            self.assertEqual(json.loads(stats.read_text())["kernels"][0]["global_memory"], waves, threads)
+
+    def test_memcheck_names_the_programs_own_thread(self):
+        body = ".reg .pred q; setp.eq.u32 q, t, 70; @q st.global.b32 [a + 0x40000000], x0;"
+        self.assertIn("by thread (70, 0, 0)", self.launch(body, 96, "--memcheck").stderr)
 
 
 class Fences(unittest.TestCase):

@@ -152,6 +152,21 @@ TEST_CASE("a loop that may part two warps has a version that exchanges nothing",
                             is_plain_product));
 }
 
+TEST_CASE("only a small block with whole warps in its rows is mirrored", "[matrices]") {
+  const Source source(
+      kHeader +
+      kernel("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r3, %r4}, {%r0, %r0}, {%r0}, {%r0, %r0};"
+             "st.v2.u32 [%a], {%r3, %r4};"));
+  const auto is_mirrored = [&](const std::vector<uint32_t>& block) {
+    const Request request{
+        .gpu = "gfx90a", .kernels = {"k"}, .specialisation = {block}, .mirrors_warps = true};
+    return translate(source, request).kernels[0].is_mirrored;
+  };
+  CHECK(is_mirrored({64, 4, 1}));
+  CHECK(!is_mirrored({1024, 1, 1}));
+  CHECK(!is_mirrored({16, 4, 1}));
+}
+
 TEST_CASE("a product in software is compiled once, however often it is used", "[matrices]") {
   std::string body = "ld.global.v4.u32 {%r1, %r2, %r3, %r4}, [%a];";
   for (int copy = 0; copy < 80; ++copy) {

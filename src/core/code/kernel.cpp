@@ -10,6 +10,7 @@
 #include "core/device/capability.h"
 #include "core/device/device_list.h"
 #include "core/device/platform.h"
+#include "support/settings.h"
 #include "support/text.h"
 
 namespace transom::core {
@@ -67,6 +68,8 @@ bool Kernel::wants_mirror(const Device& device, const LaunchShape& launch) const
   if (!interface.has_products || device.wave_size == kWarpSize || launch.block[0] % kWarpSize != 0 ||
       threads > jit::kMaxMirroredThreads)
     return false;
+  static const bool names_threads = is_switched_on("TRANSOM_MEMCHECK");  // By their place in the workgroup.
+  if (names_threads) return false;
   const Multiprocessors& unit = device.multiprocessors;
   const uint32_t bytes =
       std::clamp(interface.static_shared_bytes + launch.dynamic_shared_bytes, 1U, unit.shared_bytes);
