@@ -115,5 +115,8 @@ int main(int count, char** arguments) {
   } else {
     check(count < 4 ? -1 : 0);
     measure_hip(arguments[2], arguments[3], arguments[4]);
+    // HIP's destructors race with its own handlers of signals, and now and then crash.
+    std::fflush(stdout);
+    std::_Exit(0);
   }
 }
