@@ -223,7 +223,7 @@ struct Part {
   Specialisation specialisation;
 };
 
-inline constexpr const char* kFusedKernel = "__transom_fused";
+inline constexpr const char* kFusedKernel = "transom_fused";
 inline constexpr uint32_t kFusedAlignment = 16;
 
 // Makes kFusedKernel, which runs each part in turn, with a barrier of the block between them. They must have

@@ -186,13 +186,13 @@ class Specialisation(WithFolder):
         self.assertIn("fused mix, strided, mirror_in_block, mix, strided, mirror_in_block\n", result.stderr)
         # With one block, any of them can follow any other.
         self.assertIn("mirror_in_block, mirror, neighbour, halved, broadcast, gather\n", result.stderr)
-        self.assertIn("__transom_fused", stats.read_text())
+        self.assertIn("transom_fused", [row["name"] for row in json.loads(stats.read_text())["kernels"]])
         counted = json.loads(report.read_text())["kernels"]
 
         report.unlink()
         stats.unlink()
         emulated("--stats", stats, "--report", report, "--trace", self.folder / "trace.json", *program)
-        self.assertNotIn("__transom_fused", stats.read_text())
+        self.assertNotIn("transom_fused", stats.read_text())
         self.assertEqual(json.loads(report.read_text())["kernels"], counted)
 
 
