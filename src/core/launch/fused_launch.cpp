@@ -50,7 +50,6 @@ bool FusedLaunch::add(const KernelLaunch& launch, const PrebuiltLaunch& prebuilt
   std::vector<Region> added;
   for (const auto& [pointer, writes, first, end, stride, limit] : prebuilt.code().resources.footprints) {
     const uint64_t address = pointer_in(prebuilt.segment(), pointer);
-    if (address == 0) continue;  // An optional argument.
     if (!has_one_address(address)) return false;
     const auto base = static_cast<int64_t>(address);
     added.emplace_back(writes, base + first, base + end, stride,

@@ -162,6 +162,36 @@ void check_modes() {
   }
 }
 
+KERNEL mirror_either(unsigned* out, const unsigned* first, const unsigned* second) {
+  const unsigned* in = first != nullptr ? first : second;
+  if (const int i = thread_index(); i < kCount) out[i] += in[kCount - 1 - i];
+}
+
+// An access that might have gone through a null argument still goes somewhere.
+void check_null_arguments() {
+  Words a = numbers<unsigned>(kCount, 1 << 24), b = numbers<unsigned>(kCount, 1 << 24, 2);
+  unsigned *on_a = upload(a), *on_b = upload(b), *spare = upload(a);
+  mirror_either<<<kBlocks, kThreads>>>(spare, on_a, on_b);  // Its variant then takes any pointers.
+  OK(cudaDeviceSynchronize());
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  OK(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+  mirror_either<<<kBlocks, kThreads, 0, cudaStreamPerThread>>>(on_a, on_b, nullptr);
+  mirror_either<<<kBlocks, kThreads, 0, cudaStreamPerThread>>>(on_b, on_a, nullptr);
+  mirror_either<<<kBlocks, kThreads, 0, cudaStreamPerThread>>>(on_a, nullptr, on_b);
+  mirror_either<<<kBlocks, kThreads, 0, cudaStreamPerThread>>>(on_b, nullptr, on_a);
+  OK(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+  OK(cudaGraphInstantiate(&executable, graph, 0));
+  for (int launch = 0; launch < 4; ++launch) {
+    OK(cudaGraphLaunch(executable, nullptr));
+    for (int pair = 0; pair < 2; ++pair) {
+      for (int i = 0; i < kCount; ++i) a[i] += b[kCount - 1 - i];
+      for (int i = 0; i < kCount; ++i) b[i] += a[kCount - 1 - i];
+    }
+    EXPECT(download(on_a, kCount) == a && download(on_b, kCount) == b);
+  }
+}
+
 int main() {
   setenv("TRANSOM_SPECIALISE", "wait", 1);
   setenv("TRANSOM_SPECIALISE_AFTER", "1", 1);
@@ -169,5 +199,6 @@ int main() {
   check_random_chains(kBlocks);
   check_random_chains(1);
   check_modes();
+  check_null_arguments();
   return pass();
 }
