@@ -5,6 +5,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "ptx-jit/lower/flushing.h"
+#include "ptx-jit/lower/half_away.h"
 #include "ptx-jit/lower/nans.h"
 #include "ptx-jit/lower/source_lines.h"
 #include "ptx-jit/matrices/matrices.h"
@@ -33,6 +34,11 @@ struct Pass {
 template <void (*kPass)(llvm::Function&)>
 void on_functions(const Compilation& c) {
   for (llvm::Function& function : definitions(c.module)) kPass(function);
+}
+
+template <void (*kPass)(llvm::Function&, const Target&)>
+void on_functions(const Compilation& c) {
+  for (llvm::Function& function : definitions(c.module)) kPass(function, c.target);
 }
 
 template <void (*kPass)(llvm::Function&)>
@@ -177,10 +183,6 @@ void hide_latencies(const Compilation& c) {
     passes::hide_latencies(function, c.target.gpu(), is_specialised(c));
 }
 
-void shorten_addresses(const Compilation& c) {
-  for (llvm::Function& function : definitions(c.module)) passes::shorten_addresses(function, c.target);
-}
-
 void link_services(const Compilation& c) {
   if (llvm::Function* trap = c.module.getFunction(kTrapPlaceholder)) {
     trap->replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(&c.module, llvm::Intrinsic::trap));
@@ -200,6 +202,9 @@ void keep_single_latches(const Compilation& c) {
 
 // clang-format off
 constexpr Pass kPasses[] = {
+    {.name = "round-half-away", .kind = kOptimisation,
+     .purpose = "Does `round` and `roundf` without a change of the rounding mode.",
+     .run = on_functions<lower::round_half_away>},
     {.name = "canonical-nans", .kind = kSemantics,
      .purpose = "Gives a NaN from arithmetic NVIDIA's bits, wherever the program can see them.",
      .run = on_functions<lower::canonicalise_visible_nans>},
@@ -273,9 +278,18 @@ constexpr Pass kPasses[] = {
      .purpose = "Moves those back to their inputs, which then need not live across many barriers.",
      .applies = has_packed_floats, .run = on_functions<passes::hoist_vectorised_code>},
     // Nothing may combine instructions from here on, as that would undo these.
-    {.name = "unshield-doubles", .kind = kRequired,
-     .purpose = "Folds constants into doubles, but for those that could change a NaN.",
-     .run = on_functions<passes::unshield_doubles>},
+    {.name = "unshield-floats", .kind = kRequired,
+     .purpose = "Folds constants into doubles, but for those that could change a NaN, and flushed ones into floats.",
+     .run = on_functions<passes::unshield_floats>},
+    {.name = "unpack-vectors", .kind = kRemedy,
+     .purpose = "LLVM loses a negation, or crashes, in choices between pairs. Takes apart what has no packed instruction.",
+     .run = on_functions<workarounds::unpack_vectors>},
+    {.name = "masked-indices", .kind = kRemedy,
+     .purpose = "LLVM takes `threadIdx.x & mask` for uniform, even if the mask diverges. Hides the index from it.",
+     .run = on_functions<workarounds::keep_masked_indices_divergent>},
+    {.name = "mix-precisions", .kind = kOptimisation,
+     .purpose = "Uses `v_fma_mix` where it saves conversions from and to halves, even if that unpacks a pair.",
+     .run = on_functions<passes::mix_precisions>},
     {.name = "merge-accesses", .kind = kOptimisation,
      .purpose = "Merges neighbouring loads, and neighbouring stores.",
      .llvm = "function(load-store-vectorizer)"},
@@ -283,14 +297,17 @@ constexpr Pass kPasses[] = {
      .purpose = "Where the first cache is small, has a loop read the fields of one array before those of the next.",
      .applies = [](const Compilation& c) { return c.target.gpu().is_instinct(); }, .run = on_kernels<passes::group_loads>},
     {.name = "shorten-addresses", .kind = kOptimisation,
-     .purpose = "Uses a 32-bit offset where the distance from a uniform base is proved to be below 2 GiB.",
-     .run = shorten_addresses},
+     .purpose = "Uses a 32-bit offset where the distance from a uniform base is proved to be below 2 GiB, and adds uniform terms first.",
+     .run = on_functions<passes::shorten_addresses>},
     {.name = "expose-local-arrays", .kind = kOptimisation,
      .purpose = "Keeps an array of up to 16 elements in registers, even if its index varies.",
      .run = on_functions<passes::expose_local_arrays>},
     {.name = "gather-arguments", .kind = kOptimisation,
      .purpose = "Loads up to 32 words of arguments at the start of a kernel of up to 4,000 instructions.",
      .run = on_kernels<passes::gather_argument_reads>},
+    {.name = "shorten-divisions", .kind = kOptimisation,
+     .purpose = "Divides integers below 2²¹ in single precision. A uniform dividend is tested for that as the kernel runs.",
+     .run = on_functions<passes::shorten_divisions>},
     {.name = "clean-up", .kind = kOptimisation,
      .purpose = "Removes what those leave repeated or unused.",
      .llvm = "function(early-cse,adce)"},
@@ -308,7 +325,7 @@ constexpr Pass kPasses[] = {
      .purpose = "Adds `printf`, `malloc`, launches, traps and deferred calls, and finds which inputs each kernel needs.",
      .run = link_services, .llvm = "globaldce,amdgpu-attributor"},
     {.name = "hide-constants", .kind = kSemantics,
-     .purpose = "Keeps the back end from computing an approximation exactly, or changing a NaN.",
+     .purpose = "Keeps the back end from computing an approximation exactly.",
      .run = on_functions<workarounds::hide_constants>},
     {.name = "guide-selection", .kind = kOptimisation,
      .purpose = "Rewrites conversions, and choices between predicates, into forms that take fewer instructions.",
@@ -323,8 +340,14 @@ constexpr Pass kPasses[] = {
      .purpose = "LLVM selects `0 - x` as `-x`, so a zero gets the wrong sign. Hides the zero from it.",
      .run = on_functions<workarounds::keep_positive_zeros>},
     {.name = "wide-divisions", .kind = kRemedy,
-     .purpose = "LLVM divides 23- and 24-bit integers inexactly. Hides the dividend's range from it.",
+     .purpose = "LLVM divides 23- and 24-bit integers inexactly, and cuts short signed quotients. Hides the dividend's range from it.",
      .run = on_functions<workarounds::keep_divisions_wide>},
+    {.name = "float-folds", .kind = kRemedy,
+     .purpose = "LLVM folds some choices, extremes and pairs of halves wrongly for a NaN or a zero. Hides an operand of each.",
+     .run = on_functions<workarounds::avoid_float_folds>},
+    {.name = "integer-folds", .kind = kRemedy,
+     .purpose = "LLVM folds some carries, 24-bit products and bytes of signed shifts wrongly. Hides an operand of each.",
+     .run = on_functions<workarounds::avoid_integer_folds>},
     {.name = "loads-before-fences", .kind = kRemedy,
      .purpose = "LLVM sinks a load past a barrier or a fence. Puts an empty statement that may store there.",
      .run = on_functions<workarounds::keep_loads_before_fences>},
@@ -335,18 +358,48 @@ constexpr Pass kPasses[] = {
     {.name = "mark-lines", .kind = kSemantics,
      .purpose = "Under `--memcheck`, marks each access with its source line.",
      .run = on_module<lower::mark_accesses_with_lines>},
+    {.name = "withheld-features", .kind = kRemedy,
+     .purpose = "LLVM misuses `v_dot4`, `v_bitop3` and 16-bit registers. Tells it that the GPU lacks them.",
+     .on_machine_code = {workarounds::create_feature_pass, kFeatureCheck}},
     {.name = "sink-offsets", .kind = kOptimisation,
      .purpose = "Lets an access in a loop add an unchanging 32-bit offset to a uniform base itself.",
      .on_machine_code = {passes::create_offset_pass, kStructuriser}},
     {.name = "unhoisted-values", .kind = kRemedy,
      .purpose = "LLVM hoists a phi's value out of an `else`, and gives it to lanes on other paths. Keeps it there.",
      .on_machine_code = {workarounds::create_unhoisted_value_pass, kStructuriser}},
+    {.name = "narrowed-products", .kind = kRemedy,
+     .purpose = "LLVM adds +0 to a product that is narrowed to a half, so a zero loses its sign. Makes that -0.",
+     .on_machine_code = {workarounds::create_narrowed_product_pass, kCopyFixer}},
+    {.name = "drop-quieting", .kind = kOptimisation,
+     .purpose = "Keeps a minimum or maximum from quieting NaNs that come from arithmetic, through shuffles or round a loop.",
+     .on_machine_code = {passes::create_quieting_pass, kDppCombiner}},
+    {.name = "reversed-dpp", .kind = kRemedy,
+     .purpose = "LLVM merges a shuffle into a reversed subtraction or shift, where it takes the wrong operand. Keeps them apart.",
+     .on_machine_code = {workarounds::create_reversed_dpp_pass, kDppCombiner}},
+    {.name = "short-shifts", .kind = kRemedy,
+     .purpose = "On gfx9, LLVM extends the sign of a 16-bit shift by 8 to all 32 bits. Writes the count as 24.",
+     .applies = [](const Compilation& c) { return c.target.gpu().is_instinct(); },
+     .on_machine_code = {workarounds::create_short_shift_pass, kSdwaCombiner}},
     {.name = "temporal-divergence", .kind = kRemedy,
      .purpose = "LLVM reads a loop's scalar result after lanes have left in different rounds. Copies it in the loop.",
      .on_machine_code = {workarounds::create_temporal_divergence_pass, kDeadLanes}},
     {.name = "undefined-lanes", .kind = kRemedy,
      .purpose = "LLVM hangs on an array in registers with an element that is never written. Marks its reads as undefined.",
      .on_machine_code = {workarounds::create_undefined_lane_pass, kLiveVariables}},
+    {.name = "dual-issue", .kind = kRemedy,
+     .purpose = "On gfx11, LLVM issues pairs that may read a register before it is ready. Keeps those apart.",
+     .applies = [](const Compilation& c) { return c.target.gpu().matrix_unit == MatrixUnit::kRdna3; },
+     .on_machine_code = {workarounds::create_dual_issue_pass, kDualIssue}},
+    {.name = "loop-waits", .kind = kRemedy,
+     .purpose = "LLVM drops a barrier's or a fence's wait for an access in the last round of a loop. Keeps it.",
+     .on_machine_code = {workarounds::create_loop_wait_pass, kWaits}},
+    {.name = "branch-flags", .kind = kRemedy,
+     .purpose = "LLVM drops an instruction before a branch, though a choice reads its flag. Hides it from the branch.",
+     .on_machine_code = {workarounds::create_branch_flag_pass, kLastPeephole}},
+    {.name = "mixed-products", .kind = kRemedy,
+     .purpose = "LLVM does not wait between two kinds of MFMA that share their sums. Waits there.",
+     .applies = [](const Compilation& c) { return c.target.gpu().is_instinct(); },
+     .on_machine_code = {workarounds::create_mixed_product_pass}},
     {.name = "expand-rounding", .kind = kRequired,
      .purpose = "In machine code, switches the rounding mode around directed arithmetic.",
      .on_machine_code = {passes::create_rounding_pass}},

@@ -7,10 +7,18 @@
 namespace transom::jit::inline ir {
 
 // LLVM's passes, in order, by the names of their options.
+inline constexpr std::string_view kFeatureCheck = "amdgpu-remove-incompatible-functions";
 inline constexpr std::string_view kStructuriser = "structurizecfg";  // Still on IR.
+inline constexpr std::string_view kCopyFixer =
+    "si-fix-sgpr-copies";  // The first after instruction selection.
+inline constexpr std::string_view kDppCombiner = "gcn-dpp-combine";
+inline constexpr std::string_view kSdwaCombiner = "si-peephole-sdwa";
 inline constexpr std::string_view kDeadLanes = "detect-dead-lanes";  // After all optimisation of SSA form.
 inline constexpr std::string_view kLiveVariables = "livevars";       // The last in SSA form.
-inline constexpr std::string_view kHazardRecogniser = "post-RA-hazard-rec";  // After all scheduling.
+inline constexpr std::string_view kDualIssue = "gcn-create-vopd";    // After all scheduling.
+inline constexpr std::string_view kWaits = "si-insert-waitcnts";
+inline constexpr std::string_view kLastPeephole = "si-pre-emit-peephole";
+inline constexpr std::string_view kHazardRecogniser = "post-RA-hazard-rec";
 
 struct MachinePass {
   llvm::Pass* (*make)(const Gpu& gpu) = nullptr;

@@ -31,6 +31,13 @@ inline auto kernels(llvm::Module& module) {
   });
 }
 
+// A minimum or a maximum of floating-point numbers.
+inline bool is_extreme(const llvm::Value* value) {
+  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
+  return call != nullptr &&
+         llvm::is_contained({llvm::Intrinsic::minnum, llvm::Intrinsic::maxnum}, call->getIntrinsicID());
+}
+
 inline bool is_approximation(const llvm::Value& value) {
   using namespace llvm::Intrinsic;
   const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&value);

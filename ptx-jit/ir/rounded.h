@@ -4,9 +4,15 @@
 #pragma once
 #include <string_view>
 
+#include "support/text.h"
+
 namespace transom::jit::inline ir {
 
 // Followed by the operation, the bits of its operands, and the hardware's number for the rounding.
 inline constexpr std::string_view kRoundedStatement = "transom.rounded ";
+
+inline std::string rounded_statement(std::string_view operation, unsigned bits, unsigned rounding) {
+  return text("{}{} {} {}", kRoundedStatement, operation, bits, rounding);
+}
 
 }  // namespace transom::jit::inline ir

@@ -33,7 +33,10 @@ void create_barrier(llvm::IRBuilderBase& builder, llvm::Intrinsic::ID instructio
 }
 
 void issue_together(llvm::MutableArrayRef<Expr> words) {
-  if (words.size() < 2) return;
+  if (words.size() > 1) llvm::copy(opaque_copies(words), words.begin());
+}
+
+llvm::SmallVector<Expr> opaque_copies(llvm::ArrayRef<Expr> words) {
   llvm::SmallVector<llvm::Value*> operands;
   llvm::SmallVector<llvm::Type*> types;
   std::string results;
@@ -45,13 +48,16 @@ void issue_together(llvm::MutableArrayRef<Expr> words) {
     ties += (index == 0 ? "" : ",") + std::to_string(index);
   }
   llvm::IRBuilderBase& builder = words[0].builder();
-  auto* type = llvm::FunctionType::get(llvm::StructType::get(builder.getContext(), types), types, false);
+  llvm::Type* returned = words.size() == 1 ? types[0] : llvm::StructType::get(builder.getContext(), types);
+  auto* type = llvm::FunctionType::get(returned, types, false);
   llvm::CallInst* all = builder.CreateCall(llvm::InlineAsm::get(type, "", results + ties, false), operands);
   all->setDoesNotAccessMemory();
   all->setDoesNotThrow();
   all->addFnAttr(llvm::Attribute::WillReturn);
+  llvm::SmallVector<Expr> copies;
   for (const auto [index, word] : llvm::enumerate(words))
-    word = word.with(builder.CreateExtractValue(all, index));
+    copies.push_back(word.with(words.size() == 1 ? all : builder.CreateExtractValue(all, index)));
+  return copies;
 }
 
 Expr Wave::call(intrinsic::ID id, llvm::ArrayRef<llvm::Value*> operands,

@@ -47,5 +47,7 @@ void create_barrier(llvm::IRBuilderBase& builder, llvm::Intrinsic::ID instructio
 // Keeps any of them from being used before all are made. Short of registers, LLVM would otherwise wait for
 // each of several gathers in turn.
 void issue_together(llvm::MutableArrayRef<Expr> words);
+// In vector registers, by one statement that takes no instruction and that LLVM cannot see through.
+llvm::SmallVector<Expr> opaque_copies(llvm::ArrayRef<Expr> words);
 
 }  // namespace transom::jit::inline ir

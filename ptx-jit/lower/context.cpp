@@ -7,6 +7,7 @@
 
 #include "ptx-jit/lower/barriers.h"
 #include "ptx-jit/lower/calls.h"
+#include "ptx-jit/lower/nans.h"
 #include "ptx-jit/lower/source_lines.h"
 #include "support/text.h"
 
@@ -86,7 +87,9 @@ void Context::note_emitted(const llvm::Instruction& emitted) {
   if (!subnormals_matter_) return;
   if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&emitted)) {
     const intrinsic::ID id = call->getIntrinsicID();
-    if (id == intrinsic::fabs || id == intrinsic::copysign || id == intrinsic::is_fpclass) return;
+    if (id == intrinsic::fabs || id == intrinsic::copysign || id == intrinsic::is_fpclass ||
+        is_nan_mark(*call))
+      return;
   } else if (!llvm::isa<llvm::BinaryOperator, llvm::FCmpInst, llvm::FPExtInst, llvm::FPTruncInst>(emitted)) {
     return;
   }

@@ -4,15 +4,13 @@
 
 #include "ptx-jit/ir/rounded.h"
 #include "ptx-jit/lower/floats.h"
-#include "support/text.h"
 #include "transom/tensor_abi.h"
 
 namespace transom::jit::lower {
 
 Expr directed(Context& c, std::string_view name, llvm::ArrayRef<Expr> operands, Rounding rounding) {
   return for_each_lane(operands, [&](llvm::ArrayRef<Expr> scalars) {
-    const std::string statement =
-        text("{}{} {} {}", ir::kRoundedStatement, name, scalars[0].bits(), static_cast<unsigned>(rounding));
+    const std::string statement = rounded_statement(name, scalars[0].bits(), static_cast<unsigned>(rounding));
     std::string constraints = "=v";
     llvm::SmallVector<llvm::Value*> values;
     for (const Expr& scalar : scalars) {

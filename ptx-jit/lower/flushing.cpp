@@ -32,6 +32,11 @@ Expr mark_flushed(const Expr& single) {
       module.getOrInsertFunction(kFlushMark, single.type(), single.type()), {single.ir()}));
 }
 
+bool is_flush_mark(const llvm::Value& value) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
+  return call != nullptr && call->getCalledOperand()->getName() == kFlushMark;
+}
+
 void settle_flushing(llvm::Module& module) {
   llvm::Function* flush = module.getFunction(kFlushMark);
   if (flush == nullptr) return;

@@ -47,22 +47,17 @@ bool is_copied(const Use& use) {
   return kind && is_shuffle(*kind) && use.getOperandNo() == 1;
 }
 
-// The same, but halves may also be packed and unpacked.
-bool is_passed_on(const Use& use) {
+// The same, but whole numbers may also be packed and unpacked.
+bool is_passed_on(const Use& use, unsigned number_bits) {
   const llvm::User* user = use.getUser();
   return is_copied(use) || (llvm::isa<llvm::ExtractElementInst, llvm::InsertElementInst>(user) &&
-                            use.getOperandNo() + 1 != user->getNumOperands());
-}
-
-Value* without_marks(Value* value) {
-  while (llvm::isa<llvm::BitCastInst>(value) || is_mark(value, kIgnoredMark) || is_mark(value, kResultMark))
-    value = llvm::cast<Instruction>(value)->getOperand(0);
-  return value;
+                            use.getOperandNo() + 1 != user->getNumOperands() &&
+                            use->getType()->getScalarSizeInBits() >= number_bits);
 }
 
 bool is_surely_finite(Value* operand) {
   using namespace llvm::PatternMatch;
-  Value* value = without_marks(operand);
+  Value* value = without_nan_marks(operand);
   if (value->getType() != operand->getType()) return false;
   return match(value, m_Finite()) ||
          (llvm::isa<llvm::SIToFPInst, llvm::UIToFPInst>(value) && value->getType()->isFloatTy()) ||
@@ -112,7 +107,7 @@ class NanPlacement {
 
  private:
   bool is_visible(const Use& use) const {
-    if (is_passed_on(use)) return visible_.contains(use.getUser());
+    if (is_passed_on(use, type_->getScalarSizeInBits())) return visible_.contains(use.getUser());
     return !is_mark(use.getUser(), kIgnoredMark) || use->getType()->getScalarType() != type_->getScalarType();
   }
 
@@ -173,6 +168,14 @@ Expr mark_nan_result(const Expr& value) { return marked(value, kResultMark); }
 
 Expr mark_nan_ignored(const Expr& value) {
   return llvm::isa<llvm::Constant>(value.ir()) ? value : marked(value, kIgnoredMark);
+}
+
+bool is_nan_mark(const Value& value) { return is_mark(&value, kIgnoredMark) || is_mark(&value, kResultMark); }
+
+Value* without_nan_marks(Value* value) {
+  while (llvm::isa<llvm::BitCastInst>(value) || is_nan_mark(*value))
+    value = llvm::cast<Instruction>(value)->getOperand(0);
+  return value;
 }
 
 void canonicalise_visible_nans(llvm::Function& function) {

@@ -280,7 +280,8 @@ class Placement {
   // Among those uses are the phis that ours have replaced. They die, along with what is made for them here.
   void serve_other_uses(const Fragment& sums, Instruction* product) {
     Instruction* made = product != nullptr ? product : &*sums.join()->getFirstNonPHIIt();
-    llvm::DenseMap<const BasicBlock*, Exprs> changed;
+    std::vector<std::tuple<llvm::Use*, size_t, Instruction*>> wanted;
+    llvm::DenseMap<const BasicBlock*, Instruction*> sites;
     for (const auto [index, word] : llvm::enumerate(sums.words)) {
       std::vector<llvm::Use*> uses;
       collect_uses(word, uses);
@@ -288,12 +289,21 @@ class Placement {
         // Arithmetic that was repeated has its last word here. Until then, the original must serve.
         if (place_of(*use)->getParent() == made->getParent() && place_of(*use)->comesBefore(made)) continue;
         Instruction* site = sites_.after_loops(made, *use);
-        Exprs& words = changed[site->getParent()];
-        builder_.SetInsertPoint(site);
-        if (words.empty()) words = sums.form.to_ptx(wave_, held_[sums]);
-        builder_.SetInsertPoint(place_of(*use));
-        use->set(words[index].as(use->get()->getType()).ir());
+        wanted.emplace_back(use, index, site);
+        sites[site->getParent()] = site;
       }
+    }
+    llvm::DenseMap<const Instruction*, Exprs> changed;
+    for (auto [use, index, site] : wanted) {
+      // Where each word is stored under a condition of its own, the first change serves them all.
+      for (const auto* above = sites_.flow().dominators().getNode(site->getParent());
+           above->getBlock() != made->getParent(); above = above->getIDom())
+        site = sites.lookup_or(above->getBlock(), site);
+      Exprs& words = changed[site];
+      builder_.SetInsertPoint(site);
+      if (words.empty()) words = sums.form.to_ptx(wave_, held_[sums]);
+      builder_.SetInsertPoint(place_of(*use));
+      use->set(words[index].as(use->get()->getType()).ir());
     }
   }
 

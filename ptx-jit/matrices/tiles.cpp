@@ -7,6 +7,7 @@
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "ptx-jit/ir/address_sum.h"
 #include "ptx-jit/ir/module.h"
@@ -193,6 +194,25 @@ class TileLoader {
     return sum;
   }
 
+  // In the same lane of each, and in the bits that are wanted.
+  bool is_same_in_both_warps(llvm::Value* value, uint64_t wanted = ~0ULL, int depth = 0) const {
+    using namespace llvm::PatternMatch;
+    constexpr int kMaxDepth = 8;
+    if (wave_.warps() == 1 || sites_.is_uniform(value, site_->getParent())) return true;
+    if (intrinsic_of(value) == llvm::Intrinsic::amdgcn_workitem_id_x)
+      return wanted < 32 && sites_.has_warps_in_rows();
+    auto* operation = llvm::dyn_cast<Instruction>(value);
+    if (operation == nullptr || depth == kMaxDepth || !(operation->isBinaryOp() || operation->isCast()))
+      return false;
+    uint64_t number = 0, read = ~0ULL;
+    if (match(value, m_And(m_Value(), m_ConstantInt(number)))) read = wanted & number;
+    if (match(value, m_LShr(m_Value(), m_ConstantInt(number))) && number < 32) read = wanted << number;
+    if (match(value, m_Shl(m_Value(), m_ConstantInt(number))) && number < 32) read = wanted >> number;
+    return llvm::all_of(operation->operand_values(), [&](llvm::Value* operand) {
+      return is_same_in_both_warps(operand, read, depth + 1);
+    });
+  }
+
   // The sum of the terms, as the lane that has the row's pointer sees it.
   Expr fetch(Words terms, const Position& position, const Expr& row) const {
     const bool is_listed = tiles_[0].stride == nullptr;
@@ -204,7 +224,10 @@ class TileLoader {
     const Expr sum = total(llvm::ArrayRef(terms).take_front(own));
     if (own == terms.size()) return sum;
     const Expr foreign = total(llvm::ArrayRef(terms).drop_front(own));
-    const unsigned first_lane = 32 * position.by_register({kWarp});
+    // Neighbouring warps often read the same tile. With one address, LLVM then loads it once.
+    const bool is_shared = llvm::all_of(llvm::drop_begin(terms, own),
+                                        [&](llvm::Value* term) { return is_same_in_both_warps(term); });
+    const unsigned first_lane = is_shared ? 0 : 32 * position.by_register({kWarp});
     return sum + (is_listed ? wave_.gather(foreign, row + position.by_lane({kWarp}) * 32, first_lane)
                             : wave_.broadcast(foreign, wave_.u32(first_lane)));
   }

@@ -310,13 +310,15 @@ Held multiply(const Wave& wave, const Unit& unit, const ProductKind& kind, llvm:
     const Expr columns = join_parts(wave, right, warp);
     const Expr initial(wave.builder(), sums[warp]);
     // The products of bytes cannot overflow, so only their sum with C can saturate.
-    Expr total = kind.saturates ? initial.like(0) : initial;
-    if (has_half_sums(unit) && is_mfma(unit)) total = total.to_float(32);
+    // MFMA has no sums of halves, and one instruction can widen, add and narrow each afterwards.
+    const bool adds_halves = has_half_sums(unit) && is_mfma(unit);
+    Expr total = kind.saturates || adds_halves ? initial.like(0) : initial;
+    if (adds_halves) total = total.to_float(32);
     for (unsigned first = 0; first < rows.lanes(); first += words) {
       total = instruction(unit, kind, slice_of(rows, first, words), slice_of(columns, first, words), total);
     }
     if (kind.saturates) total = total.apply(intrinsic::sadd_sat, {initial});
-    if (has_half_sums(unit)) total = total.to_float(16);
+    if (adds_halves) total = (total + initial.to_float(32)).to_float(16);
     results.push_back(total.ir());
   }
   return results;

@@ -3,25 +3,12 @@
 //
 //   load (p + 4 * zext(threadIdx.x))   =>   load (p + zext(4 * threadIdx.x))      a 32-bit offset from p
 #include <llvm/ADT/MapVector.h>
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/CycleAnalysis.h>
 #include <llvm/Analysis/LazyValueInfo.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/Analysis/TargetTransformInfo.h>
-#include <llvm/Analysis/UniformityAnalysis.h>
-#include <llvm/IR/Dominators.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicsAMDGPU.h>
-#include <llvm/IR/PassInstrumentation.h>
-#include <llvm/IR/PatternMatch.h>
-#include <llvm/Support/AMDGPUAddrSpace.h>
-#include <llvm/Target/TargetMachine.h>
 
 #include "ptx-jit/passes/accesses.h"
 #include "ptx-jit/passes/passes.h"
+#include "ptx-jit/passes/regrouping.h"
 
 namespace transom::jit::passes {
 namespace {
@@ -33,16 +20,17 @@ using namespace llvm::PatternMatch;
 
 class Addressing {
  public:
-  Addressing(llvm::Function& function, llvm::FunctionAnalysisManager& analyses, const Gpu& gpu)
+  Addressing(llvm::Function& function, Divergence& analyses, const Gpu& gpu)
       : function_(function),
-        uniformity_(analyses.getResult<llvm::UniformityInfoAnalysis>(function)),
-        evolution_(analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)),
-        loops_(analyses.getResult<llvm::LoopAnalysis>(function)),
-        conditions_(analyses.getResult<llvm::LazyValueAnalysis>(function)),
-        immediate_bits_(gpu.global_offset_bits) {}
+        analyses_(analyses),
+        uniformity_(analyses.lanes),
+        evolution_(analyses.scalars),
+        conditions_(&analyses.assumptions, &function.getDataLayout()),
+        gpu_(gpu) {}
 
   void run() {
     std::vector<std::pair<llvm::Use*, Path>> near;
+    std::vector<llvm::Use*> far;
     std::vector<Instruction*> scaled;
     for (Instruction& instruction : llvm::instructions(function_)) {
       if (instruction.getType()->isIntegerTy(64) && uniformity_.isDivergent(&instruction) &&
@@ -50,9 +38,14 @@ class Addressing {
         scaled.push_back(&instruction);
       llvm::Use* address = global_address_of(instruction);
       if (address == nullptr || !uniformity_.isDivergent(address->get())) continue;
-      if (const auto path = trace(*address, instruction); path && path->range.getActiveBits() <= 31)
+      if (const auto path = trace(*address, instruction);
+          path && path->range.getActiveBits() <= kOffsetBits) {
         near.emplace_back(address, *path);
+      } else {
+        far.push_back(address);
+      }
     }
+    regroup_addresses(far, analyses_, gpu_);
     for (const auto& [address, path] : near) use_offset(*address, path);
     for (Instruction* shift : scaled) use_multiply_add(*shift);
   }
@@ -173,14 +166,9 @@ class Addressing {
     return distances_[address] = offset;
   }
 
-  // The back end would widen an induction variable to 64 bits again, but cannot see through `freeze`.
-  Value* keep_narrow(llvm::IRBuilder<>& builder, Value* word) const {
-    return loops_.getLoopFor(builder.GetInsertBlock()) != nullptr ? builder.CreateFreeze(word) : word;
-  }
-
   void use_offset(llvm::Use& address, const Path& path) {
     const Offset offset = distance(address);
-    int64_t immediate = llvm::SignExtend64(offset.constant, immediate_bits_);
+    int64_t immediate = llvm::SignExtend64(offset.constant, gpu_.global_offset_bits);
     if (path.range.getSignedMin().slt(immediate)) immediate = 0;
     llvm::IRBuilder<> builder(llvm::cast<Instruction>(address.getUser()));
     Value* rest = builder.CreateAdd(offset.variable, builder.getInt32(offset.constant - immediate));
@@ -188,12 +176,11 @@ class Addressing {
                       ? builder.CreateAddrSpaceCast(path.base, address->getType())
                       : builder.CreateIntToPtr(path.base, address->getType());
     address.set(builder.CreatePtrAdd(
-        builder.CreatePtrAdd(base, builder.CreateZExt(keep_narrow(builder, rest), builder.getInt64Ty())),
+        builder.CreatePtrAdd(
+            base, builder.CreateZExt(hide_from_loops(builder, rest, analyses_.loops), builder.getInt64Ty())),
         builder.getInt64(immediate)));
   }
 
-  // The back end fuses a product with a sum in the same block, but would turn a visible power of two back
-  // into a shift. It sees through `readfirstlane` only once it has chosen its instructions.
   void use_multiply_add(Instruction& shift) {
     auto* extension = llvm::cast<llvm::CastInst>(shift.getOperand(0));
     const uint64_t count = llvm::cast<llvm::ConstantInt>(shift.getOperand(1))->getZExtValue();
@@ -202,21 +189,17 @@ class Addressing {
       auto* user = llvm::cast<Instruction>(use.getUser());
       if (user->getOpcode() != Instruction::Add && !llvm::isa<llvm::GetElementPtrInst>(user)) continue;
       llvm::IRBuilder<> builder(user);
-      const auto widen = [&](Value* word) {
-        return builder.CreateCast(extension->getOpcode(), word, shift.getType());
-      };
-      Value* factor = builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_readfirstlane, {builder.getInt32Ty()},
-                                              {builder.getInt32(1U << count)});
-      use.set(builder.CreateMul(widen(keep_narrow(builder, extension->getOperand(0))), widen(factor)));
+      use.set(emit_wide_product(builder, extension->getOperand(0), llvm::isa<llvm::SExtInst>(extension),
+                                1U << count, analyses_.loops));
     }
   }
 
   llvm::Function& function_;
-  llvm::UniformityInfo& uniformity_;
+  Divergence& analyses_;
+  const llvm::UniformityInfo& uniformity_;
   llvm::ScalarEvolution& evolution_;
-  llvm::LoopInfo& loops_;
-  llvm::LazyValueInfo& conditions_;
-  const unsigned immediate_bits_;
+  llvm::LazyValueInfo conditions_;
+  const Gpu& gpu_;
   llvm::DenseMap<const Value*, unsigned> address_operands_;
   llvm::DenseMap<const Value*, Offset> low_bits_;
   llvm::DenseMap<const Value*, Offset> distances_;
@@ -261,24 +244,12 @@ void hoist_far_shared_offsets(const llvm::Loop& loop) {
   }
 }
 
-template <class... Analyses>
-void add_analyses(llvm::FunctionAnalysisManager& analyses) {
-  (analyses.registerPass([] { return Analyses(); }), ...);
-}
-
 }  // namespace
 
 void shorten_addresses(llvm::Function& function, const Target& target) {
-  llvm::FunctionAnalysisManager analyses;
-  analyses.registerPass(
-      [&] { return reinterpret_cast<llvm::TargetMachine*>(target.machine())->getTargetIRAnalysis(); });
-  add_analyses<llvm::PassInstrumentationAnalysis, llvm::AssumptionAnalysis, llvm::CycleAnalysis,
-               llvm::DominatorTreeAnalysis, llvm::LazyValueAnalysis, llvm::LoopAnalysis,
-               llvm::ScalarEvolutionAnalysis, llvm::TargetLibraryAnalysis, llvm::UniformityInfoAnalysis>(
-      analyses);
+  Divergence analyses(function, target);
   Addressing(function, analyses, target.gpu()).run();
-  for (const llvm::Loop* loop : analyses.getResult<llvm::LoopAnalysis>(function).getLoopsInPreorder())
-    hoist_far_shared_offsets(*loop);
+  for (const llvm::Loop* loop : analyses.loops.getLoopsInPreorder()) hoist_far_shared_offsets(*loop);
 }
 
 }  // namespace transom::jit::passes

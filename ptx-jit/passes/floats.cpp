@@ -4,13 +4,18 @@
 //   t = a * b; d = t + c          =>   d = fma(a, b, c)          where PTX allows the contraction
 //   amdgcn.rcp(x)                 =>   amdgcn.rcp(x) strictfp    not folded if x becomes known
 #include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/AMDGPUAddrSpace.h>
+#include <llvm/Support/KnownFPClass.h>
 
+#include "ptx-jit/ir/control_flow.h"
 #include "ptx-jit/ir/hidden.h"
+#include "ptx-jit/ir/wave.h"
 #include "ptx-jit/passes/passes.h"
 
 namespace transom::jit::passes {
@@ -60,11 +65,18 @@ bool is_single_arithmetic(const llvm::Value* value) {
   return value->getType()->isFloatTy() && is_arithmetic(value);
 }
 
-// A factor that turns out to be one removes the operation, and with it the flushing that the mode does.
+bool flushes(const llvm::Function& function) {
+  return function.getDenormalMode(llvm::APFloat::IEEEsingle()) != llvm::DenormalMode::getIEEE();
+}
+
+// A factor that turns out to be one removes the operation, and with it the flushing that the mode does. So do
+// an extreme of equal numbers, and a conversion back from a double.
 void keep_flushing(llvm::Function& function) {
-  if (function.getDenormalMode(llvm::APFloat::IEEEsingle()) == llvm::DenormalMode::getIEEE()) return;
   for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    if (!is_single_arithmetic(&instruction) || llvm::all_of(instruction.users(), is_single_arithmetic))
+    const bool may_vanish =
+        is_arithmetic(&instruction) || llvm::isa<llvm::FPTruncInst>(instruction) || is_extreme(&instruction);
+    if (!may_vanish || !instruction.getType()->isFloatTy() ||
+        llvm::all_of(instruction.users(), is_single_arithmetic))
       continue;
     llvm::IRBuilder<> builder(instruction.getNextNode());
     llvm::Value* flushed = builder.CreateUnaryIntrinsic(llvm::Intrinsic::canonicalize, &instruction);
@@ -72,23 +84,78 @@ void keep_flushing(llvm::Function& function) {
   }
 }
 
-constexpr const char* kOpaqueDouble = "transom.opaque_double";
+// A conversion to an integer truncates anyway.
+void skip_truncation(Instruction& conversion) {
+  using namespace llvm::PatternMatch;
+  using namespace llvm::Intrinsic;
+  llvm::Value* number = nullptr;
+  const auto truncated = m_Intrinsic<llvm::Intrinsic::trunc>(m_Value(number));
+  if (match(&conversion, m_CombineOr(m_Intrinsic<fptosi_sat>(truncated), m_Intrinsic<fptoui_sat>(truncated))))
+    conversion.setOperand(0, number);
+}
 
-// LLVM takes x * -1 for -x, and so on, which is not what the hardware makes of a NaN.
-void shield_doubles(llvm::Function& function) {
-  for (Instruction& instruction : llvm::instructions(function)) {
-    if (!instruction.getType()->isDoubleTy() || !is_arithmetic(&instruction)) continue;
-    llvm::IRBuilder<> builder(&instruction);
-    for (llvm::Use& operand : instruction.operands()) {
-      if (!llvm::isa<Instruction>(operand)) continue;
-      llvm::Type* type = instruction.getType();
-      llvm::CallInst* opaque =
-          builder.CreateCall(function.getParent()->getOrInsertFunction(kOpaqueDouble, type, type), {operand});
-      opaque->setDoesNotAccessMemory();
-      opaque->setDoesNotThrow();
-      opaque->addFnAttr(llvm::Attribute::WillReturn);
-      operand.set(opaque);
-    }
+constexpr llvm::StringLiteral kShield = "transom.shield.";
+
+// Whether specialisation could make a constant of it.
+bool may_become_constant(const llvm::Value* value, unsigned depth = 0) {
+  constexpr unsigned kMaxDepth = 6;
+  const auto* operation = llvm::dyn_cast<Instruction>(value);
+  if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(value))
+    return load->getPointerAddressSpace() == llvm::AMDGPUAS::CONSTANT_ADDRESS;
+  return operation == nullptr ||
+         (depth < kMaxDepth && !llvm::isa<llvm::PHINode>(value) &&
+          llvm::all_of(
+              operation->operand_values(),
+              [&](const llvm::Value* operand) { return may_become_constant(operand, depth + 1); }));
+}
+
+// LLVM folds an extreme of a signalling NaN to a NaN. The back end would make such an operand quiet anyway.
+void quiet_constant_operands(Instruction& extreme) {
+  using namespace llvm::PatternMatch;
+  if (!is_extreme(&extreme)) return;
+  llvm::IRBuilder<> builder(&extreme);
+  for (llvm::Use& operand : llvm::cast<llvm::CallInst>(extreme).args()) {
+    if (!match(operand.get(), m_NonNaN()) && may_become_constant(operand))
+      operand.set(builder.CreateUnaryIntrinsic(llvm::Intrinsic::canonicalize, operand));
+  }
+}
+
+// They flush in any mode, and LLVM forgets that a subnormal then gives an infinity.
+bool is_reciprocal(const llvm::Value* value) {
+  return intrinsic_of(value) == llvm::Intrinsic::amdgcn_rcp ||
+         intrinsic_of(value) == llvm::Intrinsic::amdgcn_rsq;
+}
+
+// LLVM folds these as if the mode kept subnormals.
+bool ignores_mode(const Instruction& operation) {
+  using namespace llvm::Intrinsic;
+  if (const auto* comparison = llvm::dyn_cast<llvm::FCmpInst>(&operation))
+    return comparison->getPredicate() != llvm::CmpInst::FCMP_ORD &&
+           comparison->getPredicate() != llvm::CmpInst::FCMP_UNO;
+  const ID id = intrinsic_of(&operation);
+  return llvm::isa<llvm::FPExtInst>(operation) || id == llvm::Intrinsic::sqrt ||
+         id == llvm::Intrinsic::ceil || id == llvm::Intrinsic::floor ||
+         (id == llvm::Intrinsic::fma && may_become_constant(&operation));
+}
+
+// LLVM also takes x * -1 for -x, and so on, which is not what the hardware makes of a double's NaN.
+void shield_operands(Instruction& operation) {
+  const bool has_doubles = operation.getType()->isDoubleTy() && is_arithmetic(&operation);
+  if (!has_doubles && !is_reciprocal(&operation) &&
+      !(flushes(*operation.getFunction()) && ignores_mode(operation)))
+    return;
+  llvm::IRBuilder<> builder(&operation);
+  for (llvm::Use& operand : operation.operands()) {
+    llvm::Type* type = operand->getType();
+    if (has_doubles ? !type->isDoubleTy() || llvm::isa<llvm::Constant>(operand) : !type->isFloatTy())
+      continue;
+    const std::string name = (kShield + llvm::Twine(type->getScalarSizeInBits())).str();
+    llvm::CallInst* opaque =
+        builder.CreateCall(operation.getModule()->getOrInsertFunction(name, type, type), {operand});
+    opaque->setDoesNotAccessMemory();
+    opaque->setDoesNotThrow();
+    opaque->addFnAttr(llvm::Attribute::WillReturn);
+    operand.set(opaque);
   }
 }
 
@@ -98,11 +165,29 @@ bool folds_with_nans(const llvm::Value* value) {
                                  std::abs(constant->getValueAPF().convertToDouble()) == 1);
 }
 
+// The back end folds too.
+llvm::Value* unshielded(llvm::CallInst& shield) {
+  llvm::IRBuilder<> builder(&shield);
+  const Expr value(builder, shield.getArgOperand(0));
+  auto* constant = llvm::dyn_cast<llvm::ConstantFP>(value.ir());
+  if (value.bits() == 64) return folds_with_nans(value.ir()) ? hidden(builder, constant) : value.ir();
+  if (constant != nullptr)
+    return constant->getValueAPF().isDenormal() ? value.like(constant->isNegative() ? -0.0 : 0.0).ir()
+                                                : constant;
+  if (llvm::none_of(shield.users(), is_reciprocal)) return value.ir();
+  const llvm::KnownFPClass known = llvm::computeKnownFPClass(value.ir(), shield.getDataLayout());
+  const bool misleads = (known.isKnownNeverPosZero() && !known.isKnownNeverPosSubnormal()) ||
+                        (known.isKnownNeverNegZero() && !known.isKnownNeverNegSubnormal());
+  return (misleads ? opaque_copies({value})[0] : value).ir();
+}
+
 }  // namespace
 
 void settle_floats(llvm::Function& function) {
   for (Instruction& instruction : llvm::instructions(function)) {
     if (may_fuse(instruction) && instruction.getOpcode() != Instruction::FMul) fuse(instruction);
+    skip_truncation(instruction);
+    quiet_constant_operands(instruction);
     // LLVM would fold it exactly, if its operand became a constant.
     if (is_approximation(instruction))
       llvm::cast<llvm::CallInst>(instruction).addFnAttr(llvm::Attribute::StrictFP);
@@ -110,19 +195,16 @@ void settle_floats(llvm::Function& function) {
   for (Instruction& instruction : llvm::instructions(function)) {
     if (may_fuse(instruction)) instruction.setHasAllowContract(false);
   }
-  keep_flushing(function);
-  shield_doubles(function);
+  for (Instruction& instruction : llvm::instructions(function)) shield_operands(instruction);
+  if (flushes(function)) keep_flushing(function);
 }
 
-void unshield_doubles(llvm::Function& function) {
-  if (function.getParent()->getFunction(kOpaqueDouble) == nullptr) return;
+void unshield_floats(llvm::Function& function) {
   for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     llvm::Value* plain = nullptr;
-    if (call != nullptr && call->getCalledOperand()->getName() == kOpaqueDouble) {
-      llvm::IRBuilder<> builder(&instruction);
-      plain = call->getArgOperand(0);
-      if (folds_with_nans(plain)) plain = ir::hidden(builder, llvm::cast<llvm::Constant>(plain));
+    if (call != nullptr && call->getCalledOperand()->getName().starts_with(kShield)) {
+      plain = unshielded(*call);
     } else if (instruction.getType()->isDoubleTy() && is_arithmetic(&instruction)) {
       plain = llvm::ConstantFoldInstruction(&instruction, function.getDataLayout());
     }

@@ -9,6 +9,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/KnownBits.h>
 
 #include "ptx-jit/ir/control_flow.h"
@@ -108,8 +109,9 @@ class Decomposition {
   llvm::Instruction& access_;
 };
 
-std::optional<Footprint> footprint_of(llvm::Instruction& access, const Origins& origins,
-                                      llvm::LazyValueInfo& bounds) {
+// Empty if nothing is known of it.
+std::vector<Footprint> footprints_of(llvm::Instruction& access, const Origins& origins,
+                                     llvm::LazyValueInfo& bounds) {
   llvm::Value* address = llvm::getLoadStorePointerOperand(&access);
   const bool writes = llvm::isa<llvm::StoreInst>(access);
   const auto is_near = [](const ConstantRange& range) {
@@ -118,16 +120,17 @@ std::optional<Footprint> footprint_of(llvm::Instruction& access, const Origins& 
   const auto sum = Decomposition(origins, bounds, access).of(address);
   if (!sum || !sum->pointer || !is_near(sum->rest) || !is_near(sum->whole) || !is_near(sum->stride) ||
       sum->stride.isNegative()) {
-    const auto origin = origins.of(address);
-    return origin ? std::optional(Footprint{*origin, writes}) : std::nullopt;
+    std::vector<Footprint> unbounded;
+    for (const uint32_t origin : origins.all_of(address)) unbounded.push_back({origin, writes});
+    return unbounded;
   }
   const int64_t size = access.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(&access));
-  return Footprint{.pointer = *sum->pointer,
-                   .writes = writes,
-                   .first = sum->rest.getSignedMin().getSExtValue(),
-                   .end = sum->rest.getSignedMax().getSExtValue() + size,
-                   .stride = sum->stride.getSExtValue(),
-                   .limit = sum->whole.getSignedMax().getSExtValue() + size};
+  return {{.pointer = *sum->pointer,
+           .writes = writes,
+           .first = sum->rest.getSignedMin().getSExtValue(),
+           .end = sum->rest.getSignedMax().getSExtValue() + size,
+           .stride = sum->stride.getSExtValue(),
+           .limit = sum->whole.getSignedMax().getSExtValue() + size}};
 }
 
 void include(std::vector<Footprint>& all, const Footprint& added) {
@@ -172,10 +175,10 @@ std::vector<Footprint> find_footprints(llvm::Function& kernel) {
   std::vector<Footprint> all;
   for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
     if (arguments.contains(&instruction) || is_arithmetic(instruction)) continue;
-    const auto found =
-        is_plain_access(instruction) ? footprint_of(instruction, origins, bounds) : std::nullopt;
-    if (!found) return {};
-    include(all, *found);
+    if (!is_plain_access(instruction)) return {};
+    const std::vector<Footprint> found = footprints_of(instruction, origins, bounds);
+    if (found.empty()) return {};
+    for (const Footprint& each : found) include(all, each);
   }
   std::string shown;
   for (const Footprint& each : all) {

@@ -38,14 +38,16 @@ enum class Kind : uint8_t { kArithmetic, kProduct, kLds, kGlobal };
 
 struct Node {
   Kind kind = Kind::kArithmetic;
-  int issue = 0;    // For how long it keeps the wave from issuing another.
-  int busy = 0;     // For how long it occupies the matrix unit.
-  int latency = 0;  // Until its result can be used.
+  int issue = 0;            // For how long it keeps the wave from issuing another.
+  int busy = 0;             // For how long it occupies the matrix unit.
+  int latency = 0;          // Until its result can be used.
+  bool has_hazard = false;  // Its latency is then also a count of instructions.
   bool follows_product = false;
   bool is_free = false;  // To wait for its first user.
   unsigned place = 0;    // Of the instruction that it goes with in the frugal order.
   int due = 0;
   int ready = 0;
+  int ready_count = 0;  // Of instructions issued. Until then, the back end would fill in with `s_nop`.
 };
 
 bool carries_value(const llvm::SDep& edge) { return edge.getKind() == llvm::SDep::Data; }
@@ -71,7 +73,7 @@ class Interleaving : public llvm::MachineSchedStrategy {
     find_places();
     find_due_times();
     available_.clear();
-    now_ = unit_free_ = 0;
+    now_ = unit_free_ = issued_ = 0;
   }
 
   SUnit* pickNode(bool& is_top) override {
@@ -88,9 +90,12 @@ class Interleaving : public llvm::MachineSchedStrategy {
     const int start = start_of(issued);
     now_ = start + issued.issue;
     if (issued.kind == Kind::kProduct) unit_free_ = start + issued.busy;
+    issued_ += issued.issue != 0 ? 1 : 0;
     for (const llvm::SDep& edge : within_region(unit->Succs)) {
       Node& user = node(*edge.getSUnit());
       user.ready = std::max(user.ready, start + delay(issued, edge));
+      if (issued.has_hazard && carries_value(edge) && user.kind != Kind::kProduct)
+        user.ready_count = std::max(user.ready_count, issued_ + issued.latency / timing_.issue);
     }
   }
 
@@ -105,7 +110,7 @@ class Interleaving : public llvm::MachineSchedStrategy {
     const llvm::StringRef name = region_->TII->getName(instruction.getOpcode());
     if (name.starts_with("V_MFMA")) {
       const int busy = unit.Latency * timing_.issue;  // LLVM counts its passes.
-      return {Kind::kProduct, timing_.issue, busy, busy + 3 * timing_.issue};
+      return {Kind::kProduct, timing_.issue, busy, busy + 3 * timing_.issue, true};
     }
     if (name.starts_with("V_WMMA")) return {Kind::kProduct, 16, 16, 32};
     if (name.starts_with("DS_")) return {Kind::kLds, timing_.issue, 0, timing_.lds_latency};
@@ -165,7 +170,8 @@ class Interleaving : public llvm::MachineSchedStrategy {
   }
 
   int start_of(const Node& next) const {
-    return std::max({now_, next.ready, next.kind == Kind::kProduct ? unit_free_ : 0});
+    return std::max({now_ + std::max(next.ready_count - issued_, 0) * timing_.issue, next.ready,
+                     next.kind == Kind::kProduct ? unit_free_ : 0});
   }
 
   std::vector<SUnit*>::iterator soonest() {
@@ -184,6 +190,7 @@ class Interleaving : public llvm::MachineSchedStrategy {
   int window_ = 0;
   int now_ = 0;
   int unit_free_ = 0;
+  int issued_ = 0;
 };
 
 llvm::ScheduleDAGInstrs* create_scheduler(llvm::MachineSchedContext* context) {

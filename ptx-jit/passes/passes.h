@@ -21,8 +21,8 @@ void narrow_generic_accesses(llvm::Module& module);
 
 // Decides which products fuse with sums, and keeps approximations and flushing from being folded.
 void settle_floats(llvm::Function& function);
-// Until this, nothing folds into the arithmetic of doubles.
-void unshield_doubles(llvm::Function& function);
+// Until this, nothing folds into the arithmetic of doubles, or into what LLVM would fold without flushing.
+void unshield_floats(llvm::Function& function);
 
 // A load from a fixed place in the kernarg segment.
 struct ArgumentRead {
@@ -44,6 +44,7 @@ void fold_known_words(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
 // A small kernel reads all its arguments at its start, in a few wide loads, and so waits for them once.
 void gather_argument_reads(llvm::Function& kernel);
 void shorten_addresses(llvm::Function& function, const Target& target);
+void shorten_divisions(llvm::Function& function, const Target& target);
 void group_loads(llvm::Function& kernel);
 void batch_copies(llvm::Function& function);
 void expose_local_arrays(llvm::Function& function);
@@ -63,6 +64,7 @@ bool write_through(llvm::Function& kernel, llvm::ArrayRef<KnownWord> words);
 void link_device_library(llvm::Module& module, llvm::StringRef prefix = {});
 void divide_long_blocks(llvm::Function& function);
 void hoist_vectorised_code(llvm::Function& function);
+void mix_precisions(llvm::Function& function);
 
 // Thrown unless whole waves make each deferred call, with one address. The kernel must be lowered again.
 struct CannotDefer {};
@@ -71,6 +73,7 @@ void expand_deferred_calls(llvm::Module& module);
 void make_deferred_function(llvm::Module& module);
 
 llvm::Pass* create_offset_pass(const Gpu& gpu);
+llvm::Pass* create_quieting_pass(const Gpu& gpu);
 // Expands the statements of ir/rounded.h.
 llvm::Pass* create_rounding_pass(const Gpu& gpu);
 

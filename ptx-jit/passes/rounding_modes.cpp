@@ -4,10 +4,7 @@
 //   INLINEASM "transom.rounded mul 32 2", v3, v0, v4   =>   v_add_f32 v0, v1, v2
 //                                                           v_mul_f32 v3, v0, v4
 //                                                           s_round_mode 0
-#include <llvm/CodeGen/MachineFunctionPass.h>
-#include <llvm/CodeGen/MachineInstrBuilder.h>
-
-#include "ptx-jit/ir/opcodes.h"
+#include "ptx-jit/ir/machine_code.h"
 #include "ptx-jit/ir/rounded.h"
 #include "ptx-jit/passes/passes.h"
 #include "support/text.h"
@@ -57,9 +54,10 @@ class RoundingPass : public llvm::MachineFunctionPass {
     constexpr unsigned kRoundingField = kModeRegister | (4 - 1) << 11;  // Its low four bits.
     const unsigned both_precisions = rounding | rounding << 2;
     if (gpu_.has_round_mode_instruction) {
-      BuildMI(block, place, llvm::DebugLoc(), opcodes_.named(block, "S_ROUND_MODE")).addImm(both_precisions);
+      BuildMI(block, place, llvm::DebugLoc(), opcode_named(*block.getParent(), "S_ROUND_MODE"))
+          .addImm(both_precisions);
     } else {
-      BuildMI(block, place, llvm::DebugLoc(), opcodes_.named(block, "S_SETREG_IMM32_B32"))
+      BuildMI(block, place, llvm::DebugLoc(), opcode_named(*block.getParent(), "S_SETREG_IMM32_B32"))
           .addImm(both_precisions)
           .addImm(kRoundingField);
     }
@@ -71,7 +69,7 @@ class RoundingPass : public llvm::MachineFunctionPass {
     const bool is_new = gpu_.has_short_double_encodings && (name == "V_ADD_F64" || name == "V_MUL_F64");
     const llvm::MachineInstrBuilder made =
         BuildMI(*statement.getParent(), statement, statement.getDebugLoc(),
-                opcodes_.named(*statement.getParent(), name + (is_new ? "_pseudo_e64" : "_e64")));
+                opcode_named(*statement.getMF(), name + (is_new ? "_pseudo_e64" : "_e64")));
     for (const llvm::MachineOperand& operand : statement.operands()) {
       if (!operand.isReg() || operand.isImplicit()) continue;
       if (operand.isUse()) made.addImm(kNoModifier);
@@ -82,7 +80,6 @@ class RoundingPass : public llvm::MachineFunctionPass {
   }
 
   const Gpu& gpu_;
-  Opcodes opcodes_;
 };
 
 }  // namespace

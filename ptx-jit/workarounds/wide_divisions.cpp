@@ -1,5 +1,6 @@
-// LLVM divides operands of up to 24 bits in single precision, which can overshoot above 22. So it is not
-// shown that the dividend is so short:
+// LLVM divides operands of up to 24 bits in single precision, which can overshoot above 22. And it cuts a
+// signed quotient to its operands' length, which the lowest number by -1 exceeds (llvm-project#203436). So it
+// is not shown that the dividend is so short:
 //
 //   udiv (a & 0xffffff), (b & 0xffffff)   =>   udiv ((a & 0xffffff) ^ hidden(0)), (b & 0xffffff)
 #include <llvm/Analysis/ValueTracking.h>
@@ -18,7 +19,16 @@ void keep_division_wide(llvm::Instruction& division) {
   unsigned bits = 0;
   for (const llvm::Value* operand : division.operands())
     bits = std::max(bits, width - llvm::ComputeNumSignBits(operand, division.getDataLayout()));
-  if (bits < 23 || bits > 24) return;
+  const bool is_signed =
+      division.getOpcode() == llvm::Instruction::SDiv || division.getOpcode() == llvm::Instruction::SRem;
+  const bool may_overflow =
+      is_signed &&
+      llvm::none_of(division.operand_values(),
+                    [&](const llvm::Value* operand) {
+                      return llvm::isKnownNonNegative(operand, division.getDataLayout());
+                    }) &&
+      !llvm::isa<llvm::Constant>(division.getOperand(1));
+  if (may_overflow ? bits > 24 && !(width == 64 && bits == 31) : bits < 23 || bits > 24) return;
   llvm::IRBuilder<> builder(&division);
   division.setOperand(
       0, builder.CreateXor(division.getOperand(0), ir::hidden(builder, builder.getIntN(width, 0))));

@@ -3,6 +3,7 @@
 #include <llvm/IR/Function.h>
 
 #include "ptx-jit/ir/machine_pass.h"
+#include "ptx-jit/ir/target.h"
 
 namespace transom::jit::workarounds {
 
@@ -15,9 +16,21 @@ void keep_positive_zeros(llvm::Function& function);
 void keep_divisions_wide(llvm::Function& function);
 void keep_loads_before_fences(llvm::Function& function);
 void wait_for_write_backs(llvm::Function& function);
+void unpack_vectors(llvm::Function& function);
+void avoid_float_folds(llvm::Function& function, const Target& target);
+void avoid_integer_folds(llvm::Function& function, const Target& target);
+void keep_masked_indices_divergent(llvm::Function& function);
+llvm::Pass* create_feature_pass(const Gpu& gpu);
 llvm::Pass* create_unhoisted_value_pass(const Gpu& gpu);
 llvm::Pass* create_temporal_divergence_pass(const Gpu& gpu);
 llvm::Pass* create_undefined_lane_pass(const Gpu& gpu);
 llvm::Pass* create_vcc_wait_pass(const Gpu& gpu);
+llvm::Pass* create_narrowed_product_pass(const Gpu& gpu);
+llvm::Pass* create_reversed_dpp_pass(const Gpu& gpu);
+llvm::Pass* create_short_shift_pass(const Gpu& gpu);
+llvm::Pass* create_loop_wait_pass(const Gpu& gpu);
+llvm::Pass* create_branch_flag_pass(const Gpu& gpu);
+llvm::Pass* create_dual_issue_pass(const Gpu& gpu);
+llvm::Pass* create_mixed_product_pass(const Gpu& gpu);
 
 }  // namespace transom::jit::workarounds

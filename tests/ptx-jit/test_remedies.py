@@ -22,42 +22,66 @@ def kept(name, seed, gpu):
     return (sys.executable, "-B", RANDOM / "run.py", *source, "--gpus", gpu, *sys.argv[1:])
 
 
+def program(name, gpu):
+    return (BUILD / "bin/transom", "run", "--emulate", gpu, "--", TESTS / f"programs/{name}-13-static")
+
+
+def chains(kind, gpu, *names):
+    return program(f"{kind}_chains", gpu), "(?s)" + "".join(rf"(?=.*\b{name} is wrong)" for name in names)
+
+
+# The emulator forgives these, so their tests in passes/ look at the assembly, and fail without them.
+SEEN_IN_ASSEMBLY = {"dual-issue", "loop-waits", "mixed-products"}
 # A command, and what it prints when the fault shows.
 WITNESSES = {
-    "serial-borrowing": (
-        (
-            BUILD / "bin/transom",
-            "run",
-            "--emulate",
-            "gfx942",
-            "--",
-            TESTS / "programs/matrix_loops-13-static",
-        ),
-        "with_many_sums.*transom-jit crashed",
-    ),
+    "serial-borrowing": (program("matrix_loops", "gfx942"), "with_many_sums.*transom-jit crashed"),
+    "unpack-vectors": chains("integer", "gfx942", "paired_signs"),
+    "masked-indices": chains("integer", "gfx1100", "masked_index"),
     "single-latches": (conformance("bra back", "control"), r"bra back: \d+ wrong"),
     "positive-zeros": (conformance("mul.rn.f32 d, t", "float"), r"\d+ wrong"),
     "wide-divisions": (conformance("div.u32 d, t", "integer"), r"\d+ wrong"),
+    "float-folds": chains(
+        "float",
+        "gfx1100",
+        "constant_for_equal",
+        "choice_between_zeros",
+        "nan_beside_root",
+        "extreme_of_one_number",
+        "median_of_zeros",
+        "fraction",
+        "result_of_other_type",
+        "negated_upper_zero",
+        "three_extremes",
+    ),
+    "integer-folds": chains("integer", "gfx942", "carry_of_sum", "masked_factor", "sign_bytes"),
     "loads-before-fences": ((TESTS / "ptx-jit-tests", "a load stays before*"), "missing :="),
     "write-back-waits": ((TESTS / "ptx-jit-tests", "a release waits for*"), "missing :="),
+    "withheld-features": chains("integer", "gfx1100", "shifted_byte_product"),
+    "narrowed-products": chains("float", "gfx1100", "narrowed_product"),
+    "reversed-dpp": chains("integer", "gfx1100", "less_neighbour"),
+    "short-shifts": chains("integer", "gfx942", "short_shift"),
+    "branch-flags": chains("integer", "gfx942", "choice_and_branch"),
     "unhoisted-values": (kept("hoisted_value", 388, "gfx1100"), "on the GPU and"),
     "temporal-divergence": (kept("scalar_after_loop", 8107, "gfx942"), "on the GPU and"),
     "undefined-lanes": ((TESTS / "ptx-jit-tests", "an array may have*"), "transom-jit crashed"),
     "vcc-waits": (kept("vcc_at_join", 28, "gfx1201"), "scalar-waits: vcc"),
 }
 
+# These happen to spare that witness, but not every kernel like it.
+SPARING = {"serial-borrowing": ("hide-latencies", "mirror-warps"), "vcc-waits": ("shorten-divisions",)}
+
 
 class Remedies(unittest.TestCase):
     def test_every_remedy_has_a_witness(self):
         table = subprocess.check_output([BUILD / "lib/transom/transom-jit", "--passes"], text=True)
-        self.assertEqual(re.findall(r"`(\S+)` \| remedy", table), list(WITNESSES))
+        self.assertEqual(set(re.findall(r"`(\S+)` \| remedy", table)), {*WITNESSES, *SEEN_IN_ASSEMBLY})
 
     def test_each_witness_fails_without_its_remedy(self):
         for remedy, (command, symptom) in WITNESSES.items():
             with self.subTest(remedy):
-                # These happen to spare that witness, but not every kernel like it.
-                others = ",skip=hide-latencies,skip=mirror-warps" if remedy == "serial-borrowing" else ""
-                environment = os.environ | {"TRANSOM_PASSES": f"skip={remedy}{others}"}
+                environment = os.environ | {
+                    "TRANSOM_PASSES": ",".join(f"skip={name}" for name in (remedy, *SPARING.get(remedy, ())))
+                }
                 result = subprocess.run(command, env=environment, capture_output=True, text=True)
                 self.assertRegex(result.stdout + result.stderr, symptom)
 

@@ -57,7 +57,7 @@ Pair<Recorded> VectorRun::fetch(const Operand& operand) {
 
 Operand VectorRun::source_of(const Instruction& instruction, size_t index) const {
   Operand source = instruction.sources[index];
-  if (index == 0 && instruction.pattern) source.reg = spare(kGatheredRows);
+  if (instruction.pattern && index == instruction.pattern->operand) source.reg = spare(kGatheredRows);
   return source;
 }
 

@@ -89,8 +89,9 @@ struct Operand {
   bool relative : 1 = false;  // M0 is added to the register number.
 };
 
-// Where each lane takes its first source from (DPP).
+// Where each lane takes one of its sources from (DPP).
 struct LanePattern {
+  u8 operand = 0;
   std::array<i8, 64> source;  // Negative: there is no such lane.
   u64 enabled = ~u64{0};
   bool zero_fill = false;  // A lane without a source reads zero, instead of being disabled.

@@ -180,6 +180,13 @@ std::shared_ptr<const LanePattern> lane_pattern(const Syntax& syntax) {
   if (!argument.empty())
     amount = argument[0] == '[' ? syntax.list(rule->modifier, 0, 3) : parse_integer(argument);
   auto pattern = std::make_shared<LanePattern>();
+  // The hardware swaps these operands first. That was found on real GPUs (llvm-project#216835), not in a
+  // manual.
+  const bool is_reversed =
+      syntax.has_any_part({"subrev", "subbrev"})
+          ? !syntax.has_any_part({"f16", "f32"})
+          : syntax.has_any_part({"lshlrev", "lshrrev", "ashrrev"}) && !syntax.model().has(kTrue16);
+  pattern->operand = is_reversed ? 1 : 0;
   const i64 rows = syntax.number("row_mask", 15);
   const i64 banks = syntax.number("bank_mask", 15);
   for (int lane = 0; lane < 64; ++lane) {

@@ -64,8 +64,9 @@ u32 run_half(Wave& wave, const Instruction& instruction, unsigned half, u32 mask
   for (size_t index = 0; index < instruction.control; ++index) {
     const Operand& source = instruction.sources[index];
     u32* own = spare[index].lanes;
-    rows[index] =
-        index == 0 && instruction.pattern ? wave.spare(half, kGatheredRows) : fetch(wave, source, half, own);
+    rows[index] = instruction.pattern && index == instruction.pattern->operand
+                      ? wave.spare(half, kGatheredRows)
+                      : fetch(wave, source, half, own);
     if (is_real(source.type) || source.width != 32 || source.negate || source.absolute || source.rearranged) {
       prepare_source(source, mode, std::exchange(rows[index], own), own);
     }
@@ -127,7 +128,7 @@ void run_indexed(Wave& wave, const Instruction& instruction) {
 
 void gather_pattern(Wave& wave, const Instruction& instruction) {
   const LanePattern& pattern = *instruction.pattern;
-  const Operand& operand = instruction.sources[0];
+  const Operand& operand = instruction.sources[pattern.operand];
   const u64 readable = pattern.fetch_inactive ? ~u64{0} : wave.exec();
   const u32 half_bytes = (wave.halves[wave.half_count - 1] - wave.halves[0]) * sizeof(u32);
   for (unsigned lane = 0; lane < wave.lanes(); lane += 8) {

@@ -5,7 +5,7 @@ namespace transom::emulator {
 
 void run_vector(Wave& wave, const Instruction& instruction);
 
-// Fetches the first source across lanes (DPP) into the spare registers, with the lanes that stay enabled.
+// Fetches a source across lanes (DPP) into the spare registers, with the lanes that stay enabled.
 void gather_pattern(Wave& wave, const Instruction& instruction);
 
 }  // namespace transom::emulator

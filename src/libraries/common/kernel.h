@@ -21,8 +21,9 @@ inline constexpr unsigned kBlockSize = 256;
 template <class Arguments>
 struct Kernel {
 #ifdef __CUDA__
+  // For a call, clang would copy the arguments a byte at a time.
   __attribute__((global, launch_bounds(kBlockSize))) static void run(const Arguments arguments) {
-    arguments.run();
+    [[clang::always_inline]] arguments.run();
   }
 #endif
 };

@@ -28,29 +28,31 @@ class Stage {
     }
   }
 
+  TRANSOM_DEVICE bool is_along_k() const { return is_along_k_; }
+
   // The first slab has what is left over from whole ones, and zeros.
   TRANSOM_DEVICE void fetch_first(int depth) {
 #pragma unroll
     for (int index = 0; index < kQuads; ++index) {
       quads_[index] = 0;
-      if (is_needed(index) && (is_along_k_ ? step_along() : step_across(index)) < depth)
+      if (is_needed(index, is_along_k_) && (is_along_k_ ? step_along() : step_across(index)) < depth)
         quads_[index] = load(index);
     }
     advance(depth);
   }
 
-  TRANSOM_DEVICE void fetch() {
+  TRANSOM_DEVICE void fetch(bool is_surely_along_k) {
 #pragma unroll
     for (int index = 0; index < kQuads; ++index) {
-      if (is_needed(index)) quads_[index] = load(index);
+      if (is_needed(index, is_surely_along_k || is_along_k_)) quads_[index] = load(index);
     }
     advance(kWords * kPack);
   }
 
   // `place` gives a line's place in shared memory.
   template <class Place>
-  TRANSOM_DEVICE void put(Word<T>* shared, Place place) const {
-    if (is_along_k_) {
+  TRANSOM_DEVICE void put(Word<T>* shared, Place place, bool is_surely_along_k) const {
+    if (is_surely_along_k || is_along_k_) {
 #pragma unroll
       for (int index = 0; index < kQuads; ++index) {
         if (is_along(index))
@@ -72,8 +74,8 @@ class Stage {
   // Along k, a thread has 16 bytes of some lines. Across k, it has one word of 16 bytes' worth of lines in
   // each pass.
   static constexpr int kPerLine = kWords * kPack / kRun, kAlong = kLines * kPerLine;
-  static constexpr int kAcross = kLines / kRun * kWords, kPasses = larger<int>(kAcross / kBlockSize, 1);
-  static constexpr int kQuads = larger<int>(kAlong / kBlockSize, kPack* kPasses);
+  static constexpr int kAcross = kLines / kRun * kWords, kPasses = (kAcross - 1) / kBlockSize + 1;
+  static constexpr int kQuads = larger<int>((kAlong - 1) / kBlockSize + 1, kPack* kPasses);
 
   TRANSOM_DEVICE static bool is_along(int index) {
     return index * kBlockSize + threadIdx.x % kBlockSize < kAlong;
@@ -89,8 +91,8 @@ class Stage {
   TRANSOM_DEVICE static int step_across(int index) { return threadIdx.x % kWords * kPack + index % kPack; }
 
   // By any thread. The others repeat the last line, which is cheaper than a branch.
-  TRANSOM_DEVICE bool is_needed(int index) const {
-    return is_along_k_ ? index * kBlockSize < kAlong : index / kPack * kBlockSize < kAcross;
+  TRANSOM_DEVICE static bool is_needed(int index, bool is_along_k) {
+    return is_along_k ? index * kBlockSize < kAlong : index / kPack * kBlockSize < kAcross;
   }
 
   TRANSOM_DEVICE void advance(int depth) { corner_ += int64_t{depth} * (is_along_k_ ? 1 : stride_); }
@@ -135,7 +137,8 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   using S = std::conditional_t<std::is_same_v<In, int8_t>, int32_t, Sum<Out>>;
   using W = Word<In>;
   // In the smaller tiles, the warps share out k as well.
-  constexpr int kWarpRows = kColumns / 2 < 16 ? 16 : kColumns / 2, kWarpColumns = smaller(kColumns, 32);
+  constexpr int kWarpRows = kRows == 2 * kColumns && kColumns > 16 ? kRows / 4 : kRows / 2,
+                kWarpColumns = smaller(kColumns, 32);
   constexpr int kDown = kRows / kWarpRows, kAcross = kColumns / kWarpColumns, kParts = 8 / (kDown * kAcross);
   constexpr int kBlocks = kWarpRows / 8, kFragments = kWarpColumns / 16;
   // Deeper tiles of doubles would leave a compute unit too few blocks.
@@ -152,7 +155,8 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   const int64_t top = int64_t{blockIdx.x % row_tiles} * kRows,
                 left = int64_t{blockIdx.x / row_tiles} * kColumns;
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  const int first_row = warp % kDown * kWarpRows, first_column = warp / kDown % kAcross * kWarpColumns;
+  // The two warps of an Instinct's wave then load their rows only once.
+  const int first_row = warp / kAcross % kDown * kWarpRows, first_column = warp % kAcross * kWarpColumns;
   const int part = kParts == 1 ? 0 : warp / (kDown * kAcross);
   const auto of_product = alpha.get(), of_c = beta.get();
   // mma gives each of four threads two lines in every eight. For a run of four, they are dealt out.
@@ -170,34 +174,39 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   int slabs_left = depth == 0 ? 0 : (depth - 1) / kDepth;
   stage_a.fetch_first(depth - slabs_left * kDepth);
   stage_b.fetch_first(depth - slabs_left * kDepth);
-  do {
-    stage_a.put(shared_a, dealt);
-    stage_b.put(shared_b, [](int column) { return column; });
-    __syncthreads();
-    if (slabs_left > 0) {
-      stage_a.fetch();
-      stage_b.fetch();
-    }
+  const auto walk = [&](bool are_along_k) __attribute__((always_inline)) {
+    do {
+      stage_a.put(shared_a, dealt, are_along_k);
+      stage_b.put(shared_b, [](int column) { return column; }, are_along_k);
+      __syncthreads();
+      if (slabs_left > 0) {
+        stage_a.fetch(are_along_k);
+        stage_b.fetch(are_along_k);
+      }
 #pragma unroll
-    for (int word = 0; word < kPartWords; word += 8) {
-      Fragment<W> columns[kFragments], rows[kBlocks / 2];
+      for (int word = 0; word < kPartWords; word += 8) {
+        Fragment<W> columns[kFragments], rows[kBlocks / 2];
 #pragma unroll
-      for (int j = 0; j < kFragments; ++j)
-        columns[j] = load_fragment(shared_b + own + first_column * kPitch + (16 * j * kPitch + word), kPitch);
+        for (int j = 0; j < kFragments; ++j)
+          columns[j] =
+              load_fragment(shared_b + own + first_column * kPitch + (16 * j * kPitch + word), kPitch);
 #pragma unroll
-      for (int i = 0; i < kBlocks / 2; ++i)
-        rows[i] = load_fragment(shared_a + own + first_row * kPitch + (16 * i * kPitch + word), kPitch);
+        for (int i = 0; i < kBlocks / 2; ++i)
+          rows[i] = load_fragment(shared_a + own + first_row * kPitch + (16 * i * kPitch + word), kPitch);
 #pragma unroll
-      for (int i = 0; i < kBlocks / 2; ++i) {
+        for (int i = 0; i < kBlocks / 2; ++i) {
 #pragma unroll
-        for (int j = 0; j < kFragments; ++j) {
-          multiply_fragments<In>(sums[j][2 * i], columns[j], rows[i].x, rows[i].z);
-          multiply_fragments<In>(sums[j][2 * i + 1], columns[j], rows[i].y, rows[i].w);
+          for (int j = 0; j < kFragments; ++j) {
+            multiply_fragments<In>(sums[j][2 * i], columns[j], rows[i].x, rows[i].z);
+            multiply_fragments<In>(sums[j][2 * i + 1], columns[j], rows[i].y, rows[i].w);
+          }
         }
       }
-    }
-    __syncthreads();
-  } while (slabs_left-- > 0);
+      __syncthreads();
+    } while (slabs_left-- > 0);
+  };
+  // Inference lays out both operands so. Narrow products are quick enough for the branches to show.
+  sizeof(In) <= 2 && stage_a.is_along_k() && stage_b.is_along_k() ? walk(true) : walk(false);
 
   if constexpr (kParts > 1) {
     constexpr int kOwners = kBlockSize / kParts, kOthers = kBlockSize - kOwners,
@@ -246,6 +255,7 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
 
 using namespace transom::dense;
 #define TRANSOM_MATRIX_GEMM(In, Out)             \
+  TRANSOM_KERNEL(MatrixGemm<In, Out, 160, 128>); \
   TRANSOM_KERNEL(MatrixGemm<In, Out, 128, 128>); \
   TRANSOM_KERNEL(MatrixGemm<In, Out, 128, 64>);  \
   TRANSOM_KERNEL(MatrixGemm<In, Out, 64, 64>);   \

@@ -1,0 +1,51 @@
+#include "ptx-jit/ir/machine_code.h"
+
+#include <llvm/ADT/StringMap.h>
+
+namespace transom::jit::inline ir {
+
+std::vector<llvm::MachineInstr*> instructions_of(llvm::MachineFunction& function) {
+  std::vector<llvm::MachineInstr*> all;
+  for (llvm::MachineBasicBlock& block : function)
+    llvm::append_range(all, llvm::make_pointer_range(block.instrs()));
+  return all;
+}
+
+llvm::StringRef name_of(const llvm::MachineInstr& instruction) {
+  return instruction.getMF()->getSubtarget().getInstrInfo()->getName(instruction.getOpcode());
+}
+
+const llvm::MCInstrDesc& opcode_named(const llvm::MachineFunction& function, const std::string& name) {
+  static llvm::StringMap<unsigned> known;
+  const llvm::TargetInstrInfo& instructions = *function.getSubtarget().getInstrInfo();
+  const auto [entry, is_new] = known.try_emplace(name, 0);
+  while (is_new && instructions.getName(entry->second) != name) {
+    if (++entry->second == instructions.getNumOpcodes())
+      llvm::reportFatalInternalError(llvm::Twine("LLVM has no instruction ") + name);
+  }
+  return instructions.get(entry->second);
+}
+
+std::vector<const llvm::MachineInstr*> recent_instructions(
+    const llvm::MachineInstr& place, unsigned distance,
+    llvm::function_ref<unsigned(const llvm::MachineInstr&)> length) {
+  std::vector<const llvm::MachineInstr*> found;
+  llvm::DenseMap<const llvm::MachineBasicBlock*, unsigned> searched;  // How far back from its end.
+  std::vector pending{std::tuple(place.getParent(), std::next(place.getReverseIterator()), distance)};
+  while (!pending.empty()) {
+    auto [block, next, left] = pending.back();
+    pending.pop_back();
+    for (; next != block->instr_rend() && left != 0; ++next) {
+      found.push_back(&*next);
+      left -= std::min(left, length(*next));
+    }
+    for (const llvm::MachineBasicBlock* before : block->predecessors()) {
+      if (left <= searched[before]) continue;
+      searched[before] = left;
+      pending.emplace_back(before, before->instr_rbegin(), left);
+    }
+  }
+  return found;
+}
+
+}  // namespace transom::jit::inline ir

@@ -1,0 +1,50 @@
+// For passes that only look at machine instructions, and change no branch's target.
+#pragma once
+#include <llvm/CodeGen/MachineFunctionPass.h>
+#include <llvm/CodeGen/MachineInstrBuilder.h>
+#include <llvm/CodeGen/MachineRegisterInfo.h>
+#include <llvm/CodeGen/TargetInstrInfo.h>
+
+#include "ptx-jit/ir/machine_pass.h"
+
+namespace transom::jit::inline ir {
+
+template <void (*kRun)(llvm::MachineFunction&)>
+class PassOf : public llvm::MachineFunctionPass {
+ public:
+  explicit PassOf(const char* name) : MachineFunctionPass(identity), name_(name) {}
+
+  llvm::StringRef getPassName() const override { return name_; }
+
+  void getAnalysisUsage(llvm::AnalysisUsage& usage) const override {
+    usage.setPreservesCFG();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+
+  bool runOnMachineFunction(llvm::MachineFunction& function) override {
+    kRun(function);
+    return true;
+  }
+
+ private:
+  static inline char identity = 0;
+  const char* name_;
+};
+
+// Those that are there now.
+std::vector<llvm::MachineInstr*> instructions_of(llvm::MachineFunction& function);
+llvm::StringRef name_of(const llvm::MachineInstr& instruction);
+// LLVM does not install the header with the target's opcodes, so these go by their names.
+const llvm::MCInstrDesc& opcode_named(const llvm::MachineFunction& function, const std::string& name);
+
+inline llvm::MachineInstrBuilder insert_before(llvm::MachineInstr& place, const std::string& name) {
+  return BuildMI(*place.getParent(), place, place.getDebugLoc(), opcode_named(*place.getMF(), name));
+}
+
+// The instructions that may come just before one, as far back as `distance`. `length` says how far each
+// counts.
+std::vector<const llvm::MachineInstr*> recent_instructions(
+    const llvm::MachineInstr& place, unsigned distance,
+    llvm::function_ref<unsigned(const llvm::MachineInstr&)> length);
+
+}  // namespace transom::jit::inline ir

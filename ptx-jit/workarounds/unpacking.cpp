@@ -1,0 +1,66 @@
+// The vectoriser also pairs what the hardware does singly, and the back end's folds of such pairs lose a
+// negation, or crash. So all is taken apart again but the arithmetic that has packed instructions:
+//
+//   fneg (select <2 x i1> c, a, b)   =>   fneg (select c[0], a[0], b[0];  select c[1], a[1], b[1])
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/VectorUtils.h>
+
+#include "ptx-jit/ir/control_flow.h"
+#include "ptx-jit/ir/expr.h"
+#include "ptx-jit/workarounds/workarounds.h"
+
+namespace transom::jit::workarounds {
+namespace {
+
+using llvm::Instruction;
+
+bool is_done_singly(const Instruction& operation) {
+  const auto is_narrow = [](const llvm::Value* value) {
+    return llvm::is_contained({8U, 16U}, value->getType()->getScalarSizeInBits());
+  };
+  if (!operation.getType()->isVectorTy() || is_narrow(&operation) ||
+      llvm::any_of(operation.operand_values(), is_narrow))
+    return false;
+  const llvm::Intrinsic::ID id = intrinsic_of(&operation);
+  if (id != llvm::Intrinsic::not_intrinsic)
+    return llvm::isTriviallyVectorizable(id) && id != llvm::Intrinsic::fma &&
+           id != llvm::Intrinsic::canonicalize;
+  if (llvm::isa<llvm::BinaryOperator>(operation))
+    return !llvm::is_contained({Instruction::FAdd, Instruction::FSub, Instruction::FMul},
+                               operation.getOpcode());
+  return llvm::isa<llvm::SelectInst, llvm::CmpInst, llvm::CastInst>(operation) &&
+         !llvm::isa<llvm::BitCastInst>(operation);
+}
+
+Expr do_one_lane(llvm::IRBuilder<>& builder, Instruction& operation, unsigned lane) {
+  auto* call = llvm::dyn_cast<llvm::CallInst>(&operation);
+  llvm::SmallVector<llvm::Value*> operands;
+  for (llvm::Value* operand : call != nullptr ? call->args() : operation.operands()) {
+    llvm::Value* known = operand->getType()->isVectorTy() ? llvm::findScalarElement(operand, lane) : operand;
+    operands.push_back(known != nullptr ? known : builder.CreateExtractElement(operand, lane));
+  }
+  llvm::Type* type = operation.getType()->getScalarType();
+  if (call != nullptr) return {builder, builder.CreateIntrinsic(type, call->getIntrinsicID(), operands)};
+  Instruction* copy = operation.clone();
+  copy->mutateType(type);
+  for (const auto [index, operand] : llvm::enumerate(operands)) copy->setOperand(index, operand);
+  return {builder, builder.Insert(copy)};
+}
+
+}  // namespace
+
+void unpack_vectors(llvm::Function& function) {
+  for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
+    for (Instruction& operation : llvm::make_early_inc_range(*block)) {
+      if (!is_done_singly(operation)) continue;
+      llvm::IRBuilder<> builder(&operation);
+      llvm::Value* results = llvm::PoisonValue::get(operation.getType());
+      for (unsigned lane = 0; lane < Expr(builder, &operation).lanes(); ++lane)
+        results = builder.CreateInsertElement(results, do_one_lane(builder, operation, lane).ir(), lane);
+      operation.replaceAllUsesWith(results);
+      operation.eraseFromParent();
+    }
+  }
+}
+
+}  // namespace transom::jit::workarounds
