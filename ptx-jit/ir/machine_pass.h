@@ -11,6 +11,7 @@ inline constexpr std::string_view kFeatureCheck = "amdgpu-remove-incompatible-fu
 inline constexpr std::string_view kStructuriser = "structurizecfg";  // Still on IR.
 inline constexpr std::string_view kCopyFixer =
     "si-fix-sgpr-copies";  // The first after instruction selection.
+inline constexpr std::string_view kPseudoExpansion = "finalize-isel";
 inline constexpr std::string_view kDppCombiner = "gcn-dpp-combine";
 inline constexpr std::string_view kSdwaCombiner = "si-peephole-sdwa";
 inline constexpr std::string_view kDeadLanes = "detect-dead-lanes";  // After all optimisation of SSA form.

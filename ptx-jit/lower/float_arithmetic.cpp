@@ -136,7 +136,12 @@ void lower_float_extreme(Context& c) {
     chosen = c.has("NaN") ? select(is_nan(chosen) | is_nan(other), canonical_nan(other), number) : number;
   }
   if (c.has("xorsign")) {
-    const Expr sign = (float_source(c, 1).as_bits() ^ float_source(c, 2).as_bits()).as_float();
+    // A NaN's sign counts here.
+    const auto bits = [&](size_t index) {
+      const Expr value = c.source(index);
+      return (value.is_float() ? value : widen_bfloat(value)).as_bits();
+    };
+    const Expr sign = (bits(1) ^ bits(2)).as_float();
     chosen = select(is_nan(chosen), chosen, chosen.apply(intrinsic::copysign, {sign}));
   }
   float_result(c, chosen);

@@ -44,10 +44,10 @@ llvm::Instruction* Sites::last_of(llvm::ArrayRef<llvm::Value*> instructions) con
       instructions, {}, [&](const llvm::Value* each) { return moment_of(each).order; }));
 }
 
-bool Sites::has_warps_in_rows() const {
-  if (shape_.is_exact()) return shape_.sizes[0] % 32 == 0;
+bool Sites::has_rows_of(unsigned threads) const {
+  if (shape_.is_exact()) return shape_.sizes[0] % threads == 0;
   BlockShape guess = shape_;
-  guess.rule.row_multiple = 32;
+  guess.rule.row_multiple = threads;
   rely_on(function_, guess);
   return true;
 }

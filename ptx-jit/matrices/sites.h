@@ -29,8 +29,10 @@ class Sites {
   // Of a tile, a load or any other instruction that was there at first.
   Moment moment_of(const llvm::Value* value) const { return moments_.lookup(value); }
   llvm::Instruction* last_of(llvm::ArrayRef<llvm::Value*> instructions) const;
-  // Whether each warp lies in one row of the block. If the shape is open, the code then relies on that.
-  bool has_warps_in_rows() const;
+  // Whether a row of the block has a multiple of these threads. If the shape is open, the code then relies on
+  // that.
+  bool has_rows_of(unsigned threads) const;
+  bool has_warps_in_rows() const { return has_rows_of(32); }
   // Whether every lane of the wave runs a block, if any does.
   bool is_whole(const BasicBlock* block) const;
   bool is_whole_with_predecessors(const BasicBlock* block) const;

@@ -17,6 +17,8 @@ namespace {
 
 using llvm::Instruction;
 
+constexpr unsigned kNever = UINT_MAX;
+
 // Such addresses do not differ by constants, so each row's would take a register of its own.
 bool is_swizzled(const llvm::Value* term, int depth = 0) {
   constexpr int kMaxDepth = 6;
@@ -194,23 +196,36 @@ class TileLoader {
     return sum;
   }
 
-  // In the same lane of each, and in the bits that are wanted.
-  bool is_same_in_both_warps(llvm::Value* value, uint64_t wanted = ~0ULL, int depth = 0) const {
+  // What the length of a block's rows must be a multiple of, for a wave's two warps to have the same value
+  // lane by lane, in the bits that are wanted. kNever if no length is enough.
+  unsigned rows_for_sharing(llvm::Value* value, uint64_t wanted = ~0ULL, int depth = 0) const {
     using namespace llvm::PatternMatch;
     constexpr int kMaxDepth = 8;
-    if (wave_.warps() == 1 || sites_.is_uniform(value, site_->getParent())) return true;
+    if (sites_.is_uniform(value, site_->getParent())) return 1;
     if (intrinsic_of(value) == llvm::Intrinsic::amdgcn_workitem_id_x)
-      return wanted < 32 && sites_.has_warps_in_rows();
+      return wanted < 32 ? 32 : (wanted & 32) == 0 ? 64 : kNever;
     auto* operation = llvm::dyn_cast<Instruction>(value);
-    if (operation == nullptr || depth == kMaxDepth || !(operation->isBinaryOp() || operation->isCast()))
-      return false;
+    if (operation == nullptr || depth == kMaxDepth ||
+        !llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::SelectInst, llvm::ICmpInst>(operation))
+      return kNever;
     uint64_t number = 0, read = ~0ULL;
     if (match(value, m_And(m_Value(), m_ConstantInt(number)))) read = wanted & number;
     if (match(value, m_LShr(m_Value(), m_ConstantInt(number))) && number < 32) read = wanted << number;
     if (match(value, m_Shl(m_Value(), m_ConstantInt(number))) && number < 32) read = wanted >> number;
-    return llvm::all_of(operation->operand_values(), [&](llvm::Value* operand) {
-      return is_same_in_both_warps(operand, read, depth + 1);
-    });
+    if (match(value, m_SpecificICmp(llvm::CmpInst::ICMP_ULT, m_Value(), m_ConstantInt(number))))
+      read = -(number & -number);
+    unsigned multiple = 1;
+    for (llvm::Value* operand : operation->operand_values())
+      multiple = std::max(multiple, rows_for_sharing(operand, read, depth + 1));
+    return multiple;
+  }
+
+  // Neighbouring warps often read the same tile. With one address, LLVM then loads it once.
+  bool is_shared(llvm::ArrayRef<llvm::Value*> terms) const {
+    if (wave_.warps() == 1 || !sites_.may_be_whole()) return false;
+    unsigned multiple = 1;
+    for (llvm::Value* term : terms) multiple = std::max(multiple, rows_for_sharing(term));
+    return multiple != kNever && sites_.has_rows_of(multiple);
   }
 
   // The sum of the terms, as the lane that has the row's pointer sees it.
@@ -224,10 +239,8 @@ class TileLoader {
     const Expr sum = total(llvm::ArrayRef(terms).take_front(own));
     if (own == terms.size()) return sum;
     const Expr foreign = total(llvm::ArrayRef(terms).drop_front(own));
-    // Neighbouring warps often read the same tile. With one address, LLVM then loads it once.
-    const bool is_shared = llvm::all_of(llvm::drop_begin(terms, own),
-                                        [&](llvm::Value* term) { return is_same_in_both_warps(term); });
-    const unsigned first_lane = is_shared ? 0 : 32 * position.by_register({kWarp});
+    const unsigned first_lane =
+        is_shared(llvm::ArrayRef(terms).drop_front(own)) ? 0 : 32 * position.by_register({kWarp});
     return sum + (is_listed ? wave_.gather(foreign, row + position.by_lane({kWarp}) * 32, first_lane)
                             : wave_.broadcast(foreign, wave_.u32(first_lane)));
   }

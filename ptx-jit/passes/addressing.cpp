@@ -38,8 +38,7 @@ class Addressing {
         scaled.push_back(&instruction);
       llvm::Use* address = global_address_of(instruction);
       if (address == nullptr || !uniformity_.isDivergent(address->get())) continue;
-      if (const auto path = trace(*address, instruction);
-          path && path->range.getActiveBits() <= kOffsetBits) {
+      if (const auto path = trace(*address, instruction); path && path->range.getActiveBits() <= 32) {
         near.emplace_back(address, *path);
       } else {
         far.push_back(address);
@@ -169,7 +168,7 @@ class Addressing {
   void use_offset(llvm::Use& address, const Path& path) {
     const Offset offset = distance(address);
     int64_t immediate = llvm::SignExtend64(offset.constant, gpu_.global_offset_bits);
-    if (path.range.getSignedMin().slt(immediate)) immediate = 0;
+    if (path.range.getSignedMin().slt(immediate) || path.range.getActiveBits() > kOffsetBits) immediate = 0;
     llvm::IRBuilder<> builder(llvm::cast<Instruction>(address.getUser()));
     Value* rest = builder.CreateAdd(offset.variable, builder.getInt32(offset.constant - immediate));
     Value* base = path.base->getType()->isPointerTy()

@@ -61,8 +61,8 @@ bool is_arithmetic(const llvm::Value* value) {
          (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::fma);
 }
 
-bool is_single_arithmetic(const llvm::Value* value) {
-  return value->getType()->isFloatTy() && is_arithmetic(value);
+bool flushes_operands(const llvm::Value* value) {
+  return value->getType()->isFloatTy() && (is_arithmetic(value) || is_extreme(value));
 }
 
 bool flushes(const llvm::Function& function) {
@@ -73,11 +73,9 @@ bool flushes(const llvm::Function& function) {
 // an extreme of equal numbers, and a conversion back from a double.
 void keep_flushing(llvm::Function& function) {
   for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    const bool may_vanish =
-        is_arithmetic(&instruction) || llvm::isa<llvm::FPTruncInst>(instruction) || is_extreme(&instruction);
-    if (!may_vanish || !instruction.getType()->isFloatTy() ||
-        llvm::all_of(instruction.users(), is_single_arithmetic))
-      continue;
+    const bool may_vanish = flushes_operands(&instruction) ||
+                            (llvm::isa<llvm::FPTruncInst>(instruction) && instruction.getType()->isFloatTy());
+    if (!may_vanish || llvm::all_of(instruction.users(), flushes_operands)) continue;
     llvm::IRBuilder<> builder(instruction.getNextNode());
     llvm::Value* flushed = builder.CreateUnaryIntrinsic(llvm::Intrinsic::canonicalize, &instruction);
     instruction.replaceUsesWithIf(flushed, [&](const llvm::Use& use) { return use.getUser() != flushed; });
@@ -161,8 +159,10 @@ void shield_operands(Instruction& operation) {
 
 bool folds_with_nans(const llvm::Value* value) {
   const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(value);
-  return constant != nullptr && (!constant->getValueAPF().isFiniteNonZero() ||
-                                 std::abs(constant->getValueAPF().convertToDouble()) == 1);
+  if (constant == nullptr) return false;
+  const llvm::APFloat& number = constant->getValueAPF();
+  return !number.isFiniteNonZero() || constant->isExactlyValue(1) ||
+         (number.isNegative() && number.getExactLog2Abs() != INT_MIN);
 }
 
 // The back end folds too.

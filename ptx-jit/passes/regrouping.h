@@ -5,7 +5,7 @@
 
 namespace transom::jit::passes {
 
-// Of an offset from a uniform base. Without its top bit, it does not matter how a GPU extends it.
+// Of an offset from a uniform base. The last bit leaves room for a constant to move in or out.
 inline constexpr unsigned kOffsetBits = 31;
 
 // The back end would give each address an induction variable of 64 bits, but cannot see through `freeze`.

@@ -3,6 +3,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/KnownBits.h>
 
 #include "ptx-jit/ir/control_flow.h"
 #include "ptx-jit/ir/wave.h"
@@ -76,6 +77,7 @@ bool joins_bytes(const llvm::User* user, unsigned depth = 0) {
   if (step->getOpcode() == Instruction::Or || llvm::isa<llvm::InsertElementInst>(step) || permutes)
     return true;
   const bool moves = step->getOpcode() == Instruction::And || step->isShift() ||
+                     match(step, m_Neg(m_Value())) ||
                      llvm::isa<llvm::TruncInst, llvm::ZExtInst, llvm::SExtInst, llvm::BitCastInst,
                                llvm::ExtractElementInst, llvm::ShuffleVectorInst>(step);
   return moves && depth < kMaxDepth &&
@@ -85,12 +87,24 @@ bool joins_bytes(const llvm::User* user, unsigned depth = 0) {
 // In (a >> 8) | b, the bytes that the sign fills are taken for zeros, or for bytes of a
 // (llvm-project#198708).
 void sign_bytes(Instruction& shift, Uses& hidden) {
-  const llvm::APInt* count = nullptr;
-  if (!(match(&shift, m_AShr(m_Value(), m_APInt(count))) && count->urem(8) == 0) &&
+  // The back end makes such shifts of the other two, and merges shifts.
+  if (!match(&shift, m_AShr(m_Value(), m_Constant())) && !match(&shift, m_SDiv(m_Value(), m_Constant())) &&
       !match(&shift, m_SExt(m_ExtractElt(m_Value(), m_Value()))))
     return;
   for (llvm::Use& use : shift.uses()) {
     if (joins_bytes(use.getUser())) hidden.insert(&use);
+  }
+}
+
+// Once a long `or` is split, x | -1 in one of its halves becomes x.
+void half_of_ones(Instruction& logic, Uses& hidden) {
+  const unsigned bits = logic.getType()->getScalarSizeInBits();
+  if (logic.getOpcode() != Instruction::Or || bits < 64) return;
+  for (llvm::Use& operand : logic.operands()) {
+    const llvm::APInt ones = llvm::computeKnownBits(operand, logic.getDataLayout()).One;
+    if (!llvm::isa<llvm::Constant>(operand) &&
+        (ones.extractBits(32, 0).isAllOnes() || ones.extractBits(32, 32).isAllOnes()))
+      hidden.insert(&operand);
   }
 }
 
@@ -104,7 +118,7 @@ void clamped_shift(Instruction& clamp, Uses& hidden) {
 }  // namespace
 
 void avoid_integer_folds(llvm::Function& function, const Target& target) {
-  hide_operands(function, target, {carry_of_sum, masked_factor, sign_bytes, clamped_shift});
+  hide_operands(function, target, {carry_of_sum, masked_factor, sign_bytes, half_of_ones, clamped_shift});
 }
 
 // LLVM takes `threadIdx.x & mask` for uniform if the mask's low bits are clear, even if the mask diverges.

@@ -4,6 +4,7 @@
 //   fneg (select <2 x i1> c, a, b)   =>   fneg (select c[0], a[0], b[0];  select c[1], a[1], b[1])
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/Operator.h>
 
 #include "ptx-jit/ir/control_flow.h"
 #include "ptx-jit/ir/expr.h"
@@ -13,6 +14,12 @@ namespace transom::jit::workarounds {
 namespace {
 
 using llvm::Instruction;
+
+bool is_packed(const llvm::Value* value) {
+  return intrinsic_of(value) == llvm::Intrinsic::fma ||
+         llvm::is_contained({Instruction::FAdd, Instruction::FSub, Instruction::FMul},
+                            llvm::Operator::getOpcode(value));
+}
 
 bool is_done_singly(const Instruction& operation) {
   const auto is_narrow = [](const llvm::Value* value) {
@@ -25,9 +32,9 @@ bool is_done_singly(const Instruction& operation) {
   if (id != llvm::Intrinsic::not_intrinsic)
     return llvm::isTriviallyVectorizable(id) && id != llvm::Intrinsic::fma &&
            id != llvm::Intrinsic::canonicalize;
-  if (llvm::isa<llvm::BinaryOperator>(operation))
-    return !llvm::is_contained({Instruction::FAdd, Instruction::FSub, Instruction::FMul},
-                               operation.getOpcode());
+  // Alone, a pair would be negated by an addition, which changes a NaN or a subnormal.
+  if (operation.getOpcode() == Instruction::FNeg) return !llvm::all_of(operation.users(), is_packed);
+  if (llvm::isa<llvm::BinaryOperator>(operation)) return !is_packed(&operation);
   return llvm::isa<llvm::SelectInst, llvm::CmpInst, llvm::CastInst>(operation) &&
          !llvm::isa<llvm::BitCastInst>(operation);
 }

@@ -26,6 +26,8 @@ llvm::Pass* create_temporal_divergence_pass(const Gpu& gpu);
 llvm::Pass* create_undefined_lane_pass(const Gpu& gpu);
 llvm::Pass* create_vcc_wait_pass(const Gpu& gpu);
 llvm::Pass* create_narrowed_product_pass(const Gpu& gpu);
+llvm::Pass* create_uniform_carry_pass(const Gpu& gpu);
+llvm::Pass* create_long_literal_pass(const Gpu& gpu);
 llvm::Pass* create_reversed_dpp_pass(const Gpu& gpu);
 llvm::Pass* create_short_shift_pass(const Gpu& gpu);
 llvm::Pass* create_loop_wait_pass(const Gpu& gpu);

@@ -1,5 +1,5 @@
 # Cases.cmake has the cases, which tests/selftest builds first.
-transom_add_test_program(conformance-tests SOURCES conformance_test.cpp LIBRARIES conformance-cases transom-image)
+transom_add_test_program(conformance-tests SOURCES conformance_test.cpp chains_test.cpp LIBRARIES conformance-cases transom-image)
 cmake_path(GET CUDAToolkit_NVCC_EXECUTABLE PARENT_PATH nvcc_folder)
 target_compile_definitions(conformance-tests PRIVATE PTXAS="${nvcc_folder}/ptxas")
 
@@ -30,5 +30,6 @@ foreach(gpu gfx1100 gfx942)
   add_conformance_test(${gpu} "" [varying] TRANSOM_EMULATOR_COARSE=1)
   add_conformance_test(${gpu} -variants [uniform],[constant],[flushing] CONFORMANCE_VARIANT_SAMPLE=16
                        TRANSOM_EMULATOR_COMPILE=always)
+  add_conformance_test(${gpu} -chains [chains] CONFORMANCE_CHAIN_KERNELS=20)
   add_conformance_test(${gpu} -traps [trap])
 endforeach()

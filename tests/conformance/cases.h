@@ -120,6 +120,11 @@ struct Value {
   Real real() const { return type->decode(bits); }
 };
 
+inline Value lane_of(const Register& input, uint64_t bits, unsigned field) {
+  if (input.type == nullptr) return {};
+  return {input.type, bits >> field % input.type->lanes * input.type->bits & input.type->mask()};
+}
+
 // The contents of one thread's input registers.
 using Row = std::array<uint64_t, kInputNames.size()>;
 

@@ -5,6 +5,11 @@
 
 namespace transom::conformance {
 
+std::optional<uint64_t> Expected::only(unsigned width) const {
+  if (kind_ != kEither || first_ != second_) return std::nullopt;
+  return extend(first_, width, false);
+}
+
 bool Expected::allows(uint64_t got, const Type& type, unsigned width) const {
   const auto rank = [&](uint64_t bits) {
     return (bits & type.sign_bit()) != 0 ? ~bits & type.mask() : bits | type.sign_bit();

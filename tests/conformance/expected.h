@@ -1,5 +1,6 @@
 // The results that PTX allows for one field.
 #pragma once
+#include <optional>
 #include <string>
 
 #include "tests/conformance/numbers.h"
@@ -17,6 +18,8 @@ class Expected {
   static Expected unspecified() { return {kUnspecified, 0, 0}; }
 
   bool is_unspecified() const { return kind_ == kUnspecified; }
+  // Nothing, if there may be more than one result.
+  std::optional<uint64_t> only(unsigned width) const;
   bool allows(uint64_t got, const Type& type, unsigned width) const;
   std::string describe(unsigned width) const;
 

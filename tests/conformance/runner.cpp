@@ -34,11 +34,6 @@ void choose_constants(Trial& trial, const std::vector<Row>& table, std::mt19937&
   trial.constants = table[random() % table.size()];
 }
 
-Value lane_of(const Register& input, uint64_t bits, unsigned field) {
-  if (input.type == nullptr) return {};
-  return {input.type, bits >> field % input.type->lanes * input.type->bits & input.type->mask()};
-}
-
 Row operands_of(const Trial& trial, Row row) {
   for (size_t index = 0; index < row.size(); ++index) {
     if ((trial.constant_mask >> index & 1) != 0) row[index] = trial.constants[index];

@@ -58,6 +58,8 @@ WITNESSES = {
     "write-back-waits": ((TESTS / "ptx-jit-tests", "a release waits for*"), "missing :="),
     "withheld-features": chains("integer", "gfx1100", "shifted_byte_product"),
     "narrowed-products": chains("float", "gfx1100", "narrowed_product"),
+    "uniform-carries": chains("integer", "gfx942", "added_predicate"),
+    "long-literals": chains("float", "gfx942", "inverse_of_nan"),
     "reversed-dpp": chains("integer", "gfx1100", "less_neighbour"),
     "short-shifts": chains("integer", "gfx942", "short_shift"),
     "branch-flags": chains("integer", "gfx942", "choice_and_branch"),

@@ -55,7 +55,7 @@ class Stage {
     if (is_surely_along_k || is_along_k_) {
 #pragma unroll
       for (int index = 0; index < kQuads; ++index) {
-        if (is_along(index))
+        if (is_needed(index, true))
           *reinterpret_cast<Quad*>(shared + place(line_along(index)) * kPitch + step_along() / kPack) =
               quads_[index];
       }
@@ -77,10 +77,11 @@ class Stage {
   static constexpr int kAcross = kLines / kRun * kWords, kPasses = (kAcross - 1) / kBlockSize + 1;
   static constexpr int kQuads = larger<int>((kAlong - 1) / kBlockSize + 1, kPack* kPasses);
 
-  TRANSOM_DEVICE static bool is_along(int index) {
-    return index * kBlockSize + threadIdx.x % kBlockSize < kAlong;
+  // Threads that are left over do what others do, which is cheaper than a branch.
+  TRANSOM_DEVICE static int line_along(int index) {
+    const unsigned left = larger<int>(kAlong - index * kBlockSize, kPerLine);
+    return (index * kBlockSize + (left < kBlockSize ? threadIdx.x % left : threadIdx.x)) / kPerLine;
   }
-  TRANSOM_DEVICE static int line_along(int index) { return (index * kBlockSize + threadIdx.x) / kPerLine; }
   TRANSOM_DEVICE static int step_along() { return threadIdx.x % kPerLine * kRun; }
   TRANSOM_DEVICE static bool is_across(int pass) {
     return pass * kBlockSize + threadIdx.x % kBlockSize < kAcross;
@@ -90,7 +91,7 @@ class Stage {
   }
   TRANSOM_DEVICE static int step_across(int index) { return threadIdx.x % kWords * kPack + index % kPack; }
 
-  // By any thread. The others repeat the last line, which is cheaper than a branch.
+  // By any thread.
   TRANSOM_DEVICE static bool is_needed(int index, bool is_along_k) {
     return is_along_k ? index * kBlockSize < kAlong : index / kPack * kBlockSize < kAcross;
   }
@@ -174,39 +175,44 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   int slabs_left = depth == 0 ? 0 : (depth - 1) / kDepth;
   stage_a.fetch_first(depth - slabs_left * kDepth);
   stage_b.fetch_first(depth - slabs_left * kDepth);
-  const auto walk = [&](bool are_along_k) __attribute__((always_inline)) {
-    do {
-      stage_a.put(shared_a, dealt, are_along_k);
-      stage_b.put(shared_b, [](int column) { return column; }, are_along_k);
-      __syncthreads();
-      if (slabs_left > 0) {
-        stage_a.fetch(are_along_k);
-        stage_b.fetch(are_along_k);
-      }
+  const auto put = [&](bool are_along_k) __attribute__((always_inline)) {
+    stage_a.put(shared_a, dealt, are_along_k);
+    stage_b.put(shared_b, [](int column) { return column; }, are_along_k);
+    __syncthreads();
+  };
+  const auto multiply = [&]() __attribute__((always_inline)) {
 #pragma unroll
-      for (int word = 0; word < kPartWords; word += 8) {
-        Fragment<W> columns[kFragments], rows[kBlocks / 2];
+    for (int word = 0; word < kPartWords; word += 8) {
+      Fragment<W> columns[kFragments], rows[kBlocks / 2];
 #pragma unroll
-        for (int j = 0; j < kFragments; ++j)
-          columns[j] =
-              load_fragment(shared_b + own + first_column * kPitch + (16 * j * kPitch + word), kPitch);
+      for (int j = 0; j < kFragments; ++j)
+        columns[j] = load_fragment(shared_b + own + first_column * kPitch + (16 * j * kPitch + word), kPitch);
 #pragma unroll
-        for (int i = 0; i < kBlocks / 2; ++i)
-          rows[i] = load_fragment(shared_a + own + first_row * kPitch + (16 * i * kPitch + word), kPitch);
+      for (int i = 0; i < kBlocks / 2; ++i)
+        rows[i] = load_fragment(shared_a + own + first_row * kPitch + (16 * i * kPitch + word), kPitch);
 #pragma unroll
-        for (int i = 0; i < kBlocks / 2; ++i) {
+      for (int i = 0; i < kBlocks / 2; ++i) {
 #pragma unroll
-          for (int j = 0; j < kFragments; ++j) {
-            multiply_fragments<In>(sums[j][2 * i], columns[j], rows[i].x, rows[i].z);
-            multiply_fragments<In>(sums[j][2 * i + 1], columns[j], rows[i].y, rows[i].w);
-          }
+        for (int j = 0; j < kFragments; ++j) {
+          multiply_fragments<In>(sums[j][2 * i], columns[j], rows[i].x, rows[i].z);
+          multiply_fragments<In>(sums[j][2 * i + 1], columns[j], rows[i].y, rows[i].w);
         }
       }
-      __syncthreads();
-    } while (slabs_left-- > 0);
+    }
+    __syncthreads();
+  };
+  const auto walk = [&](bool are_along_k) __attribute__((always_inline)) {
+    for (; slabs_left > 0; --slabs_left) {
+      put(are_along_k);
+      stage_a.fetch(are_along_k);
+      stage_b.fetch(are_along_k);
+      multiply();
+    }
   };
   // Inference lays out both operands so. Narrow products are quick enough for the branches to show.
   sizeof(In) <= 2 && stage_a.is_along_k() && stage_b.is_along_k() ? walk(true) : walk(false);
+  put(false);
+  multiply();
 
   if constexpr (kParts > 1) {
     constexpr int kOwners = kBlockSize / kParts, kOthers = kBlockSize - kOwners,

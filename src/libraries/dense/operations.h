@@ -90,10 +90,12 @@ bool gemm_on_matrix_units(CUstream stream, Factor<Sum<Out>> alpha, const Matrix<
     launch_batch(stream, blocks(tiles(kRows, kColumns), kBlockSize), c.count,
                  MatrixGemm<In, Out, kRows, kColumns>{alpha, beta, a, b, c});
   };
-  const auto least = std::min({cost(160, 128), cost(128, 128), cost(128, 64), cost(64, 64), cost(32, 16)});
+  // One such block keeps an Instinct's compute unit busy, but not a Radeon's.
+  const auto tallest = has_wide_matrix_units() ? cost(160, 128) : cost(128, 128);
+  const auto least = std::min({tallest, cost(128, 128), cost(128, 64), cost(64, 64), cost(32, 16)});
   if (cost(128, 128) == least) {
     launch_with.template operator()<128, 128>();
-  } else if (cost(160, 128) == least) {
+  } else if (tallest == least) {
     launch_with.template operator()<160, 128>();
   } else if (cost(128, 64) == least) {
     launch_with.template operator()<128, 64>();

@@ -67,6 +67,7 @@ CHAIN(flushed_round_trip, EITHER("max.ftz.f32 y, %1, %2; cvt.ftz.f64.f32 w, y; c
                                  result(flushed(greater(real(a), real(b))))));
 CHAIN(flushed_root, EITHER("setp.eq.u32 p, %1, 0; selp.f32 y, 0f00000004, 0f40800000, p; sqrt.rn.ftz.f32 x, y;", a == 0 ? 0 : 0x40000000));
 CHAIN(flushed_reciprocal, EITHER("rcp.approx.ftz.f32 y, 0f80000001; set.lt.ftz.u32.f32 x, y, 0fBF800000;", ~0u));
+CHAIN(inverse_of_nan, EITHER("or.b32 y, %1, -1; rcp.rz.f32 x, y;", 0x7fffffff));
 CHAIN(flushed_rounding, EITHER("mul.rn.ftz.f32 y, %1, %2; cvt.rzi.f32.f32 y, y; abs.f32 z, %3; cvt.rzi.ftz.s32.f32 x, y; xor.b32 x, x, z;", [&] {
   const float product = flushed(real(a)) * flushed(real(b));
   const int whole = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int(product);

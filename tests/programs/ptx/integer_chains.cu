@@ -12,9 +12,19 @@ CHAIN(carry_of_longer_sum, const auto sum = static_cast<unsigned __int128>(u64{a
 CHAIN(masked_factor, return u64{a & 0xffffff} * 1000 + (u64{c} << 32 | d));
 CHAIN(sign_bytes, EITHER("shr.s32 x, %1, 8; shl.b32 y, %1, 8; and.b32 y, y, 0xff000000; or.b32 x, x, y;",
                          u32(int(a) >> 8) | (a << 8 & 0xff000000)));
+CHAIN(sign_bytes_of_quotient, EITHER("div.s32 x, %1, 256; shl.b32 y, %2, 24; or.b32 x, x, y;", u32(int(a) / 256) | b << 24));
 CHAIN(short_quotient, return u32(short(a >> 16) / (short(b) | 1)));
 CHAIN(long_quotient, return s64{int(a)} / int(b | 1));
 CHAIN(short_shift, EITHER("cvt.u16.u32 h, %1; shr.s16 h, h, 8; cvt.u32.u16 x, h; add.u32 x, x, %2;", u16(short(a) >> 8) + b));
+CHAIN(half_of_ones, EITHER(".reg .b64 q, r, s; mov.b64 q, {%1, %2}; or.b64 q, q, 1; div.u64 q, -65536, q; or.b64 q, q, -65536; abs.s64 r, q;"
+                           "and.b32 z, %3, 63; shl.b64 s, 0xd3d1d593105f0000, z; mov.b64 w, {%3, %4}; and.b64 w, w, -128; or.b64 w, q, w;"
+                           "xor.b64 w, s, w; or.b64 w, r, w; mov.b64 {y, z}, w; add.u32 x, y, z;", [&] {
+  const u64 ones = ~0xffffull / (u64{b} << 32 | a | 1) | ~0xffffull;
+  const u64 all = -ones | (0xd3d1d593105f0000 << c % 64 ^ (ones | (u64{d} << 32 | c) & ~127ull));
+  return all + (all >> 32);
+}()));
+CHAIN(added_predicate, EITHER("setp.eq.u32 p, %1, 0; setp.lt.xor.f32 p, %2, 0f40400000, p; selp.u32 x, 1, 0, p; add.u32 x, x, %3;",
+                              c + ((a == 0) != (bits_as<float>(b) < 3))));
 CHAIN(shared_logic, const u32 same = ~a ^ b; return (same | d | a) ^ same);
 CHAIN(clamped_bytes, const auto byte = [](int x) { return x >> 8 < 0 ? 0 : x >> 8 > 255 ? 255 : x >> 8; }; return byte(a) | byte(b) << 8);
 CHAIN(both_dot_products, EITHER("dp4a.u32.u32 x, %1, %2, %3; dp4a.s32.s32 x, %1, %4, x;", [&] {
