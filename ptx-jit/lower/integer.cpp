@@ -65,7 +65,9 @@ void lower_divide(Context& c) {
   if (b.known() == 0) return c.result(a.like(-1));
   if (a.is_signed() && b.known() && b.known() == b.like(-1).known())
     return c.result(c.is("div") ? -a : a.like(0));
-  const Expr divisor = b.known() ? b : maximum(b.as_unsigned(), 1);
+  Expr divisor = b.known() ? b : maximum(b.as_unsigned(), 1);
+  // The lowest number by -1 wraps round, which LLVM takes never to happen. By 1, the results are the same.
+  if (a.is_signed() && a.known() == uint64_t{1} << (a.bits() - 1)) divisor = select(b != -1, divisor, 1);
   const Expr outcome = a.with(c.builder().CreateFreeze((c.is("div") ? a / divisor : a % divisor).ir()));
   c.result(select(b != 0, outcome, -1));
 }

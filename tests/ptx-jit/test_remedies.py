@@ -53,7 +53,9 @@ WITNESSES = {
         "negated_upper_zero",
         "three_extremes",
     ),
-    "integer-folds": chains("integer", "gfx942", "carry_of_sum", "masked_factor", "sign_bytes"),
+    "integer-folds": chains(
+        "integer", "gfx942", "carry_of_sum", "masked_factor", "sign_bytes", "half_of_ones"
+    ),
     "loads-before-fences": ((TESTS / "ptx-jit-tests", "a load stays before*"), "missing :="),
     "write-back-waits": ((TESTS / "ptx-jit-tests", "a release waits for*"), "missing :="),
     "withheld-features": chains("integer", "gfx1100", "shifted_byte_product"),

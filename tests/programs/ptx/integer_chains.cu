@@ -13,6 +13,7 @@ CHAIN(masked_factor, return u64{a & 0xffffff} * 1000 + (u64{c} << 32 | d));
 CHAIN(sign_bytes, EITHER("shr.s32 x, %1, 8; shl.b32 y, %1, 8; and.b32 y, y, 0xff000000; or.b32 x, x, y;",
                          u32(int(a) >> 8) | (a << 8 & 0xff000000)));
 CHAIN(sign_bytes_of_quotient, EITHER("div.s32 x, %1, 256; shl.b32 y, %2, 24; or.b32 x, x, y;", u32(int(a) / 256) | b << 24));
+CHAIN(wrapped_quotient, EITHER("mov.b32 y, 0x80000000; or.b32 z, %1, 1; div.s32 x, y, z; div.s32 x, x, y;", u32(INT32_MIN / s64{int(a | 1)}) == 1u << 31));
 CHAIN(short_quotient, return u32(short(a >> 16) / (short(b) | 1)));
 CHAIN(long_quotient, return s64{int(a)} / int(b | 1));
 CHAIN(short_shift, EITHER("cvt.u16.u32 h, %1; shr.s16 h, h, 8; cvt.u32.u16 x, h; add.u32 x, x, %2;", u16(short(a) >> 8) + b));
