@@ -6,8 +6,8 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
+#include "ptx-jit/ir/evolution.h"
 #include "ptx-jit/ir/expr.h"
-#include "ptx-jit/passes/evolution.h"
 #include "ptx-jit/passes/passes.h"
 
 namespace transom::jit::passes {

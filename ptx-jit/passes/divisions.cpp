@@ -14,7 +14,7 @@
 
 #include <map>
 
-#include "ptx-jit/passes/divergence.h"
+#include "ptx-jit/ir/divergence.h"
 #include "ptx-jit/passes/passes.h"
 
 namespace transom::jit::passes {

@@ -2,7 +2,7 @@
 #pragma once
 #include <llvm/IR/ConstantRange.h>
 
-#include "ptx-jit/passes/evolution.h"
+#include "ptx-jit/ir/evolution.h"
 
 namespace transom::jit::passes {
 

@@ -1,7 +1,7 @@
 #pragma once
 #include <llvm/IR/IRBuilder.h>
 
-#include "ptx-jit/passes/divergence.h"
+#include "ptx-jit/ir/divergence.h"
 
 namespace transom::jit::passes {
 

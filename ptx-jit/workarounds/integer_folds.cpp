@@ -36,12 +36,13 @@ bool is_tested_for_carry(Instruction& sum) {
 void carry_of_sum(Instruction& sum, Uses& hidden) {
   const bool adds = sum.getOpcode() == Instruction::Add;
   const unsigned bits = sum.getType()->getScalarSizeInBits();
-  if (!llvm::is_contained({intrinsic::uadd_with_overflow, intrinsic::usub_with_overflow},
-                          intrinsic_of(&sum)) &&
-      !(bits > 32 && llvm::is_contained({intrinsic::uadd_sat, intrinsic::usub_sat}, intrinsic_of(&sum))) &&
-      !(bits > 64 && (adds || sum.getOpcode() == Instruction::Sub)) &&
-      !(adds && bits >= 32 && is_tested_for_carry(sum)))
-    return;
+  const bool has_carry =
+      llvm::is_contained({intrinsic::uadd_with_overflow, intrinsic::usub_with_overflow},
+                         intrinsic_of(&sum)) ||
+      (bits > 32 && llvm::is_contained({intrinsic::uadd_sat, intrinsic::usub_sat}, intrinsic_of(&sum))) ||
+      (bits > 64 && (adds || sum.getOpcode() == Instruction::Sub)) ||
+      (adds && bits >= 32 && is_tested_for_carry(sum));
+  if (!has_carry) return;
   for (const unsigned side : {0, 1}) {
     Value *term = sum.getOperand(side), *step = nullptr;
     // The back end must see a carry, and a sum that has one, to chain the two.

@@ -3,9 +3,9 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
+#include "ptx-jit/ir/divergence.h"
 #include "ptx-jit/ir/hidden.h"
 #include "ptx-jit/ir/wave.h"
-#include "ptx-jit/passes/divergence.h"
 
 namespace transom::jit::workarounds {
 namespace {
@@ -47,7 +47,7 @@ void hide_operands(llvm::Function& function, const Target& target, llvm::ArrayRe
     for (const FoldRule rule : rules) rule(instruction, uses);
   }
   if (uses.empty()) return;
-  const passes::Divergence analyses(function, target);
+  const Divergence analyses(function, target);
   for (llvm::Use* use : uses) {
     llvm::IRBuilder<> builder(llvm::cast<llvm::Instruction>(use->getUser()));
     use->set(opaque_within({builder, use->get()}, !analyses.lanes.isDivergentUse(*use)).ir());

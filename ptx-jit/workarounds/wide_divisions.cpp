@@ -28,7 +28,7 @@ void keep_division_wide(llvm::Instruction& division) {
                       return llvm::isKnownNonNegative(operand, division.getDataLayout());
                     }) &&
       !llvm::isa<llvm::Constant>(division.getOperand(1));
-  if (may_overflow ? bits > 24 && !(width == 64 && bits == 31) : bits < 23 || bits > 24) return;
+  if (may_overflow ? bits > 24 && (width != 64 || bits != 31) : bits < 23 || bits > 24) return;
   llvm::IRBuilder<> builder(&division);
   division.setOperand(
       0, builder.CreateXor(division.getOperand(0), ir::hidden(builder, builder.getIntN(width, 0))));

@@ -1,11 +1,11 @@
-#include "ptx-jit/passes/divergence.h"
+#include "ptx-jit/ir/divergence.h"
 
 #include <llvm/Analysis/CycleAnalysis.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/IR/PassInstrumentation.h>
 #include <llvm/Target/TargetMachine.h>
 
-namespace transom::jit::passes {
+namespace transom::jit::inline ir {
 namespace {
 
 const llvm::UniformityInfo& analyse(llvm::Function& function, const Target& target,
@@ -24,4 +24,4 @@ const llvm::UniformityInfo& analyse(llvm::Function& function, const Target& targ
 Divergence::Divergence(llvm::Function& function, const Target& target)
     : Evolution(function), lanes(analyse(function, target, manager)) {}
 
-}  // namespace transom::jit::passes
+}  // namespace transom::jit::inline ir

@@ -1,10 +1,10 @@
 #pragma once
 #include <llvm/Analysis/UniformityAnalysis.h>
 
+#include "ptx-jit/ir/evolution.h"
 #include "ptx-jit/ir/target.h"
-#include "ptx-jit/passes/evolution.h"
 
-namespace transom::jit::passes {
+namespace transom::jit::inline ir {
 
 // Adds which values the back end will keep in vector registers. It knows nothing of later instructions.
 struct Divergence : Evolution {
@@ -14,4 +14,4 @@ struct Divergence : Evolution {
   const llvm::UniformityInfo& lanes;
 };
 
-}  // namespace transom::jit::passes
+}  // namespace transom::jit::inline ir

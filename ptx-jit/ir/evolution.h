@@ -7,7 +7,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 
-namespace transom::jit::passes {
+namespace transom::jit::inline ir {
 
 // LLVM's scalar evolution of one function, with all that it needs.
 struct Evolution {
@@ -40,4 +40,4 @@ struct Evolution {
   llvm::ScalarEvolution scalars;
 };
 
-}  // namespace transom::jit::passes
+}  // namespace transom::jit::inline ir
