@@ -27,7 +27,8 @@ CHAIN(half_of_ones, EITHER(".reg .b64 q, r, s; mov.b64 q, {%1, %2}; or.b64 q, q,
 CHAIN(added_predicate, EITHER("setp.eq.u32 p, %1, 0; setp.lt.xor.f32 p, %2, 0f40400000, p; selp.u32 x, 1, 0, p; add.u32 x, x, %3;",
                               c + ((a == 0) != (bits_as<float>(b) < 3))));
 CHAIN(shared_logic, const u32 same = ~a ^ b; return (same | d | a) ^ same);
-CHAIN(clamped_bytes, const auto byte = [](int x) { return x >> 8 < 0 ? 0 : x >> 8 > 255 ? 255 : x >> 8; }; return byte(a) | byte(b) << 8);
+CHAIN(clamped_bytes, EITHER("shr.s32 x, %1, 8; shr.s32 y, %2, 8; cvt.pack.sat.u8.s32.b32 x, x, y, 0;",
+                            std::clamp(int(a) >> 8, 0, 255) << 8 | std::clamp(int(b) >> 8, 0, 255)));
 CHAIN(both_dot_products, EITHER("dp4a.u32.u32 x, %1, %2, %3; dp4a.s32.s32 x, %1, %4, x;", [&] {
   u32 sum = c;
   for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 255) * (b >> shift & 255) + int8_t(a >> shift) * int8_t(d >> shift);
