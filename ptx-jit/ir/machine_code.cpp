@@ -26,26 +26,28 @@ const llvm::MCInstrDesc& opcode_named(const llvm::MachineFunction& function, con
   return instructions.get(entry->second);
 }
 
-std::vector<const llvm::MachineInstr*> recent_instructions(
-    const llvm::MachineInstr& place, unsigned distance,
-    llvm::function_ref<unsigned(const llvm::MachineInstr&)> length) {
-  std::vector<const llvm::MachineInstr*> found;
+bool may_follow(const llvm::MachineInstr& place, unsigned distance,
+                llvm::function_ref<unsigned(const llvm::MachineInstr&)> length,
+                llvm::function_ref<bool(const llvm::MachineInstr&)> is_sought) {
+  constexpr unsigned kMaxSteps = 1024;
+  unsigned steps = 0;
   llvm::DenseMap<const llvm::MachineBasicBlock*, unsigned> searched;  // How far back from its end.
   std::vector pending{std::tuple(place.getParent(), std::next(place.getReverseIterator()), distance)};
   while (!pending.empty()) {
     auto [block, next, left] = pending.back();
     pending.pop_back();
     for (; next != block->instr_rend() && left != 0; ++next) {
-      found.push_back(&*next);
+      if (is_sought(*next) || ++steps > kMaxSteps) return true;
       left -= std::min(left, length(*next));
     }
     for (const llvm::MachineBasicBlock* before : block->predecessors()) {
       if (left <= searched[before]) continue;
+      if (++steps > kMaxSteps) return true;
       searched[before] = left;
       pending.emplace_back(before, before->instr_rbegin(), left);
     }
   }
-  return found;
+  return false;
 }
 
 }  // namespace transom::jit::inline ir

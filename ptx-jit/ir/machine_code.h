@@ -41,10 +41,11 @@ inline llvm::MachineInstrBuilder insert_before(llvm::MachineInstr& place, const 
   return BuildMI(*place.getParent(), place, place.getDebugLoc(), opcode_named(*place.getMF(), name));
 }
 
-// The instructions that may come just before one, as far back as `distance`. `length` says how far each
-// counts.
-std::vector<const llvm::MachineInstr*> recent_instructions(
-    const llvm::MachineInstr& place, unsigned distance,
-    llvm::function_ref<unsigned(const llvm::MachineInstr&)> length);
+// Whether an instruction that is sought may come before this one, within `distance`. `length` says how far
+// each counts. So that compile time stays linear, the answer is yes where there are too many ways back to
+// search.
+bool may_follow(const llvm::MachineInstr& place, unsigned distance,
+                llvm::function_ref<unsigned(const llvm::MachineInstr&)> length,
+                llvm::function_ref<bool(const llvm::MachineInstr&)> is_sought);
 
 }  // namespace transom::jit::inline ir

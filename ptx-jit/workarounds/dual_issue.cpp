@@ -34,11 +34,11 @@ bool may_miss_interlock(const MachineInstr& first, const MachineInstr& second) {
   const auto own = vector_sources(first), other = vector_sources(second);
   for (const auto [a, b] : llvm::zip(own, other)) {
     if (!a || !b || (registers.getEncodingValue(a) ^ registers.getEncodingValue(b)) % 2 != 0) continue;
-    for (const MachineInstr* earlier : recent_instructions(first, kWindow, is_vector_arithmetic)) {
-      if (is_vector_arithmetic(*earlier) &&
-          (earlier->modifiesRegister(a, &registers) || earlier->modifiesRegister(b, &registers)))
-        return true;
-    }
+    const auto writes_either = [&](const MachineInstr& earlier) {
+      return is_vector_arithmetic(earlier) &&
+             (earlier.modifiesRegister(a, &registers) || earlier.modifiesRegister(b, &registers));
+    };
+    if (may_follow(first, kWindow, is_vector_arithmetic, writes_either)) return true;
   }
   return false;
 }

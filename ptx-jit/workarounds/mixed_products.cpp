@@ -30,11 +30,11 @@ void separate_products(llvm::MachineFunction& function) {
   };
   for (MachineInstr* product : instructions_of(function)) {
     if (kind_of(*product).empty() || !product->getOperand(kSums).isReg()) continue;
-    const auto makes_sums = [&](const MachineInstr* earlier) {
-      return !kind_of(*earlier).empty() && kind_of(*earlier) != kind_of(*product) &&
-             earlier->modifiesRegister(product->getOperand(kSums).getReg(), registers);
+    const auto makes_sums = [&](const MachineInstr& earlier) {
+      return !kind_of(earlier).empty() && kind_of(earlier) != kind_of(*product) &&
+             earlier.modifiesRegister(product->getOperand(kSums).getReg(), registers);
     };
-    if (llvm::any_of(recent_instructions(*product, kWaitStates, length), makes_sums))
+    if (may_follow(*product, kWaitStates, length, makes_sums))
       insert_before(*product, "S_NOP").addImm(kWaitStates - 1);
   }
 }
