@@ -1,8 +1,8 @@
 // Whether .ftz costs instructions depends on the kernel's mode, which is known only once all of it is
 // lowered.
 //
-//   flush(a) + flush(b)   =>   a + b                        if all f32 arithmetic is .ftz, as the mode
-//   flushes flush(a)              =>   is_subnormal(a) ? +-0 : a    otherwise
+//   flush(a) + flush(b)   =>   a + b                       if all f32 arithmetic is .ftz: the mode flushes
+//   flush(a)              =>   is_subnormal(a) ? +-0 : a   otherwise
 #pragma once
 #include <llvm/IR/Module.h>
 

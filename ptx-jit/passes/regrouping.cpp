@@ -1,9 +1,8 @@
 // Once a sum has a divergent term, all that is added to it takes vector instructions. So an address is summed
 // again, with its uniform terms first, if that takes fewer:
 //
-//   p + 4 * (zext(lane) + row)         =>   (p + 4 * row) + zext(4 * lane)        an offset from a uniform
-//   base (p + sext(i)) + 16 * zext(lane)    =>   mad(i, 1, p + 16 * zext(lane))        other rows share the
-//   addend
+//   p + 4 * (zext(lane) + row)        =>   (p + 4 * row) + zext(4 * lane)    an offset from a uniform base
+//   (p + sext(i)) + 16 * zext(lane)   =>   mad(i, 1, p + 16 * zext(lane))    other rows share the addend
 #include "ptx-jit/passes/regrouping.h"
 
 #include <llvm/ADT/MapVector.h>

@@ -1,8 +1,7 @@
 // Before a branch on VCC, LLVM drops a mask by EXEC that changes nothing, though a choice may still read the
 // flag that it sets (llvm-project#215829). A write to VCC that is no instruction hides the mask from it:
 //
-//   s_and_b64 vcc, vcc, exec;  s_cselect_b32 ...;  s_cbranch_vccnz      =>      ...;  kill vcc;
-//   s_cbranch_vccnz
+//   s_and_b64 vcc, vcc, exec;  s_cselect_b32;  s_cbranch_vccnz   =>   ...;  kill vcc;  s_cbranch_vccnz
 #include "ptx-jit/ir/machine_code.h"
 #include "ptx-jit/workarounds/workarounds.h"
 

@@ -1,8 +1,7 @@
 // An MFMA can take the sums of the one before without waiting only if both are of one kind. LLVM assumes so
 // of any two (llvm-project#218363), and gfx950 has two depths:
 //
-//   c = mfma_16x16x32(c);  c = mfma_16x16x16(c)     =>     c = mfma_16x16x32(c);  s_nop 9;  c =
-//   mfma_16x16x16(c)
+//   c = mfma_16x16x32(c);  c = mfma_16x16x16(c)   =>   ...;  s_nop 9;  c = mfma_16x16x16(c)
 #include <llvm/ADT/StringExtras.h>
 
 #include "ptx-jit/ir/machine_code.h"
