@@ -22,6 +22,6 @@ const llvm::UniformityInfo& analyse(llvm::Function& function, const Target& targ
 }  // namespace
 
 Divergence::Divergence(llvm::Function& function, const Target& target)
-    : Evolution(function), lanes(analyse(function, target, manager)) {}
+    : lanes(analyse(function, target, manager)) {}
 
 }  // namespace transom::jit::inline ir

@@ -1,5 +1,7 @@
 #include "ptx-jit/ir/expr.h"
 
+#include <llvm/Analysis/VectorUtils.h>
+
 namespace transom::jit::inline ir {
 namespace {
 
@@ -169,9 +171,14 @@ Expr make_vector(llvm::ArrayRef<Expr> parts) {
 
 Expr for_each_lane(llvm::ArrayRef<Expr> operands, llvm::function_ref<Expr(llvm::ArrayRef<Expr>)> operation) {
   llvm::SmallVector<Expr, 4> results;
-  for (unsigned index = 0; index < operands[0].lanes(); ++index) {
+  const unsigned lanes = std::ranges::max(operands, {}, &Expr::lanes).lanes();
+  for (unsigned index = 0; index < lanes; ++index) {
     llvm::SmallVector<Expr, 4> scalars;
-    for (const Expr& operand : operands) scalars.push_back(operand.lane(index));
+    for (const Expr& operand : operands) {
+      llvm::Value* known =
+          operand.type()->isVectorTy() ? llvm::findScalarElement(operand.ir(), index) : nullptr;
+      scalars.push_back(known != nullptr ? operand.with(known) : operand.lane(index));
+    }
     results.push_back(operation(scalars));
   }
   return make_vector(results);

@@ -101,7 +101,7 @@ Expr clamp_to(const Expr& a, unsigned bits, bool to_signed);
 
 // One part stays a scalar.
 Expr make_vector(llvm::ArrayRef<Expr> parts);
-// For operations that exist only on scalars.
+// For operations that exist only on scalars. A lane that was inserted into its vector is taken from there.
 Expr for_each_lane(llvm::ArrayRef<Expr> operands, llvm::function_ref<Expr(llvm::ArrayRef<Expr>)> operation);
 
 }  // namespace transom::jit::inline ir

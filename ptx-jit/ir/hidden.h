@@ -1,6 +1,7 @@
 #pragma once
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 
 namespace transom::jit::inline ir {
 
@@ -13,6 +14,11 @@ inline llvm::Value* hidden(llvm::IRBuilderBase& builder, llvm::Constant* constan
   llvm::CallInst* call = builder.CreateCall(identity, {plain});
   call->setOnlyAccessesInaccessibleMemory();
   return builder.CreateBitCast(builder.CreateTrunc(call, builder.getIntNTy(bits)), constant->getType());
+}
+
+// A uniform word that the back end sees through only once it has chosen its instructions, at no cost.
+inline llvm::Value* hidden_from_selection(llvm::IRBuilderBase& builder, llvm::Value* word) {
+  return builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_readfirstlane, {word->getType()}, {word});
 }
 
 }  // namespace transom::jit::inline ir

@@ -3,6 +3,19 @@
 #include <llvm/ADT/StringMap.h>
 
 namespace transom::jit::inline ir {
+namespace {
+
+template <class Table>
+unsigned number_named(const Table& table, unsigned size, const std::string& name) {
+  static llvm::StringMap<unsigned> known;
+  const auto [entry, is_new] = known.try_emplace(name, 0);
+  while (is_new && table.getName(entry->second) != name) {
+    if (++entry->second == size) llvm::reportFatalInternalError(llvm::Twine("LLVM has no ") + name);
+  }
+  return entry->second;
+}
+
+}  // namespace
 
 std::vector<llvm::MachineInstr*> instructions_of(llvm::MachineFunction& function) {
   std::vector<llvm::MachineInstr*> all;
@@ -16,14 +29,13 @@ llvm::StringRef name_of(const llvm::MachineInstr& instruction) {
 }
 
 const llvm::MCInstrDesc& opcode_named(const llvm::MachineFunction& function, const std::string& name) {
-  static llvm::StringMap<unsigned> known;
   const llvm::TargetInstrInfo& instructions = *function.getSubtarget().getInstrInfo();
-  const auto [entry, is_new] = known.try_emplace(name, 0);
-  while (is_new && instructions.getName(entry->second) != name) {
-    if (++entry->second == instructions.getNumOpcodes())
-      llvm::reportFatalInternalError(llvm::Twine("LLVM has no instruction ") + name);
-  }
-  return instructions.get(entry->second);
+  return instructions.get(number_named(instructions, instructions.getNumOpcodes(), name));
+}
+
+llvm::MCRegister register_named(const llvm::MachineFunction& function, const std::string& name) {
+  const llvm::TargetRegisterInfo& registers = *function.getSubtarget().getRegisterInfo();
+  return number_named(registers, registers.getNumRegs(), name);
 }
 
 bool may_follow(const llvm::MachineInstr& place, unsigned distance,

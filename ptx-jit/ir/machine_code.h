@@ -34,8 +34,9 @@ class PassOf : public llvm::MachineFunctionPass {
 // Those that are there now.
 std::vector<llvm::MachineInstr*> instructions_of(llvm::MachineFunction& function);
 llvm::StringRef name_of(const llvm::MachineInstr& instruction);
-// LLVM does not install the header with the target's opcodes, so these go by their names.
+// LLVM does not install the header with the target's opcodes and registers, so these go by their names.
 const llvm::MCInstrDesc& opcode_named(const llvm::MachineFunction& function, const std::string& name);
+llvm::MCRegister register_named(const llvm::MachineFunction& function, const std::string& name);
 
 inline llvm::MachineInstrBuilder insert_before(llvm::MachineInstr& place, const std::string& name) {
   return BuildMI(*place.getParent(), place, place.getDebugLoc(), opcode_named(*place.getMF(), name));

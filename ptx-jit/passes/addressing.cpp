@@ -20,7 +20,7 @@ using namespace llvm::PatternMatch;
 
 class Addressing {
  public:
-  Addressing(llvm::Function& function, Divergence& analyses, const Gpu& gpu)
+  Addressing(llvm::Function& function, Variation& analyses, const Gpu& gpu)
       : function_(function),
         analyses_(analyses),
         uniformity_(analyses.lanes),
@@ -38,7 +38,7 @@ class Addressing {
         scaled.push_back(&instruction);
       llvm::Use* address = global_address_of(instruction);
       if (address == nullptr || !uniformity_.isDivergent(address->get())) continue;
-      if (const auto path = trace(*address, instruction); path && path->range.getActiveBits() <= 32) {
+      if (const auto path = short_path(*address, instruction)) {
         near.emplace_back(address, *path);
       } else {
         far.push_back(address);
@@ -51,8 +51,10 @@ class Addressing {
 
  private:
   struct Path {
-    Value* base;          // Uniform.
-    ConstantRange range;  // Of the distance from it.
+    Value* base;  // Uniform.
+    Value* end;
+    ConstantRange range;  // Of the distance between them.
+    int64_t beyond = 0;   // From the end to the access.
   };
   // The low 32 bits of a number, as a sum.
   struct Offset {
@@ -86,9 +88,10 @@ class Addressing {
     return has_plain_step ? std::optional(start) : std::nullopt;
   }
 
-  // Follows an address back to a uniform one.
-  std::optional<Path> trace(Value* address, Instruction& access) {
+  // Follows an address back to a uniform one that is less than 4 GiB before it.
+  std::optional<Path> trace(Value* end, Instruction& access) {
     constexpr int kMaxSteps = 64;
+    Value* address = end;
     ConstantRange range(llvm::APInt(64, 0));
     for (int steps = 0; uniformity_.isDivergent(address); ++steps) {
       auto* step = llvm::dyn_cast<Instruction>(address);
@@ -104,7 +107,22 @@ class Addressing {
       if (range.isFullSet()) return std::nullopt;
       address_operands_[step] = *operand;
     }
-    return Path{address, range};
+    return range.getActiveBits() <= 32 ? std::optional(Path{address, end, range}) : std::nullopt;
+  }
+
+  // An offset may take all 32 bits before a last constant is added, since an access has room for that too.
+  std::optional<Path> short_path(Value* address, Instruction& access) {
+    std::optional<Path> path = trace(address, access);
+    Value* rest = nullptr;
+    const llvm::APInt* last = nullptr;
+    const auto sum =
+        m_CombineOr(m_IntToPtr(m_Add(m_Value(rest), m_APInt(last))), m_PtrAdd(m_Value(rest), m_APInt(last)));
+    if (path || !match(address, sum) || last->getBitWidth() != 64 ||
+        !last->isSignedIntN(gpu_.global_offset_bits))
+      return path;
+    path = trace(rest, access);
+    if (path) path->beyond = last->getSExtValue();
+    return path;
   }
 
   Offset low_bits(Value* value, int depth = 0) {
@@ -166,7 +184,7 @@ class Addressing {
   }
 
   void use_offset(llvm::Use& address, const Path& path) {
-    const Offset offset = distance(address);
+    const Offset offset = distance(path.end);
     int64_t immediate = llvm::SignExtend64(offset.constant, gpu_.global_offset_bits);
     if (path.range.getSignedMin().slt(immediate) || path.range.getActiveBits() > kOffsetBits) immediate = 0;
     llvm::IRBuilder<> builder(llvm::cast<Instruction>(address.getUser()));
@@ -177,7 +195,7 @@ class Addressing {
     address.set(builder.CreatePtrAdd(
         builder.CreatePtrAdd(
             base, builder.CreateZExt(hide_from_loops(builder, rest, analyses_.loops), builder.getInt64Ty())),
-        builder.getInt64(immediate)));
+        builder.getInt64(immediate + path.beyond)));
   }
 
   void use_multiply_add(Instruction& shift) {
@@ -194,7 +212,7 @@ class Addressing {
   }
 
   llvm::Function& function_;
-  Divergence& analyses_;
+  Variation& analyses_;
   const llvm::UniformityInfo& uniformity_;
   llvm::ScalarEvolution& evolution_;
   llvm::LazyValueInfo conditions_;
@@ -246,7 +264,7 @@ void hoist_far_shared_offsets(const llvm::Loop& loop) {
 }  // namespace
 
 void shorten_addresses(llvm::Function& function, const Target& target) {
-  Divergence analyses(function, target);
+  Variation analyses(function, target);
   Addressing(function, analyses, target.gpu()).run();
   for (const llvm::Loop* loop : analyses.loops.getLoopsInPreorder()) hoist_far_shared_offsets(*loop);
 }

@@ -118,7 +118,7 @@ std::vector<Division> find_divisions(llvm::Function& function, const Target& tar
       all.emplace_back(instruction);
   }
   if (all.empty()) return {};
-  const Divergence analyses(function, target);
+  const Variation analyses(function, target);
   std::map<std::tuple<Value*, Value*, bool>, size_t> leaders;
   for (Division& division : all) {
     division.is_uniform = !analyses.lanes.isDivergent(division.operation);

@@ -74,6 +74,8 @@ void make_deferred_function(llvm::Module& module);
 
 llvm::Pass* create_offset_pass(const Gpu& gpu);
 llvm::Pass* create_quieting_pass(const Gpu& gpu);
+llvm::Pass* create_nan_choice_pass(const Gpu& gpu);
+llvm::Pass* create_wait_pass(const Gpu& gpu);
 // Expands the statements of ir/rounded.h.
 llvm::Pass* create_rounding_pass(const Gpu& gpu);
 

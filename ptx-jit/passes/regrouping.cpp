@@ -13,6 +13,7 @@
 #include <map>
 
 #include "ptx-jit/ir/control_flow.h"
+#include "ptx-jit/ir/hidden.h"
 #include "ptx-jit/ir/wave.h"
 
 namespace transom::jit::passes {
@@ -42,7 +43,7 @@ struct Sum {
 
 class Regrouping {
  public:
-  Regrouping(llvm::LLVMContext& context, Divergence& analyses, const Gpu& gpu)
+  Regrouping(llvm::LLVMContext& context, Variation& analyses, const Gpu& gpu)
       : analyses_(analyses),
         gpu_(gpu),
         builder_(context, llvm::ConstantFolder(), llvm::IRBuilderCallbackInserter([this](Instruction* made) {
@@ -315,7 +316,7 @@ class Regrouping {
     return cost;
   }
 
-  Divergence& analyses_;
+  Variation& analyses_;
   const Gpu& gpu_;
   llvm::IRBuilder<llvm::ConstantFolder, llvm::IRBuilderCallbackInserter> builder_;
   llvm::DenseSet<const Value*> made_, divergent_, taken_apart_;
@@ -331,17 +332,15 @@ Value* hide_from_loops(llvm::IRBuilderBase& builder, Value* value, const llvm::L
   return loops.getLoopFor(builder.GetInsertBlock()) != nullptr ? builder.CreateFreeze(value) : value;
 }
 
-// The back end would turn a visible power of two back into a shift. It sees through `readfirstlane` only once
-// it has chosen its instructions.
+// The back end would turn a visible power of two back into a shift.
 Value* emit_wide_product(llvm::IRBuilderBase& builder, Value* word, bool is_signed, uint32_t factor,
                          const llvm::LoopInfo& loops) {
-  Value* hidden = builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_readfirstlane, {builder.getInt32Ty()},
-                                          {builder.getInt32(factor)});
+  Value* scale = hidden_from_selection(builder, builder.getInt32(factor));
   Value* wide = builder.CreateIntCast(hide_from_loops(builder, word, loops), builder.getInt64Ty(), is_signed);
-  return builder.CreateMul(wide, builder.CreateIntCast(hidden, wide->getType(), is_signed));
+  return builder.CreateMul(wide, builder.CreateIntCast(scale, wide->getType(), is_signed));
 }
 
-void regroup_addresses(llvm::ArrayRef<Use*> addresses, Divergence& analyses, const Gpu& gpu) {
+void regroup_addresses(llvm::ArrayRef<Use*> addresses, Variation& analyses, const Gpu& gpu) {
   if (!addresses.empty()) Regrouping(addresses[0]->get()->getContext(), analyses, gpu).run(addresses);
 }
 

@@ -15,6 +15,6 @@ llvm::Value* emit_wide_product(llvm::IRBuilderBase& builder, llvm::Value* word, 
                                uint32_t factor, const llvm::LoopInfo& loops);
 
 // Takes the divergent addresses of some global accesses. It leaves the old arithmetic in place.
-void regroup_addresses(llvm::ArrayRef<llvm::Use*> addresses, Divergence& analyses, const Gpu& gpu);
+void regroup_addresses(llvm::ArrayRef<llvm::Use*> addresses, Variation& analyses, const Gpu& gpu);
 
 }  // namespace transom::jit::passes

@@ -53,10 +53,10 @@ void keep_pairs_apart(llvm::MachineFunction& function) {
     while (first != nullptr && first->isDebugInstr()) first = first->getPrevNode();
     if (!may_pair(first) || !may_pair(second) || !may_miss_interlock(*first, *second)) continue;
     // With its operands exchanged, it may be safe.
-    if (second->isCommutable() && name_of(*second).contains("_F32_e32") &&
-        !name_of(*second).starts_with("V_CMP"))
-      function.getSubtarget().getInstrInfo()->commuteInstruction(*second);
-    if (may_miss_interlock(*first, *second)) insert_before(*second, "KILL");
+    const bool is_exchanged = second->isCommutable() && name_of(*second).contains("_F32_e32") &&
+                              !name_of(*second).starts_with("V_CMP") &&
+                              function.getSubtarget().getInstrInfo()->commuteInstruction(*second) != nullptr;
+    if (!is_exchanged || may_miss_interlock(*first, *second)) insert_before(*second, "KILL");
   }
 }
 

@@ -3,6 +3,7 @@
 //
 //   loop: s_barrier; ds_read; ds_write     =>     loop: s_waitcnt lgkmcnt(0); s_barrier; ds_read; ds_write
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/SetVector.h>
 
 #include "ptx-jit/ir/machine_code.h"
 #include "ptx-jit/workarounds/workarounds.h"
@@ -12,7 +13,6 @@ namespace {
 
 using llvm::MachineBasicBlock;
 using llvm::MachineInstr;
-using Order = llvm::DenseMap<const MachineBasicBlock*, size_t>;
 
 constexpr llvm::StringLiteral kSoft = "_soft";
 
@@ -29,36 +29,42 @@ bool counts(llvm::StringRef wait, const MachineInstr& access) {
   return wait.contains("LOADCNT") ? !is_lds : access.mayLoadOrStore() || !is_lds;
 }
 
-// Without passing a wait like it.
-bool is_reached_round_loop(const MachineInstr& wait, const Order& order) {
-  llvm::DenseSet<std::pair<const MachineBasicBlock*, int>> searched;
-  std::vector pending{std::tuple(wait.getParent(), std::next(wait.getReverseIterator()), false)};
-  const llvm::StringRef name = name_of(wait);
-  while (!pending.empty()) {
-    auto [block, next, has_gone_round] = pending.back();
-    pending.pop_back();
-    for (; next != block->instr_rend() && !next->isIdenticalTo(wait); ++next) {
-      if (has_gone_round && counts(name, *next)) return true;
-    }
-    if (next != block->instr_rend()) continue;
-    for (const MachineBasicBlock* before : block->predecessors()) {
-      const bool goes_round = has_gone_round || order.lookup(before) >= order.lookup(block);
-      if (searched.insert({before, goes_round}).second)
-        pending.emplace_back(before, before->instr_rbegin(), goes_round);
+// The worst that may be in flight since the last wait of one kind.
+enum class Access : uint8_t { kNone, kOfThisRound, kOfEarlierRound };
+
+// Adds the waits like this one that such an access reaches. The blocks are in reverse postorder.
+void find_reached(const MachineInstr& kind, llvm::ArrayRef<MachineBasicBlock*> blocks,
+                  llvm::SetVector<MachineInstr*>& reached) {
+  llvm::DenseMap<const MachineBasicBlock*, Access> at_end;
+  for (bool changed = true; std::exchange(changed, false);) {
+    llvm::DenseSet<const MachineBasicBlock*> passed;
+    for (MachineBasicBlock* block : blocks) {
+      Access worst = Access::kNone;
+      for (const MachineBasicBlock* before : block->predecessors()) {
+        if (at_end[before] != Access::kNone)
+          worst = std::max(worst, passed.contains(before) ? at_end[before] : Access::kOfEarlierRound);
+      }
+      for (MachineInstr& instruction : block->instrs()) {
+        if (instruction.isIdenticalTo(kind)) {
+          if (std::exchange(worst, Access::kNone) == Access::kOfEarlierRound) reached.insert(&instruction);
+        } else if (worst == Access::kNone && counts(name_of(kind), instruction)) {
+          worst = Access::kOfThisRound;
+        }
+      }
+      changed |= std::exchange(at_end[block], worst) != worst;
+      passed.insert(block);
     }
   }
-  return false;
 }
 
 void harden_waits(llvm::MachineFunction& function) {
-  Order order;
-  for (const MachineBasicBlock* block : llvm::ReversePostOrderTraversal(&function))
-    order.try_emplace(block, order.size());
-  std::vector<MachineInstr*> waits = instructions_of(function);
-  std::erase_if(waits, [&](const MachineInstr* wait) {
-    return !name_of(*wait).ends_with(kSoft) || !is_reached_round_loop(*wait, order);
-  });
-  for (MachineInstr* wait : waits)
+  const auto blocks = llvm::to_vector(llvm::ReversePostOrderTraversal(&function));
+  llvm::DenseSet<MachineInstr*, llvm::MachineInstrExpressionTrait> kinds;
+  llvm::SetVector<MachineInstr*> reached;
+  for (MachineInstr* wait : instructions_of(function)) {
+    if (name_of(*wait).ends_with(kSoft) && kinds.insert(wait).second) find_reached(*wait, blocks, reached);
+  }
+  for (MachineInstr* wait : reached)
     wait->setDesc(opcode_named(function, name_of(*wait).drop_back(kSoft.size()).str()));
 }
 

@@ -1,7 +1,6 @@
 #include "ptx-jit/workarounds/opaque.h"
 
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicsAMDGPU.h>
 
 #include "ptx-jit/ir/divergence.h"
 #include "ptx-jit/ir/hidden.h"
@@ -24,7 +23,7 @@ Expr opaque(const Expr& value, bool is_uniform) {
   const Expr word = value.as(builder.getIntNTy(bits)).as_unsigned().resize(32);
   auto* constant = llvm::dyn_cast<llvm::Constant>(word.ir());
   const Expr copy = constant != nullptr ? word.with(hidden(builder, constant))
-                    : is_uniform        ? word.apply(llvm::Intrinsic::amdgcn_readfirstlane)
+                    : is_uniform        ? word.with(hidden_from_selection(builder, word.ir()))
                                         : opaque_copies({word})[0];
   return copy.resize(bits).as(value.type());
 }

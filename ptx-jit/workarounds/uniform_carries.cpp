@@ -17,16 +17,9 @@ bool is_made_by_logic(llvm::Register mask, const llvm::MachineRegisterInfo& regi
                       [&](const char* start) { return name.starts_with(start); });
 }
 
-llvm::MCRegister register_named(const llvm::TargetRegisterInfo& registers, llvm::StringRef name) {
-  unsigned number = 1;
-  while (registers.getName(number) != name) ++number;
-  return number;
-}
-
 void clear_idle_lanes(llvm::MachineFunction& function) {
   constexpr unsigned kCarry = 4;
   llvm::MachineRegisterInfo& registers = function.getRegInfo();
-  const llvm::TargetRegisterInfo& target = *registers.getTargetRegisterInfo();
   const bool is_wide = function.getSubtarget().checkFeatures("+wavefrontsize64");
   for (llvm::MachineInstr* sum : instructions_of(function)) {
     if (name_of(*sum) != "S_ADD_CO_PSEUDO" && name_of(*sum) != "S_SUB_CO_PSEUDO") continue;
@@ -36,7 +29,7 @@ void clear_idle_lanes(llvm::MachineFunction& function) {
     insert_before(*sum, is_wide ? "S_AND_B64" : "S_AND_B32")
         .addDef(running)
         .addReg(carry.getReg())
-        .addReg(register_named(target, is_wide ? "EXEC" : "EXEC_LO"));
+        .addReg(register_named(function, is_wide ? "EXEC" : "EXEC_LO"));
     carry.setReg(running);
   }
 }

@@ -3,6 +3,7 @@
 //
 //   fneg (select <2 x i1> c, a, b)   =>   fneg (select c[0], a[0], b[0];  select c[1], a[1], b[1])
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Operator.h>
 
@@ -39,19 +40,20 @@ bool is_done_singly(const Instruction& operation) {
          !llvm::isa<llvm::BitCastInst>(operation);
 }
 
-Expr do_one_lane(llvm::IRBuilder<>& builder, Instruction& operation, unsigned lane) {
+Expr do_singly(llvm::IRBuilder<>& builder, Instruction& operation) {
   auto* call = llvm::dyn_cast<llvm::CallInst>(&operation);
-  llvm::SmallVector<llvm::Value*> operands;
-  for (llvm::Value* operand : call != nullptr ? call->args() : operation.operands()) {
-    llvm::Value* known = operand->getType()->isVectorTy() ? llvm::findScalarElement(operand, lane) : operand;
-    operands.push_back(known != nullptr ? known : builder.CreateExtractElement(operand, lane));
-  }
+  llvm::SmallVector<Expr> operands;
+  for (llvm::Value* operand : call != nullptr ? call->args() : operation.operands())
+    operands.emplace_back(builder, operand);
   llvm::Type* type = operation.getType()->getScalarType();
-  if (call != nullptr) return {builder, builder.CreateIntrinsic(type, call->getIntrinsicID(), operands)};
-  Instruction* copy = operation.clone();
-  copy->mutateType(type);
-  for (const auto [index, operand] : llvm::enumerate(operands)) copy->setOperand(index, operand);
-  return {builder, builder.Insert(copy)};
+  return for_each_lane(operands, [&](llvm::ArrayRef<Expr> lane) -> Expr {
+    const auto scalars = llvm::map_to_vector(lane, std::mem_fn(&Expr::ir));
+    if (call != nullptr) return {builder, builder.CreateIntrinsic(type, call->getIntrinsicID(), scalars)};
+    Instruction* copy = operation.clone();
+    copy->mutateType(type);
+    for (const auto [index, scalar] : llvm::enumerate(scalars)) copy->setOperand(index, scalar);
+    return {builder, builder.Insert(copy)};
+  });
 }
 
 }  // namespace
@@ -61,10 +63,8 @@ void unpack_vectors(llvm::Function& function) {
     for (Instruction& operation : llvm::make_early_inc_range(*block)) {
       if (!is_done_singly(operation)) continue;
       llvm::IRBuilder<> builder(&operation);
-      llvm::Value* results = llvm::PoisonValue::get(operation.getType());
-      for (unsigned lane = 0; lane < Expr(builder, &operation).lanes(); ++lane)
-        results = builder.CreateInsertElement(results, do_one_lane(builder, operation, lane).ir(), lane);
-      operation.replaceAllUsesWith(results);
+      // A vector of one stays a vector.
+      operation.replaceAllUsesWith(do_singly(builder, operation).as(operation.getType()).ir());
       operation.eraseFromParent();
     }
   }

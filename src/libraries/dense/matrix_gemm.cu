@@ -172,7 +172,7 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
   const int own = lane_offset<W>(kPitch) + part * kPartWords;
   constexpr unsigned kDepth = kWords * StageA::kPack;
   const unsigned depth = of_product != 0 ? a.columns : 0;
-  int slabs_left = depth == 0 ? 0 : (depth - 1) / kDepth;
+  unsigned slabs_left = depth == 0 ? 0 : (depth - 1) / kDepth;
   stage_a.fetch_first(depth - slabs_left * kDepth);
   stage_b.fetch_first(depth - slabs_left * kDepth);
   const auto put = [&](bool are_along_k) __attribute__((always_inline)) {
@@ -201,16 +201,18 @@ TRANSOM_DEVICE void MatrixGemm<In, Out, kRows, kColumns>::run() const {
     }
     __syncthreads();
   };
-  const auto walk = [&](bool are_along_k) __attribute__((always_inline)) {
-    for (; slabs_left > 0; --slabs_left) {
-      put(are_along_k);
-      stage_a.fetch(are_along_k);
-      stage_b.fetch(are_along_k);
-      multiply();
-    }
+  const auto step = [&](bool are_along_k) __attribute__((always_inline)) {
+    put(are_along_k);
+    stage_a.fetch(are_along_k);
+    stage_b.fetch(are_along_k);
+    multiply();
   };
   // Inference lays out both operands so. Narrow products are quick enough for the branches to show.
-  sizeof(In) <= 2 && stage_a.is_along_k() && stage_b.is_along_k() ? walk(true) : walk(false);
+  if (sizeof(In) <= 2 && stage_a.is_along_k() && stage_b.is_along_k()) {
+    for (unsigned pairs = slabs_left / 2; pairs != 0; --pairs) step(true), step(true);
+    slabs_left %= 2;
+  }
+  for (; slabs_left > 0; --slabs_left) step(false);
   put(false);
   multiply();
 
