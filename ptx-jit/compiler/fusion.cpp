@@ -13,7 +13,6 @@
 #include "ptx-jit/ir/wave.h"
 #include "ptx-jit/passes/accesses.h"
 #include "ptx-jit/passes/passes.h"
-#include "ptx-jit/workarounds/workarounds.h"
 #include "support/text.h"
 
 namespace transom::jit {
@@ -81,7 +80,6 @@ void fuse_kernels(llvm::Module& module, const Target& target, std::span<const st
   }
   builder.CreateRetVoid();
   passes::gather_argument_reads(fused);
-  workarounds::keep_loads_before_fences(fused);
   target.set_attributes(module);
   target.run_llvm_passes(module, "amdgpu-attributor");
 }

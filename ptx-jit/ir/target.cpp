@@ -14,9 +14,10 @@ void set_llvm_options(const std::vector<std::string>& options) {
   std::vector<const char*> arguments{
       "LLVM",
       "-disable-promote-alloca-to-lds",  // The translator has laid out LDS.
-      "-cgpp-huge-func=200",   // Below this many blocks, CodeGenPrepare starts again after some changes.
-      "-misched=transom",      // See passes/latencies.cpp.
-      "-slp-vectorize-hor=0",  // There are no instructions that reduce a vector.
+      "-cgpp-huge-func=200",  // Below this many blocks, CodeGenPrepare starts again after some changes.
+      "-fast-cluster-threshold=30",  // The exact way to cluster accesses is cubic in their number.
+      "-misched=transom",            // See passes/latencies.cpp.
+      "-slp-vectorize-hor=0",        // There are no instructions that reduce a vector.
       // These would only repeat what nvcc and the translator have done.
       "-amdgpu-scalar-ir-passes=0", "-amdgpu-load-store-vectorizer=0"};
   for (const std::string& option : options) arguments.push_back(option.c_str());

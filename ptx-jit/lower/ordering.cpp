@@ -38,8 +38,7 @@ void emit_fence(Context& c, Ordering ordering) {
   builder.CreateFence(ordering.strength, sync_scope(c, ordering.scope));
   if (ordering.scope == Scope::kBlock || !llvm::isAcquireOrStronger(ordering.strength)) return;
   // LLVM reads through the scalar cache, which no fence invalidates, wherever it sees no earlier write.
-  builder.CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false), "", "~{memory}", true));
+  builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false), "", "", true));
 }
 
 llvm::Instruction* outside_local_memory(llvm::Instruction* atomic) {

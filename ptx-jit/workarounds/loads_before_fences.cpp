@@ -1,31 +1,32 @@
 // LLVM sinks a load into a later block unless something that may store follows it, and takes neither a fence
-// nor a barrier for that. An empty statement counts as a store in machine code alone, so uniform loads may
-// still be scalar:
+// nor a barrier for that. An empty statement is added in machine code, so that uniform loads may still be
+// scalar:
 //
-//   x = load p; fence release   =>   x = load p; asm "" ~{memory}; fence release
-#include <llvm/IR/IRBuilder.h>
+//   x = load p; ATOMIC_FENCE release   =>   x = load p; INLINEASM "" [maystore]; ATOMIC_FENCE release
 #include <llvm/IR/InlineAsm.h>
-#include <llvm/IR/InstIterator.h>
 
+#include "ptx-jit/ir/machine_code.h"
 #include "ptx-jit/workarounds/workarounds.h"
 
 namespace transom::jit::workarounds {
 namespace {
 
-void keep_loads_before(llvm::FenceInst& fence) {
-  if (!llvm::isReleaseOrStronger(fence.getOrdering())) return;
-  llvm::IRBuilder<> builder(&fence);
-  auto* signature = llvm::FunctionType::get(builder.getVoidTy(), false);
-  builder.CreateCall(llvm::InlineAsm::get(signature, "", "~{memory}", true))
-      ->setOnlyAccessesInaccessibleMemory();
+void keep_loads_before_fences(llvm::MachineFunction& function) {
+  using llvm::InlineAsm;
+  for (llvm::MachineInstr* fence : instructions_of(function)) {
+    if (name_of(*fence) != "ATOMIC_FENCE" ||
+        !llvm::isReleaseOrStronger(static_cast<llvm::AtomicOrdering>(fence->getOperand(0).getImm())))
+      continue;
+    insert_before(*fence, "INLINEASM")
+        .addExternalSymbol("")
+        .addImm(InlineAsm::Extra_HasSideEffects | InlineAsm::Extra_MayLoad | InlineAsm::Extra_MayStore);
+  }
 }
 
 }  // namespace
 
-void keep_loads_before_fences(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction)) keep_loads_before(*fence);
-  }
+llvm::Pass* create_fenced_load_pass(const Gpu& /*gpu*/) {
+  return new PassOf<keep_loads_before_fences>("Keep loads before fences");
 }
 
 }  // namespace transom::jit::workarounds
