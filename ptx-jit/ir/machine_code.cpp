@@ -28,6 +28,11 @@ llvm::StringRef name_of(const llvm::MachineInstr& instruction) {
   return instruction.getMF()->getSubtarget().getInstrInfo()->getName(instruction.getOpcode());
 }
 
+const llvm::MachineInstr* source_of(const llvm::MachineOperand& operand,
+                                    const llvm::MachineRegisterInfo& registers) {
+  return operand.isReg() && operand.getReg().isVirtual() ? registers.getVRegDef(operand.getReg()) : nullptr;
+}
+
 const llvm::MCInstrDesc& opcode_named(const llvm::MachineFunction& function, const std::string& name) {
   const llvm::TargetInstrInfo& instructions = *function.getSubtarget().getInstrInfo();
   return instructions.get(number_named(instructions, instructions.getNumOpcodes(), name));

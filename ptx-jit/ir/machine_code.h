@@ -34,6 +34,9 @@ class PassOf : public llvm::MachineFunctionPass {
 // Those that are there now.
 std::vector<llvm::MachineInstr*> instructions_of(llvm::MachineFunction& function);
 llvm::StringRef name_of(const llvm::MachineInstr& instruction);
+// In SSA form. Null for anything but a virtual register.
+const llvm::MachineInstr* source_of(const llvm::MachineOperand& operand,
+                                    const llvm::MachineRegisterInfo& registers);
 // LLVM does not install the header with the target's opcodes and registers, so these go by their names.
 const llvm::MCInstrDesc& opcode_named(const llvm::MachineFunction& function, const std::string& name);
 llvm::MCRegister register_named(const llvm::MachineFunction& function, const std::string& name);

@@ -16,10 +16,6 @@ using llvm::MachineOperand;
 // Each operand follows its modifiers.
 constexpr unsigned kFirst = 2, kSecond = 4, kCondition = 5;
 
-const MachineInstr* source_of(const MachineOperand& operand, const llvm::MachineRegisterInfo& registers) {
-  return operand.isReg() && operand.getReg().isVirtual() ? registers.getVRegDef(operand.getReg()) : nullptr;
-}
-
 bool is_canonical_nan(const MachineOperand& operand, const llvm::MachineRegisterInfo& registers) {
   const MachineInstr* source = source_of(operand, registers);
   const MachineOperand& constant =

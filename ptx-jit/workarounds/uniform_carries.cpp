@@ -8,10 +8,10 @@
 namespace transom::jit::workarounds {
 namespace {
 
-bool is_made_by_logic(llvm::Register mask, const llvm::MachineRegisterInfo& registers) {
-  const llvm::MachineInstr* source = mask.isVirtual() ? registers.getVRegDef(mask) : nullptr;
+bool is_made_by_logic(const llvm::MachineOperand& mask, const llvm::MachineRegisterInfo& registers) {
+  const llvm::MachineInstr* source = source_of(mask, registers);
   if (source == nullptr) return false;
-  if (source->isCopy()) return is_made_by_logic(source->getOperand(1).getReg(), registers);
+  if (source->isCopy()) return is_made_by_logic(source->getOperand(1), registers);
   const llvm::StringRef name = name_of(*source);
   return llvm::any_of(std::array{"S_XOR", "S_XNOR", "S_NOT", "S_OR", "S_NOR", "S_AND", "S_NAND"},
                       [&](const char* start) { return name.starts_with(start); });
@@ -24,7 +24,7 @@ void clear_idle_lanes(llvm::MachineFunction& function) {
   for (llvm::MachineInstr* sum : instructions_of(function)) {
     if (name_of(*sum) != "S_ADD_CO_PSEUDO" && name_of(*sum) != "S_SUB_CO_PSEUDO") continue;
     llvm::MachineOperand& carry = sum->getOperand(kCarry);
-    if (!carry.isReg() || !is_made_by_logic(carry.getReg(), registers)) continue;
+    if (!is_made_by_logic(carry, registers)) continue;
     const llvm::Register running = registers.cloneVirtualRegister(carry.getReg());
     insert_before(*sum, is_wide ? "S_AND_B64" : "S_AND_B32")
         .addDef(running)

@@ -26,9 +26,12 @@ bool is_done_singly(const Instruction& operation) {
   const auto is_narrow = [](const llvm::Value* value) {
     return llvm::is_contained({8U, 16U}, value->getType()->getScalarSizeInBits());
   };
-  if (!operation.getType()->isVectorTy() || is_narrow(&operation) ||
-      llvm::any_of(operation.operand_values(), is_narrow))
-    return false;
+  if (!operation.getType()->isVectorTy()) return false;
+  // Even of halves. The remedies for wrong folds must see these as the back end will.
+  if (llvm::isa<llvm::SelectInst, llvm::FCmpInst>(operation) &&
+      operation.getOperand(0)->getType()->isVectorTy())
+    return true;
+  if (is_narrow(&operation) || llvm::any_of(operation.operand_values(), is_narrow)) return false;
   const llvm::Intrinsic::ID id = intrinsic_of(&operation);
   if (id != llvm::Intrinsic::not_intrinsic)
     return llvm::isTriviallyVectorizable(id) && id != llvm::Intrinsic::fma &&

@@ -60,6 +60,7 @@ const std::vector<Row>& values_of(const Register& input) {
 }
 
 // A kernel leans towards a few instructions, so that they meet often. In some, all floats flush or none do.
+// Others take words apart, as an instruction can do for itself.
 class Generator {
  public:
   explicit Generator(unsigned seed) : random_(seed) {
@@ -69,6 +70,8 @@ class Generator {
         by_name_[form.words[0]][form.outputs[0].bits].push_back(&form);
     }
     for (const auto& [name, forms] : by_name_) names_.insert(names_.end(), random_() % 5 == 0 ? 12 : 1, name);
+    for (const char* name : {"shr", "shl", "and", "or", "cvt", "bfe", "prmt"})
+      names_.insert(names_.end(), picks_bytes_ ? 20 : 0, name);
   }
 
   Chain chain() {
@@ -89,9 +92,22 @@ class Generator {
                                           [](const Form* each) { return each->words.size(); });
       const bool is_alike =
           (form->outputs[0].type->kind == Type::kFloat) == (result.type->kind == Type::kFloat);
-      if (is_alike || form->is("selp") || random_() % 8 == 0) return form;
+      if (is_alike || form->is("selp") || random_() % (picks_bytes_ ? 2 : 8) == 0) return form;
     }
     return nullptr;
+  }
+
+  bool picks_part(const Form& form, size_t operand) {
+    return picks_bytes_ && operand != 0 &&
+           (form.is("shr") || form.is("shl") || form.is("and") || form.is("bfe")) && random_() % 8 != 0;
+  }
+
+  size_t add_byte_constant(const Form& form, const Register& input) {
+    constexpr uint64_t kMasks[] = {0xff, 0xffff, 0xff00, 0xffff0000};
+    const uint64_t value =
+        form.is("and") ? kMasks[random_() % (input.bits > 16 ? 4 : 3)] : 8 * (random_() % 4);
+    chain_.push_back({.result = input, .values = {input.bits == 1 ? 1 : value}});
+    return chain_.size() - 1;
   }
 
   size_t add(const Register& result, unsigned depth, bool is_last = false) {
@@ -105,7 +121,8 @@ class Generator {
       step.result = step.form->outputs[0];
       for (size_t index = 0; index < step.operands.size(); ++index) {
         if (const Register& input = step.form->inputs[index]; input.type != nullptr)
-          step.operands[index] = add(input, depth - 1);
+          step.operands[index] =
+              picks_part(*step.form, index) ? add_byte_constant(*step.form, input) : add(input, depth - 1);
       }
     } else {
       const std::vector<Row>& pool = values_of(result);
@@ -117,6 +134,7 @@ class Generator {
   }
 
   std::mt19937 random_;
+  const bool picks_bytes_ = random_() % 3 == 0;
   std::map<std::string, std::map<unsigned, std::vector<const Form*>>> by_name_;
   std::vector<std::string> names_;
   Chain chain_;

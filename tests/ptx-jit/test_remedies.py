@@ -64,6 +64,7 @@ WITNESSES = {
     "long-literals": chains("float", "gfx942", "inverse_of_nan"),
     "reversed-dpp": chains("integer", "gfx1100", "less_neighbour"),
     "short-shifts": chains("integer", "gfx942", "short_shift"),
+    "extended-floats": chains("float", "gfx942", "extended_half", "extended_single"),
     "branch-flags": chains("integer", "gfx942", "choice_and_branch"),
     "unhoisted-values": (kept("hoisted_value", 388, "gfx1100"), "on the GPU and"),
     "temporal-divergence": (kept("scalar_after_loop", 8107, "gfx942"), "on the GPU and"),

@@ -57,6 +57,13 @@ CHAIN(sign_of_flushed_half, EITHER("cvt.rn.f16.f32 h, %1; add.ftz.f16 h, h, h; c
 }()));
 CHAIN(repacked_nan, EITHER("add.rn.f32 y, %1, %2; mov.b32 {h, k}, y; mov.b16 k, 0x3f80; mov.b32 y, {h, k}; add.rn.f32 x, y, y;",
                            result(2 * real(0x3f800000 | (result(real(a) + real(b)) & 0xffff)))));
+CHAIN(large_half, EITHER("and.b32 y, %1, 0x30000; cvt.rn.f16.u32 h, y; cvt.f32.f16 x, h;", a & 0x30000 ? 0x7f800000 : 0));
+CHAIN(large_half_by_steps, EITHER("and.b32 y, %1, 0x30000; cvt.rn.f64.s32 w, y; cvt.rn.f32.f64 y, w; cvt.rn.f16.f32 h, y; cvt.f32.f16 x, h;",
+                                  a & 0x30000 ? 0x7f800000 : 0));
+CHAIN(large_truncated_half, EITHER("and.b32 y, %1, 0x30000; cvt.rz.f16.u32 h, y; cvt.u32.u16 x, h;", a & 0x30000 ? 0x7bff : 0));
+CHAIN(extended_half, EITHER("add.u32 y, %1, %3; cvt.u16.u32 h, y; cvt.s16.s8 h, h; cvt.rn.f16.f32 k, %2; mul.rn.f16 h, h, k; cvt.u32.u16 x, h;",
+                            half_result(__half2float(bits_as<__half>(short(int8_t(a + c)))) * __half2float(__float2half(real(b))))));
+CHAIN(extended_single, EITHER("shr.s32 y, %1, 16; add.rn.f32 x, y, %2;", result(real(int(a) >> 16) + real(b))));
 
 // In these, the wave's mode flushes.
 CHAIN(flushed_bits, EITHER("setp.eq.ftz.f32 p, %1, 0f00000000; selp.b32 x, %1, 7, p;", flushed(real(a)) == 0 ? a : 7));

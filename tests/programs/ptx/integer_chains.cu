@@ -1,5 +1,6 @@
 // Integer instructions that are right alone, in the company that an optimiser could get wrong.
 #include <algorithm>
+#include <array>
 
 #include "chains.h"
 
@@ -54,6 +55,17 @@ __global__ void paired_signs(uint2* words, const float2* tests) {
                         test.y * test.y > 2 ? pair.y & 0x7fffffff : 0};
 }
 
+// The lesser of a bound and a choice, for two halves. A NaN is not unequal to 17, so the choice is then 17.
+__global__ void paired_choices(u16* halves, const u16* __restrict__ inputs) {
+  for (int index = 0; index < 2; ++index) {
+    const u16* own = inputs + 8 * threadIdx.x + 4 * index;
+    asm("{ .reg .b16 k, c, z; .reg .pred p; mov.b16 c, 0x4c40; setp.ne.ftz.f16 p, %1, c; not.b16 k, %2;"
+        "selp.b16 k, k, c, p; mov.b16 z, 0x8000; fma.rn.bf16 c, %3, c, z; min.f16 %0, k, c; }"
+        : "=h"(halves[2 * threadIdx.x + index])
+        : "h"(own[0]), "h"(own[1]), "h"(own[2]));
+  }
+}
+
 // With the block's shape known, the index alone would be uniform under this mask.
 __global__ void masked_index(u32* words) {
   const u32 own = words[threadIdx.x];
@@ -95,6 +107,13 @@ int main() {
   float2* tests = nullptr;
   CHECK(cudaMallocManaged(&tests, 128 * sizeof *tests));
   std::fill_n(tests, 128, float2{2, 1});
+  std::array<u16, 8>* halves = nullptr;
+  CHECK(cudaMallocManaged(&halves, 256 * sizeof *halves));
+  std::fill_n(halves, 256, std::array<u16, 8>{0x7e00, 0xffff, 0x4400, 0, 0x3c00, 0xc3ff, 0x4400, 0});
+  check_kernel(
+      "paired_choices",
+      [&](u32* words) { paired_choices<<<1, 256>>>(reinterpret_cast<u16*>(words), halves->data()); },
+      [](u32) { return 0x3c004c40; });
   check_kernel(
       "paired_signs", [&](u32* words) { paired_signs<<<1, 128>>>(reinterpret_cast<uint2*>(words), tests); },
       [](u32 index) { return index % 2 == 0 ? index : 0; });
