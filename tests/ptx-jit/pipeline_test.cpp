@@ -1,6 +1,8 @@
 // TRANSOM_PASSES, and what else decides the code that a request gets.
 #include <fcntl.h>
 
+#include <regex>
+
 #include "ptx-jit/client/compiler_identity.h"
 #include "support/files.h"
 #include "support/host.h"
@@ -103,6 +105,31 @@ TEST_CASE("no instruction hides from LLVM in inline assembly", "[pipeline]") {
     INFO(code);
     CHECK(occurrences(code, "ASMSTART") > 0);
     CHECK(occurrences(code, "ASMSTART") == occurrences(code, "ASMSTART\n\t;;#ASMEND"));
+  }
+}
+
+TEST_CASE("a long branch leaves the caller's scalar registers alone", "[pipeline]") {
+  // Each level keeps a pair of registers, so that none below the caller's is left.
+  std::string nest;
+  for (int level = 0; level < 17; ++level) {
+    nest = text(
+        "ld.volatile.global.u32 %r, [%a]; setp.eq.u32 %p, %r, 0; @%p bra end{0}; {1} end{0}: "
+        "st.volatile.global.u32 [%a], %r;",
+        level, nest);
+  }
+  const std::string callee = text(
+      ".func f(.param .u64 p) {{ .reg .b64 %a; .reg .b32 %r; .reg .pred %p; ld.param.u64 %a, [p]; {} ret; }}",
+      nest);
+  const ScopedVariable short_reach("TRANSOM_PASSES", "skip=inline,llvm=-amdgpu-s-branch-bits=5");
+  const std::string code =
+      assembly(callee + kernel("{ .param .u64 x; st.param.u64 [x], %a; call f, (x); }"), "gfx942");
+  INFO(code);
+  REQUIRE(occurrences(code, "s_getpc_b64") > 1);
+  // The first run of registers that a function must keep.
+  for (int first = 30; first < 40; first += 2) {
+    const bool is_taken = occurrences(code, text("s_getpc_b64 s[{}:", first)) != 0;
+    const bool is_saved = std::regex_search(code, std::regex(text(R"(v_writelane_b32 v\d+, s{},)", first)));
+    CHECK((!is_taken || is_saved));
   }
 }
 
