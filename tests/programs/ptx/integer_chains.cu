@@ -66,6 +66,20 @@ __global__ void paired_choices(u16* halves, const u16* __restrict__ inputs) {
   }
 }
 
+// A negative number becomes zero.
+__global__ void paired_round_trips(uint2* words) {
+  const uint2 pair = words[threadIdx.x];
+  const auto is_zero = [](u32 word) {
+    u32 result;
+    asm("{ .reg .b16 h; .reg .b64 w; cvt.u16.u32 h, %1; sub.s16 h, h, 100; cvt.rn.f64.s16 w, h; "
+        "cvt.rzi.u32.f64 %0, w; cnot.b32 %0, %0; }"
+        : "=r"(result)
+        : "r"(word));
+    return result;
+  };
+  words[threadIdx.x] = {is_zero(pair.x), is_zero(pair.y)};
+}
+
 // With the block's shape known, the index alone would be uniform under this mask.
 __global__ void masked_index(u32* words) {
   const u32 own = words[threadIdx.x];
@@ -117,6 +131,10 @@ int main() {
   check_kernel(
       "paired_signs", [&](u32* words) { paired_signs<<<1, 128>>>(reinterpret_cast<uint2*>(words), tests); },
       [](u32 index) { return index % 2 == 0 ? index : 0; });
+  check_kernel(
+      "paired_round_trips",
+      [](u32* words) { paired_round_trips<<<1, 128>>>(reinterpret_cast<uint2*>(words)); },
+      [](u32 index) { return u32{index <= 100}; });
   check_kernel(
       "masked_index", [](u32* words) { masked_index<<<1, 256>>>(words); },
       [](u32 index) { return (index & index << 6) != 0 ? 0 : index; });
