@@ -56,7 +56,8 @@ bool end_together(const MachineInstr& earlier, const MachineInstr& later) {
   const int64_t one = lds & -lds;
   int64_t younger = 0;
   for (const MachineInstr* each = earlier.getPrevNode(); each != nullptr; each = each->getPrevNode()) {
-    if (name_of(*each).starts_with("DS_") && (younger += one) > field_of(earlier, lds)) return true;
+    if (name_of(*each).starts_with("DS_")) younger += one;
+    if (younger > field_of(earlier, lds)) return true;
     if (is_product(*each) && younger > field_of(later, lds)) break;
   }
   return false;
