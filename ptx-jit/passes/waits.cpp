@@ -2,8 +2,8 @@
 // does. Where only a few instructions lie between two, they gain less from starting early than that turn
 // costs:
 //
-//   s_waitcnt vmcnt(1); ds_write a; s_waitcnt vmcnt(0); ds_write b   =>   s_waitcnt vmcnt(0); ds_write a;
-//   ds_write b
+//   s_waitcnt vmcnt(1);  ds_write a          s_waitcnt vmcnt(0);  ds_write a
+//   s_waitcnt vmcnt(0);  ds_write b    =>    ds_write b
 #include "ptx-jit/ir/machine_code.h"
 #include "ptx-jit/passes/passes.h"
 

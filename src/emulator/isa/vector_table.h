@@ -19,7 +19,7 @@ struct VectorOperation {
   // the instruction does not spell out is VCC, the lane's index, its truth table, or else the destination.
   std::string signature;
   Computation compute;
-  Computation saturating;  // For integers, with `clamp`.
+  Computation saturating;  // For integers and pairs, with `clamp`.
   bool ignores_mode = false;
 };
 

@@ -57,6 +57,8 @@ CHAIN(sign_of_flushed_half, EITHER("cvt.rn.f16.f32 h, %1; add.ftz.f16 h, h, h; c
 }()));
 CHAIN(repacked_nan, EITHER("add.rn.f32 y, %1, %2; mov.b32 {h, k}, y; mov.b16 k, 0x3f80; mov.b32 y, {h, k}; add.rn.f32 x, y, y;",
                            result(2 * real(0x3f800000 | (result(real(a) + real(b)) & 0xffff)))));
+CHAIN(saturated_halves, EITHER("cvt.rn.sat.f16.f32 h, %1; cvt.rn.sat.f16.f32 k, %2; mov.b32 x, {h, k};",
+                               half_result(saturated(real(a))) | half_result(saturated(real(b))) << 16));
 CHAIN(large_half, EITHER("and.b32 y, %1, 0x30000; cvt.rn.f16.u32 h, y; cvt.f32.f16 x, h;", a & 0x30000 ? 0x7f800000 : 0));
 CHAIN(large_half_by_steps, EITHER("and.b32 y, %1, 0x30000; cvt.rn.f64.s32 w, y; cvt.rn.f32.f64 y, w; cvt.rn.f16.f32 h, y; cvt.f32.f16 x, h;",
                                   a & 0x30000 ? 0x7f800000 : 0));
