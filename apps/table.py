@@ -1,5 +1,6 @@
 """The compatibility table. It keeps the results of earlier runs, so that a run may cover only a part."""
 
+import fcntl
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,8 +22,7 @@ def read_cells(page: str, gpus: Sequence[str]) -> dict[tuple[Row, str], str]:
     return cells
 
 
-def record(rows: list[Row], gpus: Sequence[str], row: Row, gpu: str, cell: str) -> None:
-    page = PAGE.read_text()
+def with_cell(page: str, rows: list[Row], gpus: Sequence[str], row: Row, gpu: str, cell: str) -> str:
     cells = read_cells(page, gpus) | {(row, gpu): cell}
     lines = [("Application", "Check", *gpus), ("---",) * (2 + len(gpus))]
     for index, (title, check) in enumerate(rows):
@@ -32,4 +32,10 @@ def record(rows: list[Row], gpus: Sequence[str], row: Row, gpu: str, cell: str) 
             (title if is_new else "", check, first, *(SAME if each == first else each for each in others))
         )
     text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    PAGE.write_text(TABLE.sub(lambda _: text, page))
+    return TABLE.sub(lambda _: text, page)
+
+
+def record(rows: list[Row], gpus: Sequence[str], row: Row, gpu: str, cell: str) -> None:
+    with PAGE.open() as page:
+        fcntl.flock(page, fcntl.LOCK_EX)  # Runs for several GPUs may go side by side.
+        PAGE.write_text(with_cell(page.read(), rows, gpus, row, gpu, cell))
