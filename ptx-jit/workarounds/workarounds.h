@@ -31,6 +31,7 @@ llvm::Pass* create_long_literal_pass(const Gpu& gpu);
 llvm::Pass* create_reversed_dpp_pass(const Gpu& gpu);
 llvm::Pass* create_short_shift_pass(const Gpu& gpu);
 llvm::Pass* create_extended_float_pass(const Gpu& gpu);
+llvm::Pass* create_early_spill_pass(const Gpu& gpu);
 llvm::Pass* create_loop_wait_pass(const Gpu& gpu);
 llvm::Pass* create_branch_flag_pass(const Gpu& gpu);
 llvm::Pass* create_dual_issue_pass(const Gpu& gpu);
