@@ -15,6 +15,7 @@
 
 #include "ptx-jit/ir/control_flow.h"
 #include "ptx-jit/ir/hidden.h"
+#include "ptx-jit/ir/sources.h"
 #include "ptx-jit/ir/wave.h"
 #include "ptx-jit/passes/passes.h"
 
@@ -136,23 +137,18 @@ bool ignores_mode(const Instruction& operation) {
          (id == llvm::Intrinsic::fma && may_become_constant(&operation));
 }
 
-bool may_be_large_integer(const llvm::Value* value, const llvm::DataLayout& layout, unsigned depth = 0) {
-  constexpr unsigned kMaxDepth = 8;
-  const auto* operation = llvm::dyn_cast<Instruction>(value);
-  if (operation == nullptr || depth == kMaxDepth) return false;
-  if (llvm::isa<llvm::SIToFPInst, llvm::UIToFPInst>(operation))
-    return llvm::ComputeMaxSignificantBits(operation->getOperand(0), layout) > 16;
-  return llvm::isa<llvm::BitCastInst, llvm::FPTruncInst, llvm::FPExtInst, llvm::SelectInst, llvm::PHINode>(
-             operation) &&
-         llvm::any_of(operation->operand_values(), [&](const llvm::Value* operand) {
-           return may_be_large_integer(operand, layout, depth + 1);
-         });
+bool is_large_integer(const llvm::Value* value) {
+  if (!llvm::isa<llvm::SIToFPInst, llvm::UIToFPInst>(value)) return false;
+  const auto* conversion = llvm::cast<Instruction>(value);
+  return llvm::ComputeMaxSignificantBits(conversion->getOperand(0), conversion->getDataLayout()) > 16;
 }
 
 // LLVM takes a half for exact if the integer that it came from has few digits, however large that is.
 bool may_overflow_unseen(const Instruction& operation) {
   return llvm::isa<llvm::FPTruncInst>(operation) && operation.getType()->isHalfTy() &&
-         may_be_large_integer(operation.getOperand(0), operation.getDataLayout());
+         may_come_from(operation.getOperand(0), is_large_integer,
+                       llvm::IsaPred<llvm::BitCastInst, llvm::FPTruncInst, llvm::FPExtInst, llvm::SelectInst,
+                                     llvm::PHINode>);
 }
 
 // LLVM also takes x * -1 for -x, and so on, which is not what the hardware makes of a double's NaN.

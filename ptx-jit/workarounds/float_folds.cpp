@@ -8,6 +8,7 @@
 #include "ptx-jit/ir/control_flow.h"
 #include "ptx-jit/ir/expr.h"
 #include "ptx-jit/ir/module.h"
+#include "ptx-jit/ir/sources.h"
 #include "ptx-jit/workarounds/opaque.h"
 #include "ptx-jit/workarounds/workarounds.h"
 
@@ -27,20 +28,11 @@ Value* magnitude_of(Value* value) {
   return is_wrapped ? magnitude_of(inner) : value;
 }
 
-// Whether any of the values that it was moved or packed from passes a test.
-bool comes_from(const Value* value, llvm::function_ref<bool(const Value*)> test, unsigned depth = 0) {
-  constexpr unsigned kMaxDepth = 6;
-  if (test(value)) return true;
-  const auto* step = llvm::dyn_cast<Instruction>(value);
-  if (step == nullptr || depth == kMaxDepth) return false;
-  const bool moves =
-      llvm::isa<llvm::BitCastInst, llvm::TruncInst, llvm::ZExtInst, llvm::SelectInst, llvm::UnaryOperator,
-                llvm::ExtractElementInst, llvm::InsertElementInst, llvm::ShuffleVectorInst>(step) ||
-      step->isShift() || step->isBitwiseLogicOp() ||
-      llvm::is_contained({intrinsic::fabs, intrinsic::copysign}, intrinsic_of(step));
-  return moves && llvm::any_of(step->operand_values(), [&](const Value* operand) {
-           return !operand->getType()->isIntOrIntVectorTy(1) && comes_from(operand, test, depth + 1);
-         });
+bool moves_bits(const Instruction* step) {
+  return llvm::isa<llvm::BitCastInst, llvm::TruncInst, llvm::ZExtInst, llvm::SelectInst, llvm::UnaryOperator,
+                   llvm::ExtractElementInst, llvm::InsertElementInst, llvm::ShuffleVectorInst>(step) ||
+         step->isShift() || step->isBitwiseLogicOp() ||
+         llvm::is_contained({intrinsic::fabs, intrinsic::copysign}, intrinsic_of(step));
 }
 
 // x <> 3 ? y : 3 gives x, even for a NaN (llvm-project#213029).
@@ -72,7 +64,8 @@ void nan_beside_root(Instruction& choice, Uses& hidden) {
   if (!llvm::isa<llvm::SelectInst>(choice)) return;
   const auto is_root = [](const Value* value) { return intrinsic_of(value) == intrinsic::sqrt; };
   for (const unsigned side : {1, 2}) {
-    if (match(choice.getOperand(side), m_NaN()) && comes_from(choice.getOperand(3 - side), is_root))
+    if (match(choice.getOperand(side), m_NaN()) &&
+        may_come_from(choice.getOperand(3 - side), is_root, moves_bits))
       hidden.insert(&choice.getOperandUse(side));
   }
 }
@@ -106,7 +99,7 @@ void result_of_other_type(Instruction& user, Uses& hidden) {
            value->getType()->getScalarType() != user.getType()->getScalarType();
   };
   for (llvm::Use& operand : llvm::cast<llvm::CallInst>(user).args()) {
-    if (comes_from(operand, is_of_other_type)) hidden.insert(&operand);
+    if (may_come_from(operand, is_of_other_type, moves_bits)) hidden.insert(&operand);
   }
 }
 

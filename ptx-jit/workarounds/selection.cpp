@@ -7,27 +7,20 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "ptx-jit/ir/control_flow.h"
+#include "ptx-jit/ir/sources.h"
 #include "ptx-jit/workarounds/workarounds.h"
 
 namespace transom::jit::workarounds {
 namespace {
 
 // The back end looks through all that only moves or rounds a number.
-bool may_be_converted_integer(const llvm::Value* value, unsigned depth = 0) {
-  constexpr unsigned kMaxDepth = 6;
-  const auto* step = llvm::dyn_cast<llvm::Instruction>(value);
-  if (step == nullptr) return false;
-  if (llvm::isa<llvm::SIToFPInst, llvm::UIToFPInst>(step) || depth == kMaxDepth) return true;
+bool keeps_integer(const llvm::Instruction* step) {
   namespace intrinsic = llvm::Intrinsic;
-  const bool keeps_integer =
-      llvm::isa<llvm::CastInst, llvm::FreezeInst, llvm::UnaryOperator, llvm::ExtractElementInst,
-                llvm::InsertElementInst, llvm::ShuffleVectorInst>(step) ||
-      llvm::is_contained({intrinsic::trunc, intrinsic::floor, intrinsic::ceil, intrinsic::roundeven,
-                          intrinsic::fabs, intrinsic::canonicalize},
-                         intrinsic_of(step));
-  return keeps_integer && llvm::any_of(step->operand_values(), [&](const llvm::Value* operand) {
-           return may_be_converted_integer(operand, depth + 1);
-         });
+  return llvm::isa<llvm::CastInst, llvm::FreezeInst, llvm::UnaryOperator, llvm::ExtractElementInst,
+                   llvm::InsertElementInst, llvm::ShuffleVectorInst>(step) ||
+         llvm::is_contained({intrinsic::trunc, intrinsic::floor, intrinsic::ceil, intrinsic::roundeven,
+                             intrinsic::fabs, intrinsic::canonicalize},
+                            intrinsic_of(step));
 }
 
 // The hardware's conversions to 32 bits saturate and turn NaN into zero. This late, only a constant or
@@ -38,7 +31,9 @@ void use_saturating_conversion(llvm::IntrinsicInst& call) {
       !call.getType()->isIntegerTy(32))
     return;
   llvm::Value* source = call.getArgOperand(0);
-  if (llvm::isa<llvm::Constant>(source) || may_be_converted_integer(source)) return;
+  if (llvm::isa<llvm::Constant>(source) ||
+      may_come_from(source, llvm::IsaPred<llvm::SIToFPInst, llvm::UIToFPInst>, keeps_integer))
+    return;
   llvm::IRBuilder<> builder(&call);
   call.replaceAllUsesWith(builder.CreateFreeze(is_signed ? builder.CreateFPToSI(source, call.getType())
                                                          : builder.CreateFPToUI(source, call.getType())));
