@@ -6,6 +6,7 @@
 #define __device__ static
 #define __shared__ static
 #define __noinline__
+#define __launch_bounds__(threads)
 #define threadIdx host_block->thread
 #define blockIdx host_block->block
 #define blockDim host_block->size

@@ -45,6 +45,8 @@ def hashed(name: str, kind: str) -> str:
 
 
 class Program:
+    bounds = ""
+
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.random = Random(seed)
@@ -256,13 +258,16 @@ class Program:
             return braced(f"for ({i} = 0; {i} <= {uniform.of('u32', 1)} % 3; ++{i})", body)
         return braced(f"if {uniform.condition(1)}", body) if choice < 0.45 else body
 
+    def stages(self, place: Place, uniform: Expressions) -> Lines:
+        return [line for _ in range(self.random.randint(1, 2)) for line in self.stage(place, uniform)]
+
     def kernel(self, callees: tuple[str, ...]) -> Lines:
         uniform = Expressions(self.random, Values({}, {"blockIdx.x": "u32", "in[0]": "u32"}, [INPUT]))
         values = Values({}, {"tid": "u32", "hash": "u64", "common": "u32", "rank": "u64", "s32(rank)": "s32"})
         values.arrays += [INPUT, Array("own", "u32", "{} % kSlotWords")]
         start, end = self.declare(values, 5)
         place = Place(values, ("own",), callees)
-        body = [line for _ in range(self.random.randint(1, 2)) for line in self.stage(place, uniform)]
+        body = self.stages(place, uniform)
         # Threads may leave only after the last barrier.
         body += ["__syncthreads();", "for (u32 k = 0; k < kSlotWords; ++k)"]
         body += ["  " + hashed("u64(tile[tid * kSlotWords + k]) << 32 | table[tid * kSlotWords + k]", "u64")]
@@ -279,7 +284,8 @@ class Program:
             "for (u32 k = tid * kSlotWords; k < (tid + 1) * kSlotWords; ++k) tile[k] = k, table[k] = hash;",
         ]
         end += [hashed("own[hash % kSlotWords]", "u32"), "out[tid] = hash;"]
-        head = f'extern "C" __global__ void program_{self.seed}(const u32* in, u32* scratch, u64* out)'
+        signature = f"program_{self.seed}(const u32* in, u32* scratch, u64* out)"
+        head = f'extern "C" __global__ void {self.bounds}{signature}'
         return braced(head, prologue + start + self.counter_declarations() + body + end)
 
     def source(self) -> str:
@@ -292,5 +298,36 @@ class Program:
         return "\n".join(lines + self.kernel(functions)) + "\n"
 
 
-def batch_source(seeds: range) -> str:
-    return "\n".join(['#include "prelude.h"\n', *(Program(seed).source() for seed in seeds)])
+class CrowdedProgram(Program):
+    """Keeps more values than there are registers, of both kinds, through a loop round its stages."""
+
+    bounds = "__launch_bounds__(1024) "
+
+    def stirring(self, names: list[str], uniforms: list[str]) -> Lines:
+        """Each changes, so that none can be computed or loaded again instead of being kept."""
+        lines = []
+        for name in self.random.sample(names, self.random.randint(1, len(names) // 2)):
+            term = self.random.choice((self.random.choice(uniforms), f"u64({self.random.getrandbits(31)})"))
+            lines.append(f"{name} = ({name} ^ {self.random.choice(names)} >> 7) + {term};")
+        return lines
+
+    def stages(self, place: Place, uniform: Expressions) -> Lines:
+        own = [self.name("v") for _ in range(self.random.randint(40, 100))]
+        common = [self.name("v") for _ in range(self.random.randint(20, 50))]
+        start = [f"u64 {name} = hash * {self.random.getrandbits(31)};" for name in own]
+        start += [f"u64 {name} = u64(blockIdx.x + 1) * {self.random.getrandbits(31)};" for name in common]
+        body: Lines = []
+        for _ in range(self.random.randint(2, 4)):
+            variables = place.values.variables | dict.fromkeys(self.random.sample(own, 6), "u64")
+            constants = place.values.constants | dict.fromkeys(self.random.sample(common, 6), "u64")
+            inner = replace(place, values=replace(place.values, variables=variables, constants=constants))
+            body += self.stage(inner, uniform) + self.stirring(common, common)
+            body += braced(f"if {self.condition(inner)}", self.stirring(own, common) + self.store(inner))
+        i = self.counter()
+        loop = braced(f"for ({i} = 0; {i} <= in[0] % 2 + 1; ++{i})", body)
+        return start + loop + [hashed(name, "u64") for name in own + common]
+
+
+def batch_source(seeds: range, is_crowded: bool) -> str:
+    kind = CrowdedProgram if is_crowded else Program
+    return "\n".join(['#include "prelude.h"\n', *(kind(seed).source() for seed in seeds)])

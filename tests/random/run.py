@@ -31,6 +31,7 @@ class Batch:
     seeds: range
     toolkit: Path
     is_debug: bool
+    is_crowded: bool
     stem: Path
     passes: list[str]  # It runs once with each of these for TRANSOM_PASSES.
 
@@ -90,7 +91,7 @@ class Batch:
             pending, reason = self.compare(list(self.seeds), runner, gpu, self.passes[0])
             return re.sub(r"\d+", "", reason) if pending else None
 
-        lines = batch_source(self.seeds).splitlines()
+        lines = batch_source(self.seeds, self.is_crowded).splitlines()
         original = failure(lines)
         if original is None:
             sys.exit("the program agrees with the host")
@@ -112,6 +113,7 @@ def parse_options() -> argparse.Namespace:
         help="values of TRANSOM_PASSES; every batch runs with each",
     )
     add("--debug-every", type=int, default=0, metavar="N", help="build every Nth batch with -G")
+    add("--crowded", action="store_true", help="programs with more values than there are registers")
     add("--folder", type=Path, help="keep the sources and builds here, and reuse them")
     add("--source", type=Path, help="run the first program from this file, such as one that --reduce made")
     add("--build-only", action="store_true")
@@ -138,6 +140,7 @@ def plan_batches(options: argparse.Namespace, folder: Path) -> list[Batch]:
                 range(first, min(first + options.batch, end)),
                 toolkit,
                 is_debug,
+                options.crowded,
                 folder / name,
                 options.passes,
             )
@@ -155,7 +158,9 @@ def main() -> int:
             if options.reduce:
                 print(batch.reduce(options.host_compiler, options.runner, options.gpus[0]))
                 return 1
-            source = options.source.read_text() if options.source else batch_source(batch.seeds)
+            source = (
+                options.source.read_text() if options.source else batch_source(batch.seeds, batch.is_crowded)
+            )
             batch.build(source, options.host_compiler)
             if not options.build_only:
                 gpu = options.gpus[index % len(options.gpus)]
