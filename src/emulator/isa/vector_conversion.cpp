@@ -12,6 +12,12 @@ namespace {
 // What `clamp` does to a pair of results, which rounding keeps within the range. A NaN gives zero.
 float in_unit_range(float value) { return value > 0 ? std::min(value, 1.0F) : 0; }
 
+template <auto Narrow>
+constexpr Computation kPair = each([](float a, float b) { return pack_halves(Narrow(a), Narrow(b)); });
+template <auto Narrow>
+constexpr Computation kClampedPair =
+    each([](float a, float b) { return pack_halves(Narrow(in_unit_range(a)), Narrow(in_unit_range(b))); });
+
 // Truncates and saturates; a NaN gives zero.
 template <class Integer, class Real>
 auto to_integer(Real value) {
@@ -161,21 +167,11 @@ void add_conversions(VectorTable& table) {
       {"cvt_pknorm_u16_f32 cvt_pk_norm_u16_f32", "uff", kUnsignedPair},
       {"cvt_pknorm_i16_f16 cvt_pk_norm_i16_f16", "uhh", kSignedPair},
       {"cvt_pknorm_u16_f16 cvt_pk_norm_u16_f16", "uhh", kUnsignedPair},
-      {"cvt_pkrtz_f16_f32 cvt_pk_rtz_f16_f32", "uff",
-       each([](float a, float b) { return pack_halves(half_bits_truncated(a), half_bits_truncated(b)); }),
-       each([](float a, float b) {
-         return pack_halves(half_bits_truncated(in_unit_range(a)), half_bits_truncated(in_unit_range(b)));
-       })},
+      {"cvt_pkrtz_f16_f32 cvt_pk_rtz_f16_f32", "uff", kPair<half_bits_truncated>,
+       kClampedPair<half_bits_truncated>},
       {"cvt_pk_f16_f32", "uff",
-       on<float, float>([](auto a, auto b) { return to_half(a) | to_half(b) << 16; }),
-       each([](float a, float b) {
-         return pack_halves(half_bits(in_unit_range(a)), half_bits(in_unit_range(b)));
-       })},
-      {"cvt_pk_bf16_f32", "uff",
-       each([](float a, float b) { return pack_halves(bfloat_bits(a), bfloat_bits(b)); }),
-       each([](float a, float b) {
-         return pack_halves(bfloat_bits(in_unit_range(a)), bfloat_bits(in_unit_range(b)));
-       })},
+       on<float, float>([](auto a, auto b) { return to_half(a) | to_half(b) << 16; }), kClampedPair<half_bits>},
+      {"cvt_pk_bf16_f32", "uff", kPair<bfloat_bits>, kClampedPair<bfloat_bits>},
       {"cvt_f32_bf16", "fw", on<u32>([](auto a) { return a << 16; })},
       {"cvt_pk_i16_f32", "uff",
        each([](float a, float b) { return pack_halves(to_integer<i16>(a), to_integer<i16>(b)); })},
