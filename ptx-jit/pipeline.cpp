@@ -53,6 +53,9 @@ void on_module(const Compilation& c) {
 
 bool is_specialised(const Compilation& c) { return !c.request.specialisation.words.empty(); }
 bool has_packed_floats(const Compilation& c) { return c.target.gpu().has_packed_floats; }
+bool has_sdwa(const Compilation& c) {
+  return !llvm::is_contained({MatrixUnit::kRdna3, MatrixUnit::kRdna4}, c.target.gpu().matrix_unit);
+}
 
 void settle_flushing(const Compilation& c) {
   lower::remove_nan_marks(c.module);
@@ -388,6 +391,7 @@ constexpr Pass kPasses[] = {
      .on_machine_code = {workarounds::create_short_shift_pass, kSdwaCombiner}},
     {.name = "extended-floats", .kind = kRemedy,
      .purpose = "On gfx9 and gfx10, LLVM drops the extension of a sign into the bits of a float. Keeps it apart.",
+     .applies = has_sdwa,
      .on_machine_code = {workarounds::create_extended_float_pass, kSdwaCombiner}},
     {.name = "long-literals", .kind = kRemedy,
      .purpose = "LLVM moves a negative 64-bit constant as a 32-bit literal, which loses its upper half. Moves each half.",
@@ -398,6 +402,9 @@ constexpr Pass kPasses[] = {
     {.name = "undefined-lanes", .kind = kRemedy,
      .purpose = "LLVM hangs on an array in registers with an element that is never written. Marks its reads as undefined.",
      .on_machine_code = {workarounds::create_undefined_lane_pass, kLiveVariables}},
+    {.name = "early-spills", .kind = kRemedy,
+     .purpose = "Short of registers, LLVM spills or copies at a join before its lanes are on again. Moves that after.",
+     .on_machine_code = {workarounds::create_early_spill_pass, kExecOptimiser}},
     {.name = "dual-issue", .kind = kRemedy,
      .purpose = "On gfx11, LLVM issues pairs that may read a register before it is ready. Keeps those apart.",
      .applies = [](const Compilation& c) { return c.target.gpu().matrix_unit == MatrixUnit::kRdna3; },
@@ -454,8 +461,7 @@ void run_passes(const Compilation& c) {
 }
 
 std::vector<MachinePass> machine_passes(const Compilation& c) {
-  // No small kernel shows its fault, so it has no row, which would need such a test. NCCL does, on gfx942.
-  std::vector<MachinePass> found{{workarounds::create_early_spill_pass, kExecOptimiser}};
+  std::vector<MachinePass> found;
   for (const Pass& pass : kPasses) {
     if (pass.on_machine_code.make != nullptr && is_wanted(pass, c)) found.push_back(pass.on_machine_code);
   }

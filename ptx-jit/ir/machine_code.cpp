@@ -28,6 +28,11 @@ llvm::StringRef name_of(const llvm::MachineInstr& instruction) {
   return instruction.getMF()->getSubtarget().getInstrInfo()->getName(instruction.getOpcode());
 }
 
+bool has_name(const llvm::MachineInstr& instruction, std::initializer_list<llvm::StringRef> starts) {
+  const llvm::StringRef name = name_of(instruction);
+  return llvm::any_of(starts, [&](llvm::StringRef start) { return name.starts_with(start); });
+}
+
 const llvm::MachineInstr* source_of(const llvm::MachineOperand& operand,
                                     const llvm::MachineRegisterInfo& registers) {
   return operand.isReg() && operand.getReg().isVirtual() ? registers.getVRegDef(operand.getReg()) : nullptr;

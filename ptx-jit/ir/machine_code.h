@@ -34,6 +34,7 @@ class PassOf : public llvm::MachineFunctionPass {
 // Those that are there now.
 std::vector<llvm::MachineInstr*> instructions_of(llvm::MachineFunction& function);
 llvm::StringRef name_of(const llvm::MachineInstr& instruction);
+bool has_name(const llvm::MachineInstr& instruction, std::initializer_list<llvm::StringRef> starts);
 // In SSA form. Null for anything but a virtual register.
 const llvm::MachineInstr* source_of(const llvm::MachineOperand& operand,
                                     const llvm::MachineRegisterInfo& registers);

@@ -10,13 +10,13 @@ namespace {
 
 using llvm::MachineInstr;
 
-bool is_arithmetic(llvm::StringRef name) {
-  constexpr llvm::StringLiteral kNames[] = {
-      "V_ADD_F32_e",  "V_SUB_F32_e",  "V_MUL_F32_e",   "V_FMA_F32_e",  "V_FMAC_F32_e", "V_FMA_MIX_F32",
-      "V_MIN_F32_e",  "V_MAX_F32_e",  "V_MIN3_F32_e",  "V_MAX3_F32_e", "V_PK_ADD_F32", "V_PK_MUL_F32",
-      "V_PK_FMA_F32", "V_FMAAK_F32",  "V_FMAMK_F32",   "V_EXP_F32_e",  "V_LOG_F32_e",  "V_RCP_F32_e",
-      "V_RSQ_F32_e",  "V_SQRT_F32_e", "V_CVT_F32_F16_"};
-  return llvm::any_of(kNames, [&](llvm::StringRef each) { return name.starts_with(each); });
+bool is_arithmetic(const MachineInstr& instruction) {
+  return has_name(
+      instruction,
+      {"V_ADD_F32_e",  "V_SUB_F32_e",  "V_MUL_F32_e",   "V_FMA_F32_e",  "V_FMAC_F32_e", "V_FMA_MIX_F32",
+       "V_MIN_F32_e",  "V_MAX_F32_e",  "V_MIN3_F32_e",  "V_MAX3_F32_e", "V_PK_ADD_F32", "V_PK_MUL_F32",
+       "V_PK_FMA_F32", "V_FMAAK_F32",  "V_FMAMK_F32",   "V_EXP_F32_e",  "V_LOG_F32_e",  "V_RCP_F32_e",
+       "V_RSQ_F32_e",  "V_SQRT_F32_e", "V_CVT_F32_F16_"});
 }
 
 // The operands of which its result is a copy, in this lane or another. Empty if it is anything else.
@@ -47,9 +47,9 @@ bool is_quiet(const llvm::MachineOperand& value, const llvm::MachineRegisterInfo
       if (number.isNaN() || number.isDenormal()) return false;
       continue;
     }
-    if (next == kMaxSteps || !operand.isReg() || !operand.getReg().isVirtual()) return false;
-    const MachineInstr* source = registers.getVRegDef(operand.getReg());
-    if (source == nullptr || source->isImplicitDef() || is_arithmetic(name_of(*source))) continue;
+    const MachineInstr* source = source_of(operand, registers);
+    if (next == kMaxSteps || source == nullptr) return false;
+    if (source->isImplicitDef() || is_arithmetic(*source)) continue;
     const auto copied = copied_operands(*source);
     if (copied.empty()) return false;
     for (const unsigned index : copied) reached.insert(&source->getOperand(index));

@@ -35,9 +35,7 @@ Counters counters_of(const MachineInstr& wait) {
 
 int64_t field_of(const MachineInstr& wait, int64_t bits) { return wait.getOperand(0).getImm() & bits; }
 
-bool is_product(const MachineInstr& instruction) {
-  return name_of(instruction).starts_with("V_MFMA") || name_of(instruction).starts_with("V_WMMA");
-}
+bool is_product(const MachineInstr& instruction) { return has_name(instruction, {"V_MFMA", "V_WMMA"}); }
 
 // A load would be held up for all of its latency. A store to LDS changes what a count means.
 bool can_pass(const MachineInstr& wait, const MachineInstr& instruction) {

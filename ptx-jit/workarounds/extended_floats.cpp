@@ -18,8 +18,7 @@ bool takes_floats(const llvm::MachineInstr& instruction) {
 
 bool is_extended(const llvm::MachineOperand& operand, const llvm::MachineRegisterInfo& registers) {
   const llvm::MachineInstr* source = source_of(operand, registers);
-  return source != nullptr &&
-         (name_of(*source).starts_with("V_BFE_I32") || name_of(*source).starts_with("V_ASHRREV_I"));
+  return source != nullptr && has_name(*source, {"V_BFE_I32", "V_ASHRREV_I"});
 }
 
 void copy_extended_operands(llvm::MachineFunction& function) {

@@ -12,9 +12,7 @@ void add_negative_zeros(llvm::MachineFunction& function) {
   constexpr unsigned kModifiers = 5, kAddend = 6;
   constexpr int64_t kNegate = 1;
   for (llvm::MachineInstr* product : instructions_of(function)) {
-    const llvm::StringRef name = name_of(*product);
-    if ((name.starts_with("V_FMA_MIXLO_F16") || name.starts_with("V_FMA_MIXHI_F16")) &&
-        product->getOperand(kAddend).isImm())
+    if (has_name(*product, {"V_FMA_MIXLO_F16", "V_FMA_MIXHI_F16"}) && product->getOperand(kAddend).isImm())
       product->getOperand(kModifiers).setImm(product->getOperand(kModifiers).getImm() | kNegate);
   }
 }

@@ -12,9 +12,7 @@ bool is_made_by_logic(const llvm::MachineOperand& mask, const llvm::MachineRegis
   const llvm::MachineInstr* source = source_of(mask, registers);
   if (source == nullptr) return false;
   if (source->isCopy()) return is_made_by_logic(source->getOperand(1), registers);
-  const llvm::StringRef name = name_of(*source);
-  return llvm::any_of(std::array{"S_XOR", "S_XNOR", "S_NOT", "S_OR", "S_NOR", "S_AND", "S_NAND"},
-                      [&](const char* start) { return name.starts_with(start); });
+  return has_name(*source, {"S_XOR", "S_XNOR", "S_NOT", "S_OR", "S_NOR", "S_AND", "S_NAND"});
 }
 
 void clear_idle_lanes(llvm::MachineFunction& function) {

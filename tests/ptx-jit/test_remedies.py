@@ -68,6 +68,7 @@ WITNESSES = {
     "branch-flags": chains("integer", "gfx942", "choice_and_branch"),
     "unhoisted-values": (kept("hoisted_value", 388, "gfx1100"), "on the GPU and"),
     "temporal-divergence": (kept("scalar_after_loop", 8107, "gfx942"), "on the GPU and"),
+    "early-spills": (program("crowded_joins", "gfx942"), r"FAIL.*agrees"),
     "undefined-lanes": ((TESTS / "ptx-jit-tests", "an array may have*"), "transom-jit crashed"),
     "vcc-waits": (kept("vcc_at_join", 28, "gfx1201"), "scalar-waits: vcc"),
 }
