@@ -53,6 +53,9 @@ void on_module(const Compilation& c) {
 
 bool is_specialised(const Compilation& c) { return !c.request.specialisation.words.empty(); }
 bool has_packed_floats(const Compilation& c) { return c.target.gpu().has_packed_floats; }
+bool is_cdna3_or_later(const Compilation& c) {
+  return llvm::is_contained({MatrixUnit::kCdna3, MatrixUnit::kCdna4}, c.target.gpu().matrix_unit);
+}
 bool has_sdwa(const Compilation& c) {
   return !llvm::is_contained({MatrixUnit::kRdna3, MatrixUnit::kRdna4}, c.target.gpu().matrix_unit);
 }
@@ -409,6 +412,9 @@ constexpr Pass kPasses[] = {
      .purpose = "On gfx11, LLVM issues pairs that may read a register before it is ready. Keeps those apart.",
      .applies = [](const Compilation& c) { return c.target.gpu().matrix_unit == MatrixUnit::kRdna3; },
      .on_machine_code = {workarounds::create_dual_issue_pass, kDualIssue}},
+    {.name = "last-registers", .kind = kRemedy,
+     .purpose = "On gfx942 and gfx950, LLVM gives a 64-bit shift its count in the wave's last register. Swaps that with another.",
+     .applies = is_cdna3_or_later, .on_machine_code = {workarounds::create_last_register_pass, kWaits}},
     {.name = "loop-waits", .kind = kRemedy,
      .purpose = "LLVM drops a barrier's or a fence's wait for an access in the last round of a loop. Keeps it.",
      .on_machine_code = {workarounds::create_loop_wait_pass, kWaits}},
@@ -425,6 +431,9 @@ constexpr Pass kPasses[] = {
     {.name = "expand-rounding", .kind = kRequired,
      .purpose = "In machine code, switches the rounding mode around directed arithmetic.",
      .on_machine_code = {passes::create_rounding_pass}},
+    {.name = "wide-stores", .kind = kRemedy,
+     .purpose = "On gfx942 and gfx950, LLVM overwrites the data of a wide store to a buffer too soon. Waits there.",
+     .applies = is_cdna3_or_later, .on_machine_code = {workarounds::create_wide_store_pass}},
     {.name = "vcc-waits", .kind = kRemedy,
      .purpose = "On gfx12, LLVM forgets to wait for a scalar write to VCC where paths join. Waits before the join.",
      .applies = [](const Compilation& c) { return c.target.gpu().has_scalar_read_hazard; },

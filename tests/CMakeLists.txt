@@ -4,8 +4,8 @@ add_custom_target(tests)
 add_dependencies(tests transom transom-jit transom-emulator cudart11 cudart12 cudart13 nvidia-ml)
 
 # Tests never use the user's cache, and run with the emulator's and the translator's checks on.
-set(TRANSOM_TEST_ENVIRONMENT TRANSOM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache TRANSOM_EMULATOR_CHECKS=1
-                             TRANSOM_PASSES=verify)
+set(TRANSOM_TEST_ENVIRONMENT TRANSOM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache
+                             TRANSOM_EMULATOR_CHECKS=1,precautions TRANSOM_PASSES=verify)
 
 function(transom_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})

@@ -4,6 +4,7 @@
 //
 //   v2 = ...;  v_mul_f32 v8, v2, v5;  v_add_f32 v9, v4, v6      =/=>      v_dual_mul_f32 :: v_dual_add_f32
 #include "ptx-jit/ir/machine_code.h"
+#include "ptx-jit/ir/rounded.h"
 #include "ptx-jit/workarounds/workarounds.h"
 
 namespace transom::jit::workarounds {
@@ -14,7 +15,11 @@ using llvm::MachineInstr;
 // The hardware counts up to 15 outstanding results. Each may turn out to be a pair.
 constexpr unsigned kWindow = 30;
 
-bool is_vector_arithmetic(const MachineInstr& instruction) { return name_of(instruction).starts_with("V_"); }
+bool is_vector_arithmetic(const MachineInstr& instruction) {
+  return instruction.isInlineAsm()
+             ? llvm::StringRef(instruction.getOperand(0).getSymbolName()).starts_with(kRoundedStatement)
+             : has_name(instruction, {"V_"});
+}
 
 // In the first position, and in the second. Either may be empty.
 std::array<llvm::Register, 2> vector_sources(const MachineInstr& instruction) {
@@ -45,7 +50,7 @@ bool may_miss_interlock(const MachineInstr& first, const MachineInstr& second) {
 
 void keep_pairs_apart(llvm::MachineFunction& function) {
   const auto may_pair = [](const MachineInstr* each) {
-    return each != nullptr && !each->isInsideBundle() && is_vector_arithmetic(*each) &&
+    return each != nullptr && !each->isInsideBundle() && has_name(*each, {"V_"}) &&
            !name_of(*each).ends_with("_e64");
   };
   for (MachineInstr* second : instructions_of(function)) {

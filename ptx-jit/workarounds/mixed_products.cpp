@@ -24,16 +24,13 @@ llvm::StringRef kind_of(const MachineInstr& instruction) {
 void separate_products(llvm::MachineFunction& function) {
   constexpr unsigned kSums = 3;
   const llvm::TargetRegisterInfo* registers = function.getSubtarget().getRegisterInfo();
-  const auto length = [](const MachineInstr& each) {
-    return each.isMetaInstruction() || each.isBundle() || each.isInlineAsm() ? 0U : 1U;
-  };
   for (MachineInstr* product : instructions_of(function)) {
     if (kind_of(*product).empty() || !product->getOperand(kSums).isReg()) continue;
     const auto makes_sums = [&](const MachineInstr& earlier) {
       return !kind_of(earlier).empty() && kind_of(earlier) != kind_of(*product) &&
              earlier.modifiesRegister(product->getOperand(kSums).getReg(), registers);
     };
-    if (may_follow(*product, kWaitStates, length, makes_sums))
+    if (may_follow(*product, kWaitStates, least_wait_states, makes_sums))
       insert_before(*product, "S_NOP").addImm(kWaitStates - 1);
   }
 }

@@ -36,5 +36,7 @@ llvm::Pass* create_loop_wait_pass(const Gpu& gpu);
 llvm::Pass* create_branch_flag_pass(const Gpu& gpu);
 llvm::Pass* create_dual_issue_pass(const Gpu& gpu);
 llvm::Pass* create_mixed_product_pass(const Gpu& gpu);
+llvm::Pass* create_last_register_pass(const Gpu& gpu);
+llvm::Pass* create_wide_store_pass(const Gpu& gpu);
 
 }  // namespace transom::jit::workarounds

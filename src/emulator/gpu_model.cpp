@@ -15,8 +15,9 @@ constexpr u32 kCdna4 = kCdna3 | kOcpByteFloats;
 
 constexpr u32 kRdna = kWave32 | kPairedUnits | kStoreCounter | kKeepsUpperHalves;
 constexpr u32 kRdna2 = kRdna | kIeeeModeBits;
-constexpr u32 kSinceRdna3 = kRdna | kArchitectedScratch | kFineScratchGranule | kPackedThreadIds | kTrue16;
-constexpr u32 kRdna3 = kSinceRdna3 | kIeeeModeBits | kDuplicatedMatrices;
+constexpr u32 kSinceRdna3 =
+    kRdna | kArchitectedScratch | kFineScratchGranule | kPackedThreadIds | kTrue16 | kVectorHazards;
+constexpr u32 kRdna3 = kSinceRdna3 | kIeeeModeBits | kDuplicatedMatrices | kEarlyDualIssue;
 constexpr u32 kRdna4 = kSinceRdna3 | kArchitectedGroupIds | kOcpByteFloats | kFabricFloatAtomics |
                        kDenormalAtomicAdd | kWideCycleCounter | kScalarReadHazards;
 
@@ -27,7 +28,7 @@ constexpr GpuModel kModels[] = {
     {"gfx942",   90402, 141, 0x74a1, kGfx9,  kPcieWithLoadOpStore,  8, { 512,  8}, {800, 16},  64 << 10,  512, kCdna3},
     {"gfx950",   90500, 141, 0x75a0, kGfx9,  kPcieWithLoadOpStore,  8, { 512,  8}, {800, 16}, 160 << 10, 1280, kCdna4},
     {"gfx1030", 100300, 143, 0x73bf, kGfx10, kPcie,                16, {1024, 16}, {},         64 << 10,  512, kRdna2},
-    {"gfx1100", 110000, 145, 0x744c, kGfx11, kPcie,                16, {1536, 24}, {},         64 << 10,  512, kRdna3},
+    {"gfx1100", 110000, 145, 0x744c, kGfx11, kPcie,                16, {1536, 24}, {},         64 << 10,  512, kRdna3 | kEarlyTranscendentals},
     {"gfx1151", 110501, 150, 0x1586, kGfx11, kCoherent,            16, {1536, 24}, {},         64 << 10,  512, kRdna3 | kApu | kLargeBar},
     {"gfx1201", 120001, 152, 0x7550, kGfx12, kPcieWithLoadOpStore, 16, {1536, 24}, {},         64 << 10,  512, kRdna4},
 };

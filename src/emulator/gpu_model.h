@@ -59,6 +59,10 @@ enum Feature : u32 {
   kSoftwareWaitStates = 1 << 20,  // See isa/wait_states.h.
   kCdna3Pipeline = 1 << 21,       // A faster matrix unit, and more wait states elsewhere.
   kSeveralDies = 1 << 22,         // Each has a second-level cache that the others do not see.
+  // These three are explained by their rules in isa/wait_states.cpp.
+  kVectorHazards = 1 << 23,
+  kEarlyDualIssue = 1 << 24,
+  kEarlyTranscendentals = 1 << 25,
 };
 
 // What a SIMD shares out among its waves, in whole granules.

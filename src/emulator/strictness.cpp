@@ -21,6 +21,7 @@ constexpr NamedChecks kNames[] = {
     {"scalar-waits", kScalarWaits},
     {"wait-states", kWaitStates},
     {"stale-reads", kStaleReads},
+    {"precautions", kPrecautions},
 };
 
 u8 wanted_checks() {
@@ -30,7 +31,7 @@ u8 wanted_checks() {
     if (found == std::end(kNames)) {
       throw std::runtime_error(text(
           "TRANSOM_EMULATOR_CHECKS names '{}'; give some of load-waits, scalar-waits and wait-states, or 1 "
-          "for those three, and stale-reads",
+          "for those three, and precautions and stale-reads",
           name));
     }
     checks |= found->checks;
@@ -39,6 +40,8 @@ u8 wanted_checks() {
 }
 
 }  // namespace
+
+std::string_view name_of(Check check) { return std::ranges::find(kNames, check, &NamedChecks::checks)->name; }
 
 const Strictness& default_strictness() {
   static const Strictness strictness{wanted_checks(), is_switched_on("TRANSOM_EMULATOR_COARSE"),

@@ -10,7 +10,9 @@ enum Check : u8 {
   kScalarWaits = 2,
   kWaitStates = 4,
   kStaleReads = 8,
+  kPrecautions = 16,  // Those that LLVM knows of, and AMD's manuals lack.
 };
+std::string_view name_of(Check check);
 
 struct Strictness {
   u8 checks = 0;        // Of Check.

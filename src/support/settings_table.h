@@ -72,7 +72,7 @@ inline constexpr auto kSettings = std::to_array<Setting>({
     {"TRANSOM_CURAND", nullptr, Setting::kText, "DIR", nullptr,
      "Where NVIDIA's cuRAND is, for its tables; or 'off'"},
     {"TRANSOM_EMULATOR_CHECKS", nullptr, Setting::kText, "LIST", "0",
-     "Stop a kernel that breaks a rule of the hardware: load-waits, scalar-waits, wait-states, 1 for those three, and stale-reads"},
+     "Stop a kernel that breaks a rule of the hardware: load-waits, scalar-waits, wait-states, 1 for those three, precautions and stale-reads"},
     {"TRANSOM_EMULATOR_COARSE", nullptr, Setting::kSwitch, "1", nullptr,
      "Make approximate instructions err as far as AMD's manuals allow"},
     {"TRANSOM_EMULATOR_SYSFS", nullptr, Setting::kPath, "DIR", nullptr,

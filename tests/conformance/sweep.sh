@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../.."
 status=0
 for gpu; do
   echo "== $gpu"
-  TRANSOM_EMULATE=$gpu TRANSOM_EMULATOR_CHECKS=1 TRANSOM_EMULATOR_COARSE=${TRANSOM_EMULATOR_COARSE:-1} \
+  TRANSOM_EMULATE=$gpu TRANSOM_EMULATOR_CHECKS=1,precautions TRANSOM_EMULATOR_COARSE=${TRANSOM_EMULATOR_COARSE:-1} \
     TRANSOM_PASSES=verify TRANSOM_CACHE_DIR=${TRANSOM_CACHE_DIR:-$PWD/build/test-cache} \
     build/tests/conformance-tests --rng-seed "${SEED:-1}" || status=1
 done

@@ -19,7 +19,7 @@ struct Hazard {
   const char* short_of_it;
 };
 
-void check_hazards(Check check, std::string_view name, std::initializer_list<Hazard> hazards) {
+void check_hazards(u8 check, std::string_view name, std::initializer_list<Hazard> hazards) {
   for (const Hazard& hazard : hazards) {
     for (const bool compiled : {false, true}) {
       CAPTURE(hazard.gpu, hazard.before, hazard.after, compiled);
@@ -84,7 +84,66 @@ TEST_CASE("CDNA needs wait states between some instructions", "[strictness]") {
           {"gfx942", "buffer_store_dwordx4 v[0:3], off, s[0:3], 0", "v_mov_b32 v2, 0", "s_nop 1", "s_nop 0"},
           {"gfx942", "v_exp_f32 v0, v1", "v_add_f32 v0, v0, v0", "s_nop 0", ""},
           {"gfx950", "v_cmp_eq_u32 vcc, v0, v1", "v_cndmask_b32 v0, v1, v2, vcc", "s_nop 1", "s_nop 0"},
+          {"gfx90a", "v_mfma_f32_16x16x16f16 v[0:3], v[8:9], v[8:9], 0",
+           "v_mfma_f32_16x16x16f16 v[2:5], v[8:9], v[8:9], v[2:5]", "s_nop 7", "s_nop 6"},
+          {"gfx942", "v_mfma_f32_16x16x16_f16 v[0:3], v[8:9], v[8:9], 0",
+           "v_mfma_f32_16x16x16_f16 v[2:5], v[8:9], v[8:9], v[2:5]", "s_nop 4", "s_nop 3"},
+          {"gfx90a", "v_mfma_f32_16x16x16f16 v[0:3], v[8:9], v[8:9], v[4:7]", "v_mov_b32 v5, 0", "s_nop 6",
+           "s_nop 5"},
       });
+  constexpr const char* kProduct = "v_mfma_f32_16x16x16_f16 v[0:3], v[8:9], v[8:9], v[0:3];";
+  CHECK(Machine("gfx942", text("{0}{0}", kProduct), {kWaitStates | kPrecautions}).run().empty());
+}
+
+TEST_CASE("RDNA needs a vector instruction between a product and its use as a factor", "[strictness]") {
+  check_hazards(
+      kWaitStates, "wait-states",
+      {
+          {"gfx1100", "v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[8:15], v[0:7]",
+           "v_wmma_f32_16x16x16_f16 v[16:23], v[0:7], v[8:15], v[16:23]", "v_nop", "s_nop 7"},
+          {"gfx1201", "v_wmma_f32_16x16x16_f16 v[0:7], v[8:11], v[8:11], v[0:7]",
+           "v_wmma_f32_16x16x16_f16 v[16:23], v[8:11], v[4:7], v[16:23]", "v_mov_b32 v30, 0", "s_nop 7"},
+      });
+}
+
+TEST_CASE("the precautions are rules that only LLVM gives", "[strictness]") {
+  constexpr const char* kAllResults = "s_waitcnt_depctr 0xfff";
+  constexpr const char* kPair = "v_dual_add_f32 v8, v0, v4 :: v_dual_add_f32 v9, v2, v5";
+  check_hazards(
+      kPrecautions, "precautions",
+      {
+          {"gfx950", "v_mfma_f32_16x16x32_f16 v[0:3], v[8:11], v[8:11], 0",
+           "v_mfma_f32_16x16x16_f16 v[0:3], v[8:9], v[8:9], v[0:3]", "s_nop 4", "s_nop 3"},
+          {"gfx942", "buffer_store_dwordx4 v[0:3], off, s[0:3], s4", "v_mov_b32 v1, 0", "s_nop 0", ""},
+          {"gfx1201", "v_cmpx_eq_u32 v0, v0", "v_permlanex16_b32 v1, v1, s0, s0", "v_mov_b32 v1, v1",
+           "v_nop"},
+          {"gfx1100", "v_exp_f32 v0, v1", "v_add_f32 v0, v0, v0", kAllResults, "s_waitcnt_depctr 0xfffe"},
+          {"gfx1100", "v_exp_f32 v0, v1; v_nop; v_nop; v_nop; v_nop; v_nop", "v_add_f32 v0, v0, v0", "v_nop",
+           "s_nop 7"},
+          {"gfx1151", "v_mov_b32 v2, 0", kPair, kAllResults, "v_mov_b32 v10, 0"},
+          {"gfx942", "ds_write_b32 v0, v1; ds_bpermute_b32 v2, v0, v1", "s_barrier", "s_waitcnt lgkmcnt(1)",
+           "s_waitcnt lgkmcnt(2)"},
+          {"gfx1201", "ds_load_b32 v1, v0", "s_barrier_signal -1", "s_wait_dscnt 0", "s_wait_loadcnt 0"},
+      });
+  const std::pair<const char*, std::string> harmless[] = {
+      {"gfx942", "v_lshlrev_b64 v[62:63], v55, v[62:63]"},   {"gfx1100", "v_lshlrev_b64 v[0:1], v63, v[0:1]"},
+      {"gfx1151", "v_exp_f32 v0, v1; v_add_f32 v0, v0, v0"}, {"gfx1100", text("v_mov_b32 v4, 0; {}", kPair)},
+      {"gfx1201", text("v_mov_b32 v2, 0; {}", kPair)},
+  };
+  for (const auto& [gpu, assembly] : harmless) CHECK(Machine(gpu, assembly, {kPrecautions}).run().empty());
+  CHECK(Machine("gfx942", "v_lshlrev_b64 v[0:1], v63, v[0:1]", {kPrecautions})
+            .run()
+            .starts_with("precautions"));
+}
+
+TEST_CASE("with the precautions, wait states are counted along branches too", "[strictness]") {
+  check_hazards(kWaitStates | kPrecautions, "wait-states",
+                {
+                    {"gfx942", "v_readfirstlane_b32 s0, v2; s_cbranch_scc1 1; s_nop 7",
+                     "v_readlane_b32 s1, v0, s0", "s_nop 2", "s_nop 1"},
+                    {"gfx942", "v_readfirstlane_b32 s0, v2; s_branch 0; s_cbranch_scc1 1; s_nop 7",
+                     "v_readlane_b32 s1, v0, s0", "s_nop 1", "s_nop 0"},
+                });
 }
 
 template <class T>

@@ -30,8 +30,8 @@ def chains(kind, gpu, *names):
     return program(f"{kind}_chains", gpu), "(?s)" + "".join(rf"(?=.*\b{name} is wrong)" for name in names)
 
 
-# The emulator forgives these, so their tests in passes/ look at the assembly, and fail without them.
-SEEN_IN_ASSEMBLY = {"dual-issue", "loop-waits", "mixed-products"}
+# It takes gfx950, for which this ROCr is too old. So its test in passes/ looks at the assembly.
+SEEN_IN_ASSEMBLY = {"mixed-products"}
 # A command, and what it prints when the fault shows.
 WITNESSES = {
     "serial-borrowing": (program("matrix_loops", "gfx942"), "with_many_sums.*transom-jit crashed"),
@@ -69,6 +69,10 @@ WITNESSES = {
     "unhoisted-values": (kept("hoisted_value", 388, "gfx1100"), "on the GPU and"),
     "temporal-divergence": (kept("scalar_after_loop", 8107, "gfx942"), "on the GPU and"),
     "early-spills": (program("crowded_joins", "gfx942"), r"FAIL.*agrees"),
+    "dual-issue": (program("float_chains", "gfx1100"), "precautions: .* dual-issue pair"),
+    "loop-waits": (program("hazards", "gfx1100"), "precautions: a barrier"),
+    "last-registers": (program("hazards", "gfx942"), "precautions: .* last register"),
+    "wide-stores": (program("hazards", "gfx942"), "precautions: .* wide store"),
     "undefined-lanes": ((TESTS / "ptx-jit-tests", "an array may have*"), "transom-jit crashed"),
     "vcc-waits": (kept("vcc_at_join", 28, "gfx1201"), "scalar-waits: vcc"),
 }

@@ -58,7 +58,7 @@ class Batch:
             str, ["timeout", SECONDS_FOR_A_BATCH, runner, self.file(".ptx"), self.file(".so"), *seeds]
         )
         environment = {
-            "TRANSOM_EMULATOR_CHECKS": "1",
+            "TRANSOM_EMULATOR_CHECKS": "1,precautions",
             **os.environ,
             "TRANSOM_EMULATE": gpu,
             "TRANSOM_PASSES": passes,

@@ -66,6 +66,9 @@ void release_barrier_if_full(WorkgroupState& group) {
 }
 
 void run_barrier_signal(Wave& wave, const Instruction& /*instruction*/) {
+  if ((wave.group->program->shape().strictness.checks & kPrecautions) != 0 &&
+      wave.scoreboard.is_accessing_lds())
+    reject("precautions: a barrier comes before the s_waitcnt for an access to LDS");
   wave.awaited_barrier = wave.group->barriers_passed + 1;
   ++wave.group->arrived_waves;
   release_barrier_if_full(*wave.group);

@@ -1,10 +1,12 @@
 #include "emulator/isa/program.h"
 
 #include <atomic>
+#include <utility>
 
 #include "emulator/isa/disassembler.h"
 #include "emulator/isa/wait_states.h"
 #include "emulator/isa/wave.h"
+#include "support/text.h"
 
 namespace transom::emulator {
 namespace {
@@ -31,6 +33,13 @@ void run_violation(Wave& /*wave*/, const Instruction& instruction) { reject(std:
 
 }  // namespace
 
+Instruction Program::violation(std::string reason, u64 address) {
+  return {.run = run_violation,
+          .ends_trace = true,
+          .address = address,
+          .name = violations_.emplace_back(std::move(reason))};
+}
+
 std::vector<Instruction> Program::decode_checked(std::span<const u8> code, WaitStates& wait_states) {
   const Disassembly line = disassemble(*shape_.model, shape_.lanes, code);
   std::vector<Instruction> steps = decode(line.text, line.first_word, shape_);
@@ -38,18 +47,36 @@ std::vector<Instruction> Program::decode_checked(std::span<const u8> code, WaitS
   if ((checks & kScalarWaits) != 0 && shape_.model->has(kScalarReadHazards)) {
     steps.front().scalar_use = ScalarHazards::use_by({line.text, line.first_word, shape_}, steps);
   }
-  if ((checks & kWaitStates) != 0 && shape_.model->has(kSoftwareWaitStates)) {
-    if (auto violation = wait_states.issue({line.text, line.first_word, shape_}, steps)) {
-      steps = {{.run = run_violation,
-                .ends_trace = true,
-                .name = violations_.emplace_back(std::move(*violation))}};
-    }
+  if ((checks & (kWaitStates | kPrecautions)) != 0) {
+    if (auto breach = wait_states.issue({line.text, line.first_word, shape_}, steps))
+      steps = {violation(std::move(*breach))};
   }
   for (Instruction& step : steps) {
     step.length = line.length;
     if ((checks & kLoadWaits) != 0) step.touched = Scoreboard::digest(step);
   }
   return steps;
+}
+
+// LLVM counts a branch as one wait state, and so does this, although a taken one may be worth more.
+std::optional<std::string> Program::breach_after(const Instruction& jump, WaitStates wait_states,
+                                                 unsigned distance, Tlb& tlb) const try {
+  for (u64 address = jump.jump_address(); distance-- != 0;) {
+    const Disassembly line = disassemble(*shape_.model, shape_.lanes, code_at(address, tlb));
+    std::vector<Instruction> steps = decode(line.text, line.first_word, shape_);
+    if (auto breach = wait_states.issue({line.text, line.first_word, shape_}, steps))
+      return text("{}, at '{}' after a branch", *breach, line.text);
+    Instruction& step = steps.front();
+    step.address = std::exchange(address, address + line.length);
+    step.length = line.length;
+    if (step.form == kJump) {
+      if (auto breach = breach_after(step, wait_states, distance / 2, tlb)) return breach;
+    }
+    if (step.ends_trace) break;
+  }
+  return std::nullopt;
+} catch (const WaveError&) {
+  return std::nullopt;  // That is an error only when it is reached.
 }
 
 void Program::decode_trace(u64 address, Tlb& tlb) {
@@ -71,7 +98,9 @@ void Program::decode_trace(u64 address, Tlb& tlb) {
     }
     for (Instruction& step : steps) {
       step.address = address + used;
-      instructions.push_back(step);
+      const bool looks_ahead = step.form == kJump && (shape_.strictness.checks & kPrecautions) != 0;
+      auto breach = looks_ahead ? breach_after(step, wait_states, WaitStates::kLongest, tlb) : std::nullopt;
+      instructions.push_back(breach ? violation(std::move(*breach), step.address) : step);
     }
     used += steps.back().length;
   }

@@ -35,6 +35,10 @@ class Program {
   };
 
   std::vector<Instruction> decode_checked(std::span<const u8> code, WaitStates& wait_states);
+  Instruction violation(std::string reason, u64 address = 0);
+  // Among so many instructions, from the jump's target on.
+  std::optional<std::string> breach_after(const Instruction& jump, WaitStates wait_states, unsigned distance,
+                                          Tlb& tlb) const;
   void decode_trace(u64 address, Tlb& tlb);
 
   const KernelShape shape_;

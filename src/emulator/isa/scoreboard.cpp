@@ -61,6 +61,7 @@ void Scoreboard::check(const Instruction& instruction) const {
 void Scoreboard::track(const Instruction& instruction) {
   if ((instruction.counters & kVectorCounter) != 0) ++vector_issued_;
   if ((instruction.counters & kLdsCounter) != 0) ++lds_issued_;
+  if (instruction.category == kLdsMemory && instruction.bytes != 0) latest_lds_access_ = lds_issued_;
   const Operand& result = instruction.destination;
   const u64 bits = digest_of(result);
   if (result.kind == Operand::kVector) {

@@ -40,8 +40,11 @@ class Scoreboard {
 
   // Each limit is the number of operations that may stay outstanding.
   void wait(unsigned vector, unsigned lds, unsigned scalar) {
+    if (lds != kNoWait && latest_lds_access_ + lds <= lds_issued_) latest_lds_access_ = 0;
     if (pending_ != 0) retire(vector, lds, scalar);
   }
+
+  bool is_accessing_lds() const { return latest_lds_access_ != 0; }
 
  private:
   struct Load {
@@ -61,6 +64,7 @@ class Scoreboard {
   u64 pending_ = 0;  // The digest of all registers in flight.
   u64 vector_issued_ = 0;
   u64 lds_issued_ = 0;
+  u64 latest_lds_access_ = 0;  // Its position, while it may be in flight. A shuffle is not one.
   std::vector<Load> loads_;
   std::vector<Operand> replies_;  // Of s_sendmsg_rtn, oldest first.
 

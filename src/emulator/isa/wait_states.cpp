@@ -1,35 +1,12 @@
-// The rules are from "Manually Inserted Wait States" and "Dependency Resolution" in AMD's CDNA manuals.
 #include "emulator/isa/wait_states.h"
 
-#include "emulator/isa/transfer.h"
 #include "support/text.h"
 
 namespace transom::emulator {
 namespace {
 
-using Registers = WaitStates::Registers;
-using Issued = WaitStates::Issued;
-
-constexpr unsigned kFirstHardware = kScalarRegisters;
-constexpr unsigned kFirstVector = kFirstHardware + 64;
-constexpr unsigned kLongestWait = 19;
-
-enum Trait : u32 {
-  kSalu = 1 << 0,
-  kValu = 1 << 1,  // Other than MFMA.
-  kMfma = 1 << 2,
-  kVmem = 1 << 3,
-  kLds = 1 << 4,
-  kDpp = 1 << 5,
-  kLaneAccess = 1 << 6,
-  kLaneSwap = 1 << 7,
-  kDivFmas = 1 << 8,
-  kCarryIn = 1 << 9,
-  kTranscendental = 1 << 10,
-  kDot = 1 << 11,
-  kPartialResult = 1 << 12,
-  kUsesM0 = 1 << 13,
-};
+using Registers = Issued::Registers;
+using enum Issued::Trait;
 
 struct Range {
   unsigned first;
@@ -39,8 +16,8 @@ constexpr Range kScalars{0, kM0};
 constexpr Range kVccOnly{kVcc, kVcc + 2};
 constexpr Range kM0Only{kM0, kM0 + 1};
 constexpr Range kExecOnly{kExec, kExec + 2};
-constexpr Range kHardware{kFirstHardware, kFirstVector};
-constexpr Range kVectors{kFirstVector, Registers{}.size()};
+constexpr Range kHardware{Issued::kFirstHardware, Issued::kFirstVector};
+constexpr Range kVectors{Issued::kFirstVector, Registers{}.size()};
 
 // An instruction with any of `traits` and none of `unless`, and the registers of it that matter.
 struct Side {
@@ -51,149 +28,164 @@ struct Side {
 
 constexpr Side writer(u32 traits) { return {traits, &Issued::writes}; }
 constexpr Side reader(u32 traits, u32 unless = 0) { return {traits, &Issued::reads, unless}; }
+constexpr Side kWideStore{kVmem, &Issued::special, kScalarOffset};
+constexpr Side kFactors{kProduct, &Issued::special};
+constexpr Side kSums{kProduct, &Issued::sums};
+
+template <unsigned Count>
+unsigned always(const Issued& /*first*/, const Issued& /*second*/) {
+  return Count;
+}
+
+template <unsigned Issued::Product::* Figure>
+unsigned of_product(const Issued& first, const Issued& /*second*/) {
+  return first.product.*Figure;
+}
+constexpr auto kUntilResult = of_product<&Issued::Product::until_result>;
+
+unsigned for_part_of_sums(const Issued& first, const Issued& second) {
+  const bool waits = first.product.pipeline == second.product.pipeline && first.writes != second.sums;
+  return waits ? first.product.until_sums : 0;
+}
+
+unsigned for_another_kind(const Issued& first, const Issued& second) {
+  const bool waits =
+      first.product.pipeline == second.product.pipeline && first.product.name != second.product.name;
+  return waits ? first.product.until_sums : 0;
+}
 
 struct Rule {
   const char* what;
   Side first;
   Side second;
   Range range;
-  unsigned states;  // Zero for the matrix unit's latency.
+  unsigned (*needed)(const Issued& first, const Issued& second);
   Feature feature = kSoftwareWaitStates;
+  u32 counted = ~u32{0};  // The traits of the instructions that count, between the two.
+  u32 enough = 0;         // The traits of those of which one will do.
 };
 
-constexpr Side kWideStore{kVmem, &Issued::special};
-constexpr Rule kRules[] = {
-    {"s_setreg and the next use of that register", writer(kSalu), reader(kSalu), kHardware, 2},
-    {"a write to M0 and its use", writer(kSalu), {kUsesM0, &Issued::implied}, kM0Only, 1},
+constexpr u32 kVectorUnit = kValu | kProduct;
+constexpr u32 kDrainsVectors = kAwaitsVectors | kVmem | kLds;
+
+// From "Manually Inserted Wait States" and "Dependency Resolution" in AMD's CDNA manuals, and from what
+// RDNA's say of WMMA.
+constexpr Rule kManualsRules[] = {
+    {"s_setreg and the next use of that register", writer(kSalu), reader(kSalu), kHardware, always<2>},
+    {"a write to M0 and its use", writer(kSalu), {kUsesM0, &Issued::implied}, kM0Only, always<1>},
     {"a vector write to a scalar register and its use as a lane",
      writer(kValu),
      {kLaneAccess, &Issued::special},
      kScalars,
-     4},
+     always<4>},
     {"a vector write to a scalar register and its use in an address", writer(kValu), reader(kVmem), kScalars,
-     5},
-    {"a vector write to VCC and v_div_fmas", writer(kValu), reader(kDivFmas), kVccOnly, 4},
-    {"a vector write to EXEC and DPP", writer(kValu), {kDpp, &Issued::implied}, kExecOnly, 5},
-    {"a write and its use by DPP", writer(kValu), reader(kDpp), kVectors, 2},
-    {"a write and its use by MFMA or a swap of lanes", writer(kValu), reader(kMfma | kLaneSwap), kVectors, 2},
-    {"a wide store and a write to its data", kWideStore, writer(kValu), kVectors, 1},
-    {"a dot product and its use", writer(kDot), reader(kValu | kVmem | kLds, kDot), kVectors, 3},
-    {"MFMA and the use of its result", writer(kMfma), reader(kValu | kVmem | kLds), kVectors, 0},
-    {"MFMA and the use of its result as a factor", writer(kMfma), {kMfma, &Issued::special}, kVectors, 0},
-    {"MFMA and a write to its result", writer(kMfma), writer(kValu), kVectors, 0},
-    {"a wide store and a write to its data", kWideStore, writer(kValu), kVectors, 2, kCdna3Pipeline},
-    {"a vector write to a scalar register and its use", writer(kValu), reader(kValu, kCarryIn), kScalars, 2,
-     kCdna3Pipeline},
+     always<5>},
+    {"a vector write to VCC and v_div_fmas", writer(kValu), reader(kDivFmas), kVccOnly, always<4>},
+    {"a vector write to EXEC and DPP", writer(kValu), {kDpp, &Issued::implied}, kExecOnly, always<5>},
+    {"a write and its use by DPP", writer(kValu), reader(kDpp), kVectors, always<2>},
+    {"a write and its use by MFMA or a swap of lanes", writer(kValu), reader(kProduct | kLanePermute),
+     kVectors, always<2>},
+    {"a wide store and a write to its data", kWideStore, writer(kValu), kVectors, always<1>},
+    {"a dot product and its use", writer(kDot), reader(kValu | kVmem | kLds, kDot), kVectors, always<3>},
+    {"MFMA and the use of its result", writer(kProduct), reader(kValu | kVmem | kLds), kVectors,
+     kUntilResult},
+    {"MFMA and the use of its result as a factor", writer(kProduct), kFactors, kVectors, kUntilResult},
+    {"MFMA and the use of part of its result as sums", writer(kProduct), kSums, kVectors, for_part_of_sums},
+    {"MFMA and a write to its result", writer(kProduct), writer(kValu), kVectors, kUntilResult},
+    {"MFMA and a write to the sums that it reads", kSums, writer(kValu), kVectors,
+     of_product<&Issued::Product::reading_sums>},
+    {"a wide store and a write to its data", kWideStore, writer(kValu), kVectors, always<2>, kCdna3Pipeline},
+    {"a vector write to a scalar register and its use", writer(kValu), reader(kValu, kCarryIn), kScalars,
+     always<2>, kCdna3Pipeline},
     {"a vector write to EXEC and an access to one lane",
      writer(kValu),
      {kLaneAccess, &Issued::implied},
      kExecOnly,
-     4,
+     always<4>,
      kCdna3Pipeline},
-    {"a write and a read of one of its lanes", writer(kValu), reader(kLaneAccess), kVectors, 1,
+    {"a write and a read of one of its lanes", writer(kValu), reader(kLaneAccess), kVectors, always<1>,
      kCdna3Pipeline},
-    {"a write to part of a register and its use", writer(kPartialResult), reader(kValu), kVectors, 1,
+    {"a write to part of a register and its use", writer(kPartialResult), reader(kValu), kVectors, always<1>,
      kCdna3Pipeline},
-    {"a transcendental and its use", writer(kTranscendental), reader(kValu, kTranscendental), kVectors, 1,
-     kCdna3Pipeline},
+    {"a transcendental and its use", writer(Issued::kTranscendental), reader(kValu, Issued::kTranscendental),
+     kVectors, always<1>, kCdna3Pipeline},
+    {"WMMA and the use of its result as a factor", writer(kProduct), kFactors, kVectors, always<1>,
+     kVectorHazards, kVectorUnit | kVectorNop},
 };
 
-u32 traits_of(const Syntax& syntax, const Instruction& instruction) {
-  const Category category = instruction.category;
-  const bool valu = category == kVectorAlu;
-  const std::pair<Trait, bool> tests[] = {
-      {kSalu, category == kScalarAlu},
-      {kValu, valu},
-      {kMfma, category == kMatrix},
-      {kVmem, category == kGlobalMemory || category == kFlatMemory || category == kScratchMemory},
-      {kLds, category == kLdsMemory},
-      {kDpp, instruction.pattern != nullptr},
-      {kLaneAccess, syntax.has_any_part({"readlane", "readfirstlane", "writelane"})},
-      {kLaneSwap, syntax.has_any_part({"permlane16", "permlane32"})},
-      {kDivFmas, syntax.has_part("fmas")},
-      {kCarryIn, syntax.has_any_part({"addc", "subb", "subbrev"})},
-      {kTranscendental, valu && syntax.has_any_part({"rcp", "rsq", "sqrt", "exp", "log", "sin", "cos"}) &&
-                            !syntax.has_part("frexp")},
-      {kDot, syntax.mnemonic().starts_with("v_dot")},
-      {kPartialResult, syntax.modifier("dst_sel").value_or("DWORD") != "DWORD"},
-      {kUsesM0, syntax.has_any_part({"sendmsg", "movrels", "movreld", "lds"}) || syntax.has("lds")},
-  };
-  u32 traits = 0;
-  for (const auto& [trait, holds] : tests) traits |= holds ? u32{trait} : 0;
-  return traits;
-}
-
-// The least among the GPUs that have this instruction.
-unsigned matrix_latency(const Syntax& syntax, const Instruction& instruction) {
-  const std::string& name = syntax.mnemonic();
-  const unsigned size =
-      name.find("_32x32") != std::string::npos ? 32 : (name.find("_16x16") != std::string::npos ? 16 : 4);
-  if (syntax.has_part("f64")) return size == 4 ? 6 : 11;
-  if (!syntax.model().has(kCdna3Pipeline)) return size / 2 + 3;
-  if (name.ends_with("_f32")) return size / 2 + 2;
-  const bool one_block = instruction.destination.count * 64 == size * size;
-  return size / (one_block ? 4 : 2) + 3;
-}
-
-Issued summarise(const Syntax& syntax, std::span<const Instruction> steps) {
-  const Instruction& main = steps.front();
-  Issued issued{.traits = traits_of(syntax, main)};
-  const auto include = [&](Registers& registers, const Operand& operand) {
-    const bool vector = operand.kind == Operand::kVector && operand.reg < syntax.shape().vector_registers;
-    if (!vector && operand.kind != Operand::kScalar) return;
-    for (unsigned index = 0; index < operand.count; ++index)
-      registers.set((vector ? kFirstVector : 0) + operand.reg + index);
-  };
-  for (const Instruction& step : steps) {
-    for (const Operand& source : step.sources) include(issued.reads, source);
-    include(issued.writes, step.destination);
-    include(issued.writes, step.flag);
-  }
-  if (main.writes_exec) issued.writes.set(kExec);
-  issued.implied.set(kExec).set(kM0);
-  if (syntax.has_any_part({"getreg", "setreg"})) {
-    issued.reads.set(kFirstHardware + syntax.immediate() % 64);
-    issued.writes.set(kFirstHardware + syntax.immediate() % 64, syntax.has_part("setreg"));
-  }
-  if ((issued.traits & (kLaneAccess | kMfma)) != 0) include(issued.special, main.sources[1]);
-  if ((issued.traits & kMfma) != 0) {
-    include(issued.special, main.sources[0]);
-    issued.matrix_latency = matrix_latency(syntax, main);
-  }
-  if ((issued.traits & kVmem) != 0 && main.sources[kData].count > 2 &&
-      main.sources[kSecond].kind != Operand::kScalar) {
-    include(issued.special, main.sources[kData]);
-  }
-  return issued;
-}
+// From LLVM: its hazard recogniser, and llvm-project#197267, #218363 and #220348. The last gives no distance,
+// so it is that of the most results that hardware counts.
+constexpr Rule kLlvmsRules[] = {
+    {"a wide store and a write to its data",
+     {kScalarOffset, &Issued::special},
+     writer(kValu),
+     kVectors,
+     always<1>,
+     kCdna3Pipeline},
+    {"two kinds of MFMA that share their sums", writer(kProduct), kSums, kVectors, for_another_kind},
+    {"a vector write to EXEC and v_permlane",
+     writer(kValu),
+     {kLanePermute, &Issued::implied},
+     kExecOnly,
+     always<1>,
+     kVectorHazards,
+     kVectorUnit},
+    {"a transcendental and its use", writer(Issued::kTranscendental), reader(kVectorUnit), kVectors,
+     always<6>, kEarlyTranscendentals, kVectorUnit | kVectorNop, kDrainsVectors | Issued::kTranscendental},
+    {"a write and its use by a dual-issue pair whose sources share a port",
+     writer(kVectorUnit),
+     {kDualIssue, &Issued::special},
+     kVectors,
+     always<15>,
+     kEarlyDualIssue,
+     kVectorUnit,
+     kDrainsVectors},
+};
 
 bool matches(const Side& side, const Issued& issued) {
   return (issued.traits & side.traits) != 0 && (issued.traits & side.unless) == 0;
 }
 
-bool applies(const Rule& rule, const Issued& first, const Issued& second) {
+bool applies(const Rule& rule, const Issued& first, const Registers& used) {
   if (!matches(rule.first, first)) return false;
-  const Registers shared = first.*rule.first.registers & second.*rule.second.registers;
+  const Registers shared = first.*rule.first.registers & used;
   return (shared >> rule.range.first << (shared.size() - (rule.range.end - rule.range.first))).any();
+}
+
+std::optional<std::string> breach_of(const Rule& rule, const std::deque<Issued>& recent,
+                                     const Issued& second) {
+  unsigned between = 0;
+  Registers used = second.*rule.second.registers;
+  for (const Issued& first : recent) {
+    if (const unsigned needed = rule.needed(first, second); between < needed && applies(rule, first, used))
+      return text("{} must come between {}, and there are {}", needed, rule.what, between);
+    used &= ~first.writes;  // What was in those before no longer matters.
+    if ((first.traits & rule.enough) != 0) break;
+    if ((first.traits & rule.counted) != 0) between += first.states;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 std::optional<std::string> WaitStates::issue(const Syntax& syntax, std::span<const Instruction> steps) {
-  Issued second = summarise(syntax, steps);
-  while (!recent_.empty() && clock_ - recent_.back().end >= kLongestWait) recent_.pop_back();
-  for (const Rule& rule : kRules) {
-    if (!syntax.model().has(rule.feature) || !matches(rule.second, second)) continue;
-    for (const Issued& first : recent_) {
-      const unsigned needed = rule.states != 0 ? rule.states : first.matrix_latency;
-      if (clock_ - first.end < needed && applies(rule, first, second)) {
-        return text("wait-states: {} must come between {}, and there are {}", needed, rule.what,
-                    clock_ - first.end);
-      }
+  Issued second(syntax, steps);
+  if ((second.traits & kShiftByLastRegister) != 0 && syntax.model().has(kSoftwareWaitStates) &&
+      (syntax.shape().strictness.checks & kPrecautions) != 0) {
+    return "precautions: a 64-bit shift has its count in the wave's last register";  // llvm-project#183839
+  }
+  const std::pair<Check, std::span<const Rule>> tables[] = {{kWaitStates, kManualsRules},
+                                                            {kPrecautions, kLlvmsRules}};
+  for (const auto& [check, rules] : tables) {
+    if ((syntax.shape().strictness.checks & check) == 0) continue;
+    for (const Rule& rule : rules) {
+      if (!syntax.model().has(rule.feature) || !matches(rule.second, second)) continue;
+      if (const auto breach = breach_of(rule, recent_, second))
+        return text("{}: {}", name_of(check), *breach);
     }
   }
-  second.end = clock_ += syntax.mnemonic() == "s_nop" ? syntax.immediate() % 16 + 1 : 1;
-  recent_.push_front(second);
+  recent_.push_front(std::move(second));
+  if (recent_.size() > kLongest) recent_.pop_back();
   return std::nullopt;
 }
 
