@@ -438,6 +438,10 @@ constexpr Pass kPasses[] = {
      .purpose = "On gfx12, LLVM forgets to wait for a scalar write to VCC where paths join. Waits before the join.",
      .applies = [](const Compilation& c) { return c.target.gpu().has_scalar_read_hazard; },
      .on_machine_code = {workarounds::create_vcc_wait_pass}},
+    {.name = "short-ways", .kind = kRemedy,
+     .purpose = "On gfx9, LLVM counts wait states along one way to a join, which may be the longer. Adds what the shortest lacks.",
+     .applies = [](const Compilation& c) { return c.target.gpu().is_instinct(); },
+     .on_machine_code = {workarounds::create_short_way_pass, kScalarHazards}},
 };
 // clang-format on
 

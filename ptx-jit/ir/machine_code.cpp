@@ -48,6 +48,11 @@ llvm::MCRegister register_named(const llvm::MachineFunction& function, const std
   return number_named(registers, registers.getNumRegs(), name);
 }
 
+unsigned least_wait_states(const llvm::MachineInstr& instruction) {
+  if (instruction.isMetaInstruction() || instruction.isBundle() || instruction.isInlineAsm()) return 0;
+  return name_of(instruction) == "S_NOP" ? instruction.getOperand(0).getImm() + 1 : 1;
+}
+
 bool may_follow(const llvm::MachineInstr& place, unsigned distance,
                 llvm::function_ref<unsigned(const llvm::MachineInstr&)> length,
                 llvm::function_ref<bool(const llvm::MachineInstr&)> is_sought) {

@@ -46,9 +46,7 @@ inline llvm::MachineInstrBuilder insert_before(llvm::MachineInstr& place, const 
   return BuildMI(*place.getParent(), place, place.getDebugLoc(), opcode_named(*place.getMF(), name));
 }
 
-inline unsigned least_wait_states(const llvm::MachineInstr& instruction) {
-  return instruction.isMetaInstruction() || instruction.isBundle() || instruction.isInlineAsm() ? 0 : 1;
-}
+unsigned least_wait_states(const llvm::MachineInstr& instruction);
 
 // Whether an instruction that is sought may come before this one, within `distance`. `length` says how far
 // each counts. So that compile time stays linear, the answer is yes where there are too many ways back to

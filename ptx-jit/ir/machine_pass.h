@@ -21,6 +21,7 @@ inline constexpr std::string_view kDualIssue = "gcn-create-vopd";               
 inline constexpr std::string_view kWaits = "si-insert-waitcnts";
 inline constexpr std::string_view kLastPeephole = "si-pre-emit-peephole";
 inline constexpr std::string_view kHazardRecogniser = "post-RA-hazard-rec";
+inline constexpr std::string_view kScalarHazards = "amdgpu-wait-sgpr-hazards";
 
 struct MachinePass {
   llvm::Pass* (*make)(const Gpu& gpu) = nullptr;

@@ -73,6 +73,7 @@ WITNESSES = {
     "loop-waits": (program("hazards", "gfx1100"), "precautions: a barrier"),
     "last-registers": (program("hazards", "gfx942"), "precautions: .* last register"),
     "wide-stores": (program("hazards", "gfx942"), "precautions: .* wide store"),
+    "short-ways": (program("hazards", "gfx90a"), "wait-states: .* after a branch"),
     "undefined-lanes": ((TESTS / "ptx-jit-tests", "an array may have*"), "transom-jit crashed"),
     "vcc-waits": (kept("vcc_at_join", 28, "gfx1201"), "scalar-waits: vcc"),
 }

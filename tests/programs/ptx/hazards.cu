@@ -1,5 +1,7 @@
 // Code that LLVM would get right only on paper. The emulator's precautions stop a kernel that hardware may
 // get wrong.
+#include <mma.h>
+
 #include <utility>
 
 #include "../check.h"
@@ -96,9 +98,41 @@ void check_barrier_in_loop() {
     EXPECT(got[thread] == (thread + (thread ^ 64)) << (kRounds - 2));
 }
 
+// A product's result is used after two ways of different lengths.
+__global__ void multiply_and_branch(float* out, const half* in, int flags, int* words, short* shorts,
+                                    int rounds) {
+  using namespace nvcuda::wmma;
+  fragment<accumulator, 16, 16, 16, float> sums;
+  fragment<matrix_a, 16, 16, 16, half, row_major> a;
+  fragment<matrix_b, 16, 16, 16, half, col_major> b;
+  fill_fragment(sums, 0);
+  load_matrix_sync(a, in, 16);
+  load_matrix_sync(b, in + 256, 16);
+#pragma unroll 1
+  for (int round = 0; round < rounds; ++round) {
+    mma_sync(sums, a, b, sums);
+    if (flags & round) {
+      shorts[threadIdx.x] = 3;
+    } else {
+      words[70 + threadIdx.x] = round * threadIdx.x ^ flags;
+      words[170 + threadIdx.x] = round * round + threadIdx.x;
+    }
+    for (float& sum : sums.x) sum *= 0.5f;
+  }
+  store_matrix_sync(out, sums, 16, mem_row_major);
+}
+
+void check_branch_after_product() {
+  float* out = upload(std::vector<float>(256));
+  multiply_and_branch<<<1, 32>>>(out, upload(std::vector<half>(512, half(1))), 1,
+                                 upload(std::vector<int>(256)), upload(std::vector<short>(32)), 3);
+  EXPECT(download(out, 256) == std::vector<float>(256, 16 / 2 + 16 / 4 + 16 / 8));
+}
+
 int main() {
   check_shifts(std::make_integer_sequence<int, 16>());
   check_wide_stores();
   check_barrier_in_loop();
+  check_branch_after_product();
   return pass();
 }
