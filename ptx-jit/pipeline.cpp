@@ -362,7 +362,7 @@ constexpr Pass kPasses[] = {
      .purpose = "Under `--memcheck`, marks each access with its source line.",
      .run = on_module<lower::mark_accesses_with_lines>},
     {.name = "withheld-features", .kind = kRemedy,
-     .purpose = "LLVM misuses `v_dot4`, `v_bitop3` and 16-bit registers. Tells it that the GPU lacks them.",
+     .purpose = "LLVM misuses `v_dot4`, `v_bitop3` and 16-bit registers, and gfx950 errs on pairs of `f32`. Tells it that the GPU lacks them.",
      .on_machine_code = {workarounds::create_feature_pass, kFeatureCheck}},
     {.name = "sink-offsets", .kind = kOptimisation,
      .purpose = "Lets an access in a loop add an unchanging 32-bit offset to a uniform base itself.",

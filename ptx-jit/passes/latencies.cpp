@@ -215,7 +215,7 @@ void hide_latencies(llvm::Function& function, const Gpu& gpu, bool is_specialise
   }
   const unsigned size = function.getInstructionCount();
   // LLVM's order leaves a Radeon more pairs to issue together.
-  const bool needs_dual_issue = !gpu.has_packed_floats && 4 * multiply_adds > size;
+  const bool needs_dual_issue = !gpu.is_instinct() && 4 * multiply_adds > size;
   if (products != 0 || (is_specialised && size <= kSmallKernel && !needs_dual_issue))
     function.addFnAttr(kHidesLatencies, products != 0 ? kOfProducts : "");
 }

@@ -20,7 +20,7 @@ constexpr Gpu cdna(MatrixUnit unit, uint32_t shared_kib, uint32_t shared_granule
           .matrix_unit = unit,
           .has_wide_matrix_elements = true,
           .has_accumulation_registers = true,
-          .has_packed_floats = true,
+          .has_packed_floats = unit != MatrixUnit::kCdna4,  // See withheld_features.cpp.
           .has_wide_cycle_counter = true,
           .has_round_mode_instruction = false,
           .counts_write_backs_as_loads = true,

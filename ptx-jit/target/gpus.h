@@ -27,7 +27,7 @@ struct Gpu {
   MatrixUnit matrix_unit = MatrixUnit::kNone;
   bool has_wide_matrix_elements = false;  // TF32 and f64.
   bool has_accumulation_registers = false;
-  bool has_packed_floats = false;  // Arithmetic on pairs of f32.
+  bool has_packed_floats = false;  // Arithmetic on pairs of f32, that can be trusted.
   bool has_mixed_sign_dot = false;
   bool has_wide_cycle_counter = false;
   bool has_round_mode_instruction = true;

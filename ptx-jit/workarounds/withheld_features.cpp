@@ -5,6 +5,9 @@
 //   v_bitop3     It gets the truth table wrong if a value is used twice (llvm-project#198556).
 //   v0.h, v0.l   It crashes on the upper half of a scalar register (llvm-project#218371).
 //
+// On gfx950 it is the hardware that now and then drops a product of v_pk_fma_f32. AMD's own cure is to do
+// without all pairs of f32 (ROCm/rocMLIR#2459).
+//
 // Withholding a feature also withholds any that implies it. None implies these.
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
@@ -55,7 +58,7 @@ const char* withhold_dot_products(llvm::Function& function) {
 // Within the code generator, so that it also sees kernels that were fused.
 class FeaturePass : public llvm::ModulePass {
  public:
-  FeaturePass() : ModulePass(identity) {}
+  explicit FeaturePass(const Gpu& gpu) : ModulePass(identity), gpu_(gpu) {}
 
   llvm::StringRef getPassName() const override { return "Withhold features"; }
 
@@ -63,17 +66,20 @@ class FeaturePass : public llvm::ModulePass {
     constexpr const char* kFeatures = "target-features";
     for (llvm::Function& function : definitions(module)) {
       function.addFnAttr(kFeatures, function.getFnAttribute(kFeatures).getValueAsString().str() +
-                                        ",-bitop3-insts,-real-true16" + withhold_dot_products(function));
+                                        ",-bitop3-insts,-real-true16" +
+                                        (gpu_.has_packed_floats ? "" : ",-packed-fp32-ops") +
+                                        withhold_dot_products(function));
     }
     return true;
   }
 
  private:
   static inline char identity = 0;
+  const Gpu& gpu_;
 };
 
 }  // namespace
 
-llvm::Pass* create_feature_pass(const Gpu& /*gpu*/) { return new FeaturePass; }
+llvm::Pass* create_feature_pass(const Gpu& gpu) { return new FeaturePass(gpu); }
 
 }  // namespace transom::jit::workarounds

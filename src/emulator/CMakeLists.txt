@@ -8,7 +8,7 @@ add_library(transom-emulator-isa STATIC
   isa/scalar_hazards.cpp isa/scalar_loads.cpp isa/scaled_matrix.cpp isa/scoreboard.cpp isa/syntax.cpp
   isa/transfer.cpp isa/vector_conversion.cpp isa/vector_decoding.cpp isa/vector_division.cpp
   isa/vector_execution.cpp isa/vector_float.cpp isa/vector_integer.cpp isa/vector_table.cpp
-  isa/issued.cpp isa/wait_states.cpp isa/wave.cpp
+  isa/errata.cpp isa/issued.cpp isa/wait_states.cpp isa/wave.cpp
   timing/group_timer.cpp timing/hardware.cpp timing/kernel_estimate.cpp timing/lanes.cpp)
 get_target_property(isa_sources transom-emulator-isa SOURCES)
 list(FILTER isa_sources INCLUDE REGEX "^(isa/|compiler/|timing/(group_timer|lanes))")

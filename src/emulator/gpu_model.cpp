@@ -11,7 +11,7 @@ using enum HostLink;
 constexpr u32 kCdna2 =
     kLargeBar | kPackedThreadIds | kArgumentPreload | kIeeeModeBits | kSramEcc | kSoftwareWaitStates;
 constexpr u32 kCdna3 = kCdna2 | kArchitectedScratch | kFabricFloatAtomics | kCdna3Pipeline | kSeveralDies;
-constexpr u32 kCdna4 = kCdna3 | kOcpByteFloats;
+constexpr u32 kCdna4 = kCdna3 | kOcpByteFloats | kUnsafeFloatPairs;
 
 constexpr u32 kRdna = kWave32 | kPairedUnits | kStoreCounter | kKeepsUpperHalves;
 constexpr u32 kRdna2 = kRdna | kIeeeModeBits;

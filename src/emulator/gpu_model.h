@@ -63,6 +63,7 @@ enum Feature : u32 {
   kVectorHazards = 1 << 23,
   kEarlyDualIssue = 1 << 24,
   kEarlyTranscendentals = 1 << 25,
+  kUnsafeFloatPairs = 1 << 26,  // See isa/errata.cpp.
 };
 
 // What a SIMD shares out among its waves, in whole granules.

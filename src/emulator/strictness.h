@@ -10,7 +10,7 @@ enum Check : u8 {
   kScalarWaits = 2,
   kWaitStates = 4,
   kStaleReads = 8,
-  kPrecautions = 16,  // Those that LLVM knows of, and AMD's manuals lack.
+  kPrecautions = 16,  // Those that AMD's compilers take, and its manuals lack.
 };
 std::string_view name_of(Check check);
 

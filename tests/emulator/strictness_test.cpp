@@ -106,7 +106,7 @@ TEST_CASE("RDNA needs a vector instruction between a product and its use as a fa
       });
 }
 
-TEST_CASE("the precautions are rules that only LLVM gives", "[strictness]") {
+TEST_CASE("the precautions are rules that the manuals lack", "[strictness]") {
   constexpr const char* kAllResults = "s_waitcnt_depctr 0xfff";
   constexpr const char* kPair = "v_dual_add_f32 v8, v0, v4 :: v_dual_add_f32 v9, v2, v5";
   check_hazards(
@@ -125,15 +125,22 @@ TEST_CASE("the precautions are rules that only LLVM gives", "[strictness]") {
            "s_waitcnt lgkmcnt(2)"},
           {"gfx1201", "ds_load_b32 v1, v0", "s_barrier_signal -1", "s_wait_dscnt 0", "s_wait_loadcnt 0"},
       });
+  constexpr const char* kBroadcast = "v_pk_fma_f32 v[0:1], v[2:3], v[4:5], v[0:1] op_sel:[0,1,0]";
   const std::pair<const char*, std::string> harmless[] = {
-      {"gfx942", "v_lshlrev_b64 v[62:63], v55, v[62:63]"},   {"gfx1100", "v_lshlrev_b64 v[0:1], v63, v[0:1]"},
-      {"gfx1151", "v_exp_f32 v0, v1; v_add_f32 v0, v0, v0"}, {"gfx1100", text("v_mov_b32 v4, 0; {}", kPair)},
+      {"gfx942", kBroadcast},
+      {"gfx942", "v_lshlrev_b64 v[62:63], v55, v[62:63]"},
+      {"gfx1100", "v_lshlrev_b64 v[0:1], v63, v[0:1]"},
+      {"gfx1151", "v_exp_f32 v0, v1; v_add_f32 v0, v0, v0"},
+      {"gfx1100", text("v_mov_b32 v4, 0; {}", kPair)},
       {"gfx1201", text("v_mov_b32 v2, 0; {}", kPair)},
   };
   for (const auto& [gpu, assembly] : harmless) CHECK(Machine(gpu, assembly, {kPrecautions}).run().empty());
-  CHECK(Machine("gfx942", "v_lshlrev_b64 v[0:1], v63, v[0:1]", {kPrecautions})
-            .run()
-            .starts_with("precautions"));
+  const std::pair<const char*, const char*> errata[] = {{"gfx942", "v_lshlrev_b64 v[0:1], v63, v[0:1]"},
+                                                        {"gfx950", kBroadcast}};
+  for (const auto& [gpu, assembly] : errata) {
+    CHECK(Machine(gpu, assembly, {kPrecautions}).run().starts_with("precautions"));
+    CHECK(Machine(gpu, assembly, {kWaitStates}).run().empty());
+  }
 }
 
 TEST_CASE("with the precautions, wait states are counted along branches too", "[strictness]") {

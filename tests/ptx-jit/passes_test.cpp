@@ -111,6 +111,18 @@ TEST_CASE("an array may have an element that is never written", "[passes]") {
   CHECK_THAT(test.assembly(environment("TRANSOM_PASSES").value_or("")), ContainsSubstring("s_endpgm"));
 }
 
+TEST_CASE("gfx950 does no arithmetic on pairs of floats, even where the PTX does", "[passes]") {
+  const Source source(
+      ".version 8.6\n.target sm_100\n.address_size 64\n"
+      ".entry k() { .reg .b32 %t; .reg .b64 %a, %x; mov.u32 %t, %tid.x; mul.wide.u32 %a, %t, 8;"
+      "ld.global.b64 %x, [%a]; fma.rn.f32x2 %x, %x, %x, %x; st.global.b64 [%a], %x; }");
+  const auto assembly = [&](const char* gpu) {
+    return translate(source, {.gpu = gpu, .kernels = {"k"}, .output = Output::kAssembly}).bytes;
+  };
+  CHECK_THAT(assembly("gfx942"), ContainsSubstring("v_pk_fma_f32"));
+  CHECK_THAT(assembly("gfx950"), ContainsSubstring("v_fma") && !ContainsSubstring("v_pk_"));
+}
+
 TEST_CASE("each pass does what its test says, and nothing before it has", "[passes]") {
   const auto [passes, required] = listed_passes();
   for (const auto& entry : std::filesystem::directory_iterator(kPassFolder)) {

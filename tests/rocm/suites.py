@@ -39,7 +39,7 @@ class Failure(Exception):
 def run(*command, **variables):
     """Returns what the command printed, and the names of the kernels that it launched."""
     with tempfile.NamedTemporaryFile("r") as statistics:
-        settings = {"TRANSOM_EMULATOR_CHECKS": 1, "TRANSOM_STATS": statistics.name, **variables}
+        settings = {"TRANSOM_EMULATOR_CHECKS": "1,precautions", "TRANSOM_STATS": statistics.name, **variables}
         result = subprocess.run(
             ["timeout", "1800", *map(str, command)],
             env=os.environ | {name: str(value) for name, value in settings.items()},

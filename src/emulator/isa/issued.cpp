@@ -30,9 +30,6 @@ u32 traits_of(const Syntax& syntax, const Instruction& instruction) {
       {kUsesM0, syntax.has_any_part({"sendmsg", "movrels", "movreld", "lds"}) || syntax.has("lds")},
       {kScalarOffset,
        syntax.mnemonic().starts_with("buffer_") && instruction.sources[kSecond].kind == Operand::kScalar},
-      {kShiftByLastRegister, syntax.is_any({"v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64"}) &&
-                                 instruction.sources[0].kind == Operand::kVector &&
-                                 instruction.sources[0].reg + 1U == syntax.shape().vector_registers},
       {kDualIssue, syntax.has_part("dual")},
       {kVectorNop, syntax.mnemonic() == "v_nop"},
       {kAwaitsVectors,

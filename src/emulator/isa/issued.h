@@ -31,8 +31,7 @@ struct Issued {
     kVectorNop = 1 << 15,
     kAwaitsVectors = 1 << 16,  // For all of their results.
     kScalarOffset = 1 << 17,
-    kShiftByLastRegister = 1 << 18,
-    kOther = 1 << 19,
+    kOther = 1 << 18,
   };
 
   // A matrix product of CDNA. Each figure is in wait states, and the least among the GPUs that have it.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "emulator/isa/disassembler.h"
+#include "emulator/isa/errata.h"
 #include "emulator/isa/wait_states.h"
 #include "emulator/isa/wave.h"
 #include "support/text.h"
@@ -48,8 +49,10 @@ std::vector<Instruction> Program::decode_checked(std::span<const u8> code, WaitS
     steps.front().scalar_use = ScalarHazards::use_by({line.text, line.first_word, shape_}, steps);
   }
   if ((checks & (kWaitStates | kPrecautions)) != 0) {
-    if (auto breach = wait_states.issue({line.text, line.first_word, shape_}, steps))
-      steps = {violation(std::move(*breach))};
+    const Syntax syntax(line.text, line.first_word, shape_);
+    std::optional<std::string> breach = wait_states.issue(syntax, steps);
+    if (!breach && (checks & kPrecautions) != 0) breach = erratum_of(syntax);
+    if (breach) steps = {violation(std::move(*breach))};
   }
   for (Instruction& step : steps) {
     step.length = line.length;

@@ -170,10 +170,6 @@ std::optional<std::string> breach_of(const Rule& rule, const std::deque<Issued>&
 
 std::optional<std::string> WaitStates::issue(const Syntax& syntax, std::span<const Instruction> steps) {
   Issued second(syntax, steps);
-  if ((second.traits & kShiftByLastRegister) != 0 && syntax.model().has(kSoftwareWaitStates) &&
-      (syntax.shape().strictness.checks & kPrecautions) != 0) {
-    return "precautions: a 64-bit shift has its count in the wave's last register";  // llvm-project#183839
-  }
   const std::pair<Check, std::span<const Rule>> tables[] = {{kWaitStates, kManualsRules},
                                                             {kPrecautions, kLlvmsRules}};
   for (const auto& [check, rules] : tables) {
