@@ -15,7 +15,7 @@ namespace {
 
 void keep_division_wide(llvm::Instruction& division) {
   const unsigned width = division.getType()->getScalarSizeInBits();
-  if (width != 64 && (width != 32 || llvm::isa<llvm::Constant>(division.getOperand(1)))) return;
+  if (width != 64 && (width > 32 || llvm::isa<llvm::Constant>(division.getOperand(1)))) return;
   unsigned bits = 0;
   for (const llvm::Value* operand : division.operands())
     bits = std::max(bits, width - llvm::ComputeNumSignBits(operand, division.getDataLayout()));
@@ -28,7 +28,8 @@ void keep_division_wide(llvm::Instruction& division) {
                       return llvm::isKnownNonNegative(operand, division.getDataLayout());
                     }) &&
       !llvm::isa<llvm::Constant>(division.getOperand(1));
-  if (may_overflow ? bits > 24 && (width != 64 || bits != 31) : bits < 23 || bits > 24) return;
+  const bool is_cut = bits + 1 < width && (bits <= 24 || bits == 31);
+  if (may_overflow ? !is_cut : bits < 23 || bits > 24) return;
   llvm::IRBuilder<> builder(&division);
   division.setOperand(
       0, builder.CreateXor(division.getOperand(0), ir::hidden(builder, builder.getIntN(width, 0))));
