@@ -12,6 +12,7 @@ inline constexpr std::string_view kStructuriser = "structurizecfg";  // Still on
 inline constexpr std::string_view kCopyFixer =
     "si-fix-sgpr-copies";  // The first after instruction selection.
 inline constexpr std::string_view kPseudoExpansion = "finalize-isel";
+inline constexpr std::string_view kOperandFolder = "si-fold-operands";  // It runs several times.
 inline constexpr std::string_view kDppCombiner = "gcn-dpp-combine";
 inline constexpr std::string_view kSdwaCombiner = "si-peephole-sdwa";
 inline constexpr std::string_view kDeadLanes = "detect-dead-lanes";  // After all optimisation of SSA form.

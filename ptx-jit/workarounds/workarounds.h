@@ -38,6 +38,7 @@ llvm::Pass* create_dual_issue_pass(const Gpu& gpu);
 llvm::Pass* create_mixed_product_pass(const Gpu& gpu);
 llvm::Pass* create_last_register_pass(const Gpu& gpu);
 llvm::Pass* create_wide_store_pass(const Gpu& gpu);
+llvm::Pass* create_late_one_pass(const Gpu& gpu);
 llvm::Pass* create_short_way_pass(const Gpu& gpu);
 
 }  // namespace transom::jit::workarounds

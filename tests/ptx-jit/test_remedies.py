@@ -63,6 +63,7 @@ WITNESSES = {
     "uniform-carries": chains("integer", "gfx942", "added_predicate"),
     "long-literals": chains("float", "gfx942", "inverse_of_nan"),
     "reversed-dpp": chains("integer", "gfx1100", "less_neighbour"),
+    "late-ones": chains("integer", "gfx1100", "late_ones"),
     "short-shifts": chains("integer", "gfx942", "short_shift"),
     "extended-floats": chains("float", "gfx942", "extended_half", "extended_single"),
     "branch-flags": chains("integer", "gfx942", "choice_and_branch"),

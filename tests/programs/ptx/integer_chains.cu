@@ -19,6 +19,8 @@ CHAIN(short_quotient, return u32(short(a >> 16) / (short(b) | 1)));
 CHAIN(long_quotient, return s64{int(a)} / int(b | 1));
 CHAIN(byte_quotient, EITHER("shr.u32 y, %1, 24; cvt.s16.s8 h, y; or.b32 z, %2, 1; cvt.s16.s8 k, z; div.s16 h, h, k; cvt.s32.s16 x, h;",
                             int8_t(a >> 24) / int8_t(b | 1)));
+CHAIN(late_ones, EITHER("prmt.b32 x, 0x100ffff, %1, 0x55e9; bfe.s32 x, x, 0, 8; or.b32 z, %2, 1; rem.u32 y, x, z; bfe.s32 y, y, 0, 16;"
+                        "or.b32 y, y, 2; rem.s32 x, x, y;", -1 % (short(~0u % (b | 1)) | 2)));
 CHAIN(short_shift, EITHER("cvt.u16.u32 h, %1; shr.s16 h, h, 8; cvt.u32.u16 x, h; add.u32 x, x, %2;", u16(short(a) >> 8) + b));
 CHAIN(half_of_ones, EITHER(".reg .b64 q, r, s; mov.b64 q, {%1, %2}; or.b64 q, q, 1; div.u64 q, -65536, q; or.b64 q, q, -65536; abs.s64 r, q;"
                            "and.b32 z, %3, 63; shl.b64 s, 0xd3d1d593105f0000, z; mov.b64 w, {%3, %4}; and.b64 w, w, -128; or.b64 w, q, w;"
