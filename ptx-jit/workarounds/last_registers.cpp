@@ -1,8 +1,7 @@
 // On an Instinct, a 64-bit shift goes wrong if its count is in the last register that the wave has. LLVM
 // knows so only of gfx90a (llvm-project#183839). For such a shift, the last pair changes places with another:
 //
-//   v_lshlrev_b64 v[0:1], v7, v[0:1]    =>    v_swap_b32 v3, v7;  v_lshlrev_b64 v[0:1], v3, v[0:1];
-//   v_swap_b32 v3, v7
+//   v[0:1] <<= v7   =>   v_swap_b32 v3, v7;  v[0:1] <<= v3;  v_swap_b32 v3, v7
 #include "ptx-jit/ir/machine_code.h"
 #include "ptx-jit/workarounds/workarounds.h"
 #include "support/text.h"

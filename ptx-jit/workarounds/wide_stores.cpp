@@ -1,8 +1,7 @@
 // On gfx942 and gfx950, a wide store still reads its data as the next instruction runs. LLVM waits for that
 // unless a buffer's offset is in a scalar register (llvm-project#197267), as it is for spilled shared memory:
 //
-//   buffer_store_dwordx4 v[0:3], v4, s[0:3], s4 offen;  v1 = ...   =>   buffer_store_dwordx4 ...;  s_nop 0;
-//   v1 = ...
+//   buffer_store_dwordx4 v[0:3], ..., s4;  v1 = ...   =>   buffer_store_dwordx4 ...;  s_nop 0;  v1 = ...
 #include "ptx-jit/ir/machine_code.h"
 #include "ptx-jit/workarounds/workarounds.h"
 

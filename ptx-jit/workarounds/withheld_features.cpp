@@ -5,8 +5,8 @@
 //   v_bitop3     It gets the truth table wrong if a value is used twice (llvm-project#198556).
 //   v0.h, v0.l   It crashes on the upper half of a scalar register (llvm-project#218371).
 //
-// On gfx950 it is the hardware that now and then drops a product of v_pk_fma_f32. AMD's own cure is to do
-// without all pairs of f32 (ROCm/rocMLIR#2459).
+// On gfx950 it is the hardware that now and then drops a product of v_pk_fma_f32. AMD's rocMLIR does
+// without all pairs of f32 there (ROCm/rocMLIR#2459).
 //
 // Withholding a feature also withholds any that implies it. None implies these.
 #include <llvm/IR/InstIterator.h>
