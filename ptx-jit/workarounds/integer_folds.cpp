@@ -3,7 +3,6 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/PatternMatch.h>
-#include <llvm/Support/KnownBits.h>
 
 #include "ptx-jit/ir/control_flow.h"
 #include "ptx-jit/ir/wave.h"
@@ -97,18 +96,6 @@ void sign_bytes(Instruction& shift, Uses& hidden) {
   }
 }
 
-// Once a long `or` is split, x | -1 in one of its halves becomes x.
-void half_of_ones(Instruction& logic, Uses& hidden) {
-  const unsigned bits = logic.getType()->getScalarSizeInBits();
-  if (logic.getOpcode() != Instruction::Or || bits < 64) return;
-  for (llvm::Use& operand : logic.operands()) {
-    const llvm::APInt ones = llvm::computeKnownBits(operand, logic.getDataLayout()).One;
-    if (!llvm::isa<llvm::Constant>(operand) &&
-        (ones.extractBits(32, 0).isAllOnes() || ones.extractBits(32, 32).isAllOnes()))
-      hidden.insert(&operand);
-  }
-}
-
 // Two shifts that are clamped to bytes become gfx950's v_ashr_pk, whose upper half is taken for zero. The
 // hardware leaves it as it was.
 void clamped_shift(Instruction& clamp, Uses& hidden) {
@@ -119,7 +106,7 @@ void clamped_shift(Instruction& clamp, Uses& hidden) {
 }  // namespace
 
 void avoid_integer_folds(llvm::Function& function, const Target& target) {
-  hide_operands(function, target, {carry_of_sum, masked_factor, sign_bytes, half_of_ones, clamped_shift});
+  hide_operands(function, target, {carry_of_sum, masked_factor, sign_bytes, clamped_shift});
 }
 
 // LLVM takes `threadIdx.x & mask` for uniform if the mask's low bits are clear, even if the mask diverges.

@@ -53,9 +53,7 @@ WITNESSES = {
         "negated_upper_zero",
         "three_extremes",
     ),
-    "integer-folds": chains(
-        "integer", "gfx942", "carry_of_sum", "masked_factor", "sign_bytes", "half_of_ones"
-    ),
+    "integer-folds": chains("integer", "gfx942", "carry_of_sum", "masked_factor", "sign_bytes"),
     "loads-before-fences": ((TESTS / "ptx-jit-tests", "a load stays before*"), "missing :="),
     "write-back-waits": ((TESTS / "ptx-jit-tests", "a release waits for*"), "missing :="),
     "withheld-features": chains("integer", "gfx1100", "shifted_byte_product"),
@@ -63,7 +61,7 @@ WITNESSES = {
     "uniform-carries": chains("integer", "gfx942", "added_predicate"),
     "long-literals": chains("float", "gfx942", "inverse_of_nan"),
     "reversed-dpp": chains("integer", "gfx1100", "less_neighbour"),
-    "late-ones": chains("integer", "gfx1100", "late_ones"),
+    "late-ones": chains("integer", "gfx942", "late_ones", "half_of_ones"),
     "short-shifts": chains("integer", "gfx942", "short_shift"),
     "extended-floats": chains("float", "gfx942", "extended_half", "extended_single"),
     "branch-flags": chains("integer", "gfx942", "choice_and_branch"),
