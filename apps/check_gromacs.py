@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 TOPOLOGY = """
@@ -55,6 +56,9 @@ def simulate(place: str) -> tuple[list[float], list[float]]:
     return [row[0] for row in read_rows("energy.xvg")], read_rows("forces.xvg")[-1]
 
 
+# Runs on other GPUs may go on beside this one.
+folder = tempfile.TemporaryDirectory()
+os.chdir(folder.name)
 Path("water.top").write_text(TOPOLOGY)
 Path("water.mdp").write_text(PARAMETERS)
 box = Path(os.environ["CONDA_PREFIX"], "share/gromacs/top/spc216.gro").read_text()
