@@ -53,6 +53,7 @@ void on_module(const Compilation& c) {
 
 bool is_specialised(const Compilation& c) { return !c.request.specialisation.words.empty(); }
 bool has_packed_floats(const Compilation& c) { return c.target.gpu().has_packed_floats; }
+bool is_instinct(const Compilation& c) { return c.target.gpu().is_instinct(); }
 bool is_cdna3_or_later(const Compilation& c) {
   return llvm::is_contained({MatrixUnit::kCdna3, MatrixUnit::kCdna4}, c.target.gpu().matrix_unit);
 }
@@ -301,7 +302,7 @@ constexpr Pass kPasses[] = {
      .llvm = "function(load-store-vectorizer)"},
     {.name = "group-loads", .kind = kOptimisation,
      .purpose = "Where the first cache is small, has a loop read the fields of one array before those of the next.",
-     .applies = [](const Compilation& c) { return c.target.gpu().is_instinct(); }, .run = on_kernels<passes::group_loads>},
+     .applies = is_instinct, .run = on_kernels<passes::group_loads>},
     {.name = "shorten-addresses", .kind = kOptimisation,
      .purpose = "Uses a 32-bit offset where the distance from a uniform base is proved to be below 4 GiB, and adds uniform terms first.",
      .run = on_functions<passes::shorten_addresses>},
@@ -393,7 +394,7 @@ constexpr Pass kPasses[] = {
      .on_machine_code = {workarounds::create_reversed_dpp_pass, kDppCombiner}},
     {.name = "short-shifts", .kind = kRemedy,
      .purpose = "On gfx9, LLVM extends the sign of a 16-bit shift by 8 to all 32 bits. Writes the count as 24.",
-     .applies = [](const Compilation& c) { return c.target.gpu().is_instinct(); },
+     .applies = is_instinct,
      .on_machine_code = {workarounds::create_short_shift_pass, kSdwaCombiner}},
     {.name = "extended-floats", .kind = kRemedy,
      .purpose = "On gfx9 and gfx10, LLVM drops the extension of a sign into the bits of a float. Keeps it apart.",
@@ -429,7 +430,7 @@ constexpr Pass kPasses[] = {
      .on_machine_code = {workarounds::create_branch_flag_pass, kLastPeephole}},
     {.name = "mixed-products", .kind = kRemedy,
      .purpose = "LLVM does not wait between two kinds of MFMA that share their sums. Waits there.",
-     .applies = [](const Compilation& c) { return c.target.gpu().is_instinct(); },
+     .applies = is_instinct,
      .on_machine_code = {workarounds::create_mixed_product_pass}},
     {.name = "expand-rounding", .kind = kRequired,
      .purpose = "In machine code, switches the rounding mode around directed arithmetic.",
@@ -443,7 +444,7 @@ constexpr Pass kPasses[] = {
      .on_machine_code = {workarounds::create_vcc_wait_pass}},
     {.name = "short-ways", .kind = kRemedy,
      .purpose = "On gfx9, LLVM counts wait states along one way to a join, which may be the longer. Adds what the shortest lacks.",
-     .applies = [](const Compilation& c) { return c.target.gpu().is_instinct(); },
+     .applies = is_instinct,
      .on_machine_code = {workarounds::create_short_way_pass, kScalarHazards}},
 };
 // clang-format on

@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/StringMap.h>
 
+#include "ptx-jit/ir/rounded.h"
+
 namespace transom::jit::inline ir {
 namespace {
 
@@ -46,6 +48,11 @@ const llvm::MCInstrDesc& opcode_named(const llvm::MachineFunction& function, con
 llvm::MCRegister register_named(const llvm::MachineFunction& function, const std::string& name) {
   const llvm::TargetRegisterInfo& registers = *function.getSubtarget().getRegisterInfo();
   return number_named(registers, registers.getNumRegs(), name);
+}
+
+llvm::StringRef rounded_operation(const llvm::MachineInstr& instruction) {
+  llvm::StringRef statement = instruction.isInlineAsm() ? instruction.getOperand(0).getSymbolName() : "";
+  return statement.consume_front(kRoundedStatement) ? statement : "";
 }
 
 unsigned least_wait_states(const llvm::MachineInstr& instruction) {

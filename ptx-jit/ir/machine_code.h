@@ -46,6 +46,8 @@ inline llvm::MachineInstrBuilder insert_before(llvm::MachineInstr& place, const 
   return BuildMI(*place.getParent(), place, place.getDebugLoc(), opcode_named(*place.getMF(), name));
 }
 
+// What follows kRoundedStatement (ir/rounded.h) in such a statement. Empty for any other instruction.
+llvm::StringRef rounded_operation(const llvm::MachineInstr& instruction);
 unsigned least_wait_states(const llvm::MachineInstr& instruction);
 
 // Whether an instruction that is sought may come before this one, within `distance`. `length` says how far

@@ -5,7 +5,6 @@
 //                                                           v_mul_f32 v3, v0, v4
 //                                                           s_round_mode 0
 #include "ptx-jit/ir/machine_code.h"
-#include "ptx-jit/ir/rounded.h"
 #include "ptx-jit/passes/passes.h"
 #include "support/text.h"
 
@@ -36,8 +35,8 @@ class RoundingPass : public llvm::MachineFunctionPass {
       if (std::exchange(current, wanted) != wanted) set_mode(block, place, wanted);
     };
     for (MachineInstr& instruction : llvm::make_early_inc_range(block)) {
-      llvm::StringRef statement = instruction.isInlineAsm() ? instruction.getOperand(0).getSymbolName() : "";
-      if (!statement.consume_front(ir::kRoundedStatement)) {
+      const llvm::StringRef statement = rounded_operation(instruction);
+      if (statement.empty()) {
         round(instruction, kNearest);
         continue;
       }

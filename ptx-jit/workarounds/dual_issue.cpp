@@ -4,7 +4,6 @@
 //
 //   v2 = ...;  v_mul_f32 v8, v2, v5;  v_add_f32 v9, v4, v6      =/=>      v_dual_mul_f32 :: v_dual_add_f32
 #include "ptx-jit/ir/machine_code.h"
-#include "ptx-jit/ir/rounded.h"
 #include "ptx-jit/workarounds/workarounds.h"
 
 namespace transom::jit::workarounds {
@@ -16,9 +15,7 @@ using llvm::MachineInstr;
 constexpr unsigned kWindow = 30;
 
 bool is_vector_arithmetic(const MachineInstr& instruction) {
-  return instruction.isInlineAsm()
-             ? llvm::StringRef(instruction.getOperand(0).getSymbolName()).starts_with(kRoundedStatement)
-             : has_name(instruction, {"V_"});
+  return has_name(instruction, {"V_"}) || !rounded_operation(instruction).empty();
 }
 
 // In the first position, and in the second. Either may be empty.

@@ -4,11 +4,12 @@ add_library(transom-emulator-isa STATIC
   compiler/assembler.cpp compiler/graph.cpp compiler/loop.cpp compiler/region.cpp compiler/registers.cpp
   compiler/scalar_code.cpp compiler/vector_run.cpp
   isa/approximations.cpp isa/atomics.cpp isa/control.cpp isa/cross_lane.cpp isa/disassembler.cpp
-  isa/float_formats.cpp isa/lds.cpp isa/matrix.cpp isa/memory.cpp isa/program.cpp isa/scalar.cpp
+  isa/errata.cpp isa/float_formats.cpp isa/issued.cpp isa/lds.cpp isa/matrix.cpp isa/memory.cpp
+  isa/program.cpp isa/scalar.cpp
   isa/scalar_hazards.cpp isa/scalar_loads.cpp isa/scaled_matrix.cpp isa/scoreboard.cpp isa/syntax.cpp
   isa/transfer.cpp isa/vector_conversion.cpp isa/vector_decoding.cpp isa/vector_division.cpp
   isa/vector_execution.cpp isa/vector_float.cpp isa/vector_integer.cpp isa/vector_table.cpp
-  isa/errata.cpp isa/issued.cpp isa/wait_states.cpp isa/wave.cpp
+  isa/wait_states.cpp isa/wave.cpp
   timing/group_timer.cpp timing/hardware.cpp timing/kernel_estimate.cpp timing/lanes.cpp)
 get_target_property(isa_sources transom-emulator-isa SOURCES)
 list(FILTER isa_sources INCLUDE REGEX "^(isa/|compiler/|timing/(group_timer|lanes))")

@@ -22,9 +22,7 @@ u32 traits_of(const Syntax& syntax, const Instruction& instruction) {
       {kLanePermute, syntax.mnemonic().starts_with("v_permlane")},
       {kDivFmas, syntax.has_part("fmas")},
       {kCarryIn, syntax.has_any_part({"addc", "subb", "subbrev"})},
-      {Issued::kTranscendental, valu &&
-                                    syntax.has_any_part({"rcp", "rsq", "sqrt", "exp", "log", "sin", "cos"}) &&
-                                    !syntax.has_part("frexp")},
+      {kTrans, valu && syntax.is_transcendental()},
       {kDot, syntax.mnemonic().starts_with("v_dot")},
       {kPartialResult, syntax.modifier("dst_sel").value_or("DWORD") != "DWORD"},
       {kUsesM0, syntax.has_any_part({"sendmsg", "movrels", "movreld", "lds"}) || syntax.has("lds")},

@@ -23,7 +23,7 @@ struct Issued {
     kLanePermute = 1 << 7,
     kDivFmas = 1 << 8,
     kCarryIn = 1 << 9,
-    kTranscendental = 1 << 10,
+    kTrans = 1 << 10,  // A transcendental.
     kDot = 1 << 11,
     kPartialResult = 1 << 12,
     kUsesM0 = 1 << 13,

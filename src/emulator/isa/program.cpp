@@ -45,11 +45,10 @@ std::vector<Instruction> Program::decode_checked(std::span<const u8> code, WaitS
   const Disassembly line = disassemble(*shape_.model, shape_.lanes, code);
   std::vector<Instruction> steps = decode(line.text, line.first_word, shape_);
   const u8 checks = shape_.strictness.checks;
-  if ((checks & kScalarWaits) != 0 && shape_.model->has(kScalarReadHazards)) {
-    steps.front().scalar_use = ScalarHazards::use_by({line.text, line.first_word, shape_}, steps);
-  }
-  if ((checks & (kWaitStates | kPrecautions)) != 0) {
+  if ((checks & (kScalarWaits | kWaitStates | kPrecautions)) != 0) {
     const Syntax syntax(line.text, line.first_word, shape_);
+    if ((checks & kScalarWaits) != 0 && shape_.model->has(kScalarReadHazards))
+      steps.front().scalar_use = ScalarHazards::use_by(syntax, steps);
     std::optional<std::string> breach = wait_states.issue(syntax, steps);
     if (!breach && (checks & kPrecautions) != 0) breach = erratum_of(syntax);
     if (breach) steps = {violation(std::move(*breach))};

@@ -127,6 +127,10 @@ bool Syntax::is_any(std::initializer_list<std::string_view> mnemonics) const {
   return std::ranges::find(mnemonics, mnemonic_) != mnemonics.end();
 }
 
+bool Syntax::is_transcendental() const {
+  return has_any_part({"rcp", "rsq", "sqrt", "exp", "log", "sin", "cos"}) && !has_part("frexp");
+}
+
 std::string_view Syntax::operand_text(size_t index) const {
   if (index >= operands_.size()) reject("an operand is missing");
   return operands_[index];

@@ -36,6 +36,7 @@ class Syntax {
   bool has_part(std::string_view part) const;
   bool has_any_part(std::initializer_list<std::string_view> parts) const;
   bool is_any(std::initializer_list<std::string_view> mnemonics) const;
+  bool is_transcendental() const;
 
   size_t operand_count() const { return operands_.size(); }
   std::string_view operand_text(size_t index) const;

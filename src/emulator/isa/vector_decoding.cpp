@@ -212,8 +212,7 @@ void apply_clamp(const Syntax& syntax, const VectorOperation& operation, Instruc
 }
 
 Rate rate_of(const Syntax& syntax) {
-  if (syntax.has_any_part({"rcp", "rsq", "sqrt", "exp", "log", "sin", "cos"}) &&
-      !syntax.has_any_part({"frexp"}))
+  if (syntax.is_transcendental())
     return syntax.has_part("f64") && syntax.model().has(kWave32) ? kDoublePrecision : kTranscendental;
   if (syntax.has_part("f64")) return kDoublePrecision;
   if (syntax.is_any({"v_mul_lo_u32", "v_mul_hi_u32", "v_mul_hi_i32"}) ||
